@@ -1,0 +1,90 @@
+import type { MediaRef, Metadata } from './media-store.js';
+import type {
+  GenerateResult,
+  ImageRequest,
+  MusicRequest,
+  SpeechRequest,
+  SpeechStream,
+  TranscriptionRequest,
+  TranscriptionResult,
+} from './requests.js';
+
+/** The part of pino's interface that mediawire uses. */
+export interface Logger {
+  debug(fields: object, message: string): void;
+  info(fields: object, message: string): void;
+  warn(fields: object, message: string): void;
+  error(fields: object, message: string): void;
+}
+
+/** Limits for `ctx.media.ingestUrl`. */
+export interface IngestOptions {
+  /** Default 50 MiB. */
+  maxBytes?: number;
+  /** For the whole download. Default 30,000. */
+  timeoutMs?: number;
+  /** Exact types or `type/*`. Default: any. */
+  allowedMimes?: readonly string[];
+  meta?: Metadata;
+  signal?: AbortSignal;
+}
+
+/** `ctx.media`: the session's files. */
+export interface MediaContext {
+  put(bytes: Uint8Array | Blob, mime: string, meta?: Metadata): Promise<MediaRef>;
+  /** Reads a file that the session owns or references. Any other is `NOT_FOUND`. */
+  get(ref: MediaRef): Promise<Uint8Array>;
+  /** Downloads from a public https address, or from an origin that the host allows. */
+  ingestUrl(url: string, options?: IngestOptions): Promise<MediaRef>;
+  /** This plugin's files in this session, oldest first, by the metadata that it first gave them. */
+  list(filter?: Metadata): Promise<MediaRef[]>;
+}
+
+/** `ctx.images`. */
+export interface ImagesContext {
+  generate(request: ImageRequest): Promise<GenerateResult>;
+  /** False where the slot or its wire cannot be resolved. */
+  isAvailable(presetId?: string): boolean;
+}
+
+/** `ctx.speech`. */
+export interface SpeechContext {
+  generate(request: SpeechRequest): Promise<GenerateResult>;
+  /** Yields audio as it arrives, and stores the clip under the same promptHash as `generate`. */
+  stream(request: SpeechRequest): Promise<SpeechStream>;
+  transcribe(request: TranscriptionRequest): Promise<TranscriptionResult>;
+  /** False where the slot or its wire cannot be resolved. Name a transcription slot to ask about that. */
+  isAvailable(presetId?: string): boolean;
+}
+
+/** `ctx.music`. */
+export interface MusicContext {
+  generate(request: MusicRequest): Promise<GenerateResult>;
+  /** False where the slot or its wire cannot be resolved. */
+  isAvailable(presetId?: string): boolean;
+}
+
+/** `ctx.data`: this plugin's JSON records in this session. */
+export interface DataContext {
+  /** Gives `undefined` for a key that is not set. */
+  get(key: string): Promise<unknown>;
+  /** Every `MediaRef` inside `value` is checked, as in `session.commit`. */
+  set(key: string, value: unknown): Promise<void>;
+  delete(key: string): Promise<void>;
+  /** In the order that the keys were first set. */
+  list(): Promise<{ key: string; value: unknown }[]>;
+}
+
+/** What a plugin gets for one session. It scopes honest code; it is not a sandbox. */
+export interface PluginContext {
+  readonly sessionId: string;
+  readonly pluginId: string;
+  /** Aborts every call made through this context. */
+  readonly signal: AbortSignal;
+  readonly logger: Logger;
+  readonly media: MediaContext;
+  readonly images: ImagesContext;
+  readonly speech: SpeechContext;
+  readonly music: MusicContext;
+  readonly data: DataContext;
+}

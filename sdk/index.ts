@@ -1,0 +1,20 @@
+/**
+ * What a plugin or wire author needs. It loads no database driver.
+ * @module mediawire/sdk
+ */
+export { z } from 'zod';
+export type * from './context.js';
+export { isMediaError, MediaError, type MediaErrorCode, type MediaErrorOptions } from './errors.js';
+export type * from './file-store.js';
+export type * from './media-store.js';
+export { type Action, definePlugin, type Plugin, type PluginHost, type PluginHttp } from './plugin.js';
+export {
+  ignoredInputs,
+  type ProviderApi,
+  type ProviderStyle,
+  providerApi,
+  requestBody,
+} from './provider-api.js';
+export { base64Bytes, ensureOk, readAudio, readJson, streamAudio } from './read-reply.js';
+export type * from './requests.js';
+export type * from './wire.js';

@@ -1,0 +1,68 @@
+import { z } from 'zod';
+import { isMediaError, MediaError, messageOf } from './errors.js';
+import { providerMessage, replyFailure } from './reply-failure.js';
+
+/** Enough of a body to find the provider's sentence in. */
+const EXCERPT_LENGTH = 64 * 1024;
+
+/** A zod schema for a base64 field of a reply that {@link readJson} reads. It gives the bytes. */
+export const base64Bytes: z.ZodType<Uint8Array> = z
+  .string()
+  .min(1)
+  .transform((text) => Buffer.from(text.replace(/^data:[^,]*,/, ''), 'base64'));
+
+async function whole<T>(reading: Promise<T>): Promise<T> {
+  try {
+    return await reading;
+  } catch (error) {
+    if (isMediaError(error)) throw error;
+    const message = `The provider's reply broke off (${messageOf(error)}). It may have billed the work.`;
+    throw new MediaError('OUTCOME_UNKNOWN', message, { transient: true });
+  }
+}
+
+function nonsense(response: Response, expected: string, body: string): MediaError {
+  const said = providerMessage(body.slice(0, EXCERPT_LENGTH));
+  const message = `The provider answered without ${expected}: ${said}. Check the slot's baseUrl, model and wire.`;
+  return new MediaError('PROVIDER_FAILED', message, { status: response.status, transient: true });
+}
+
+/** Throws the right {@link MediaError}, with the provider's own words, unless the status is 2xx. */
+export async function ensureOk(response: Response): Promise<Response> {
+  if (response.ok) return response;
+  const body = await response.text().catch(() => '');
+  throw replyFailure(response.status, response.headers, body.slice(0, EXCERPT_LENGTH));
+}
+
+/** Reads a successful JSON reply of the given shape. Anything else becomes a {@link MediaError}. */
+export async function readJson<T>(response: Response, schema: z.ZodType<T>): Promise<T> {
+  await ensureOk(response);
+  const body = await whole(response.text());
+  let json: unknown;
+  try {
+    json = JSON.parse(body);
+  } catch {
+    throw nonsense(response, 'JSON', body);
+  }
+  const parsed = schema.safeParse(json);
+  if (parsed.success) return parsed.data;
+  throw nonsense(response, `a usable "${parsed.error.issues[0]?.path.join('.') || 'result'}"`, body);
+}
+
+/** Opens a successful reply whose body is audio. Anything else becomes a {@link MediaError}. */
+export async function streamAudio(
+  response: Response,
+): Promise<{ mimeType: string; audio: AsyncIterable<Uint8Array> }> {
+  await ensureOk(response);
+  const mimeType = response.headers.get('content-type') ?? 'application/octet-stream';
+  if (response.body === null || /json|^text\//i.test(mimeType)) {
+    throw nonsense(response, 'audio', await whole(response.text()));
+  }
+  return { mimeType, audio: response.body };
+}
+
+/** Like {@link streamAudio}, but reads the body whole. */
+export async function readAudio(response: Response): Promise<{ data: Uint8Array; mimeType: string }> {
+  const { mimeType } = await streamAudio(response);
+  return { data: new Uint8Array(await whole(response.arrayBuffer())), mimeType };
+}

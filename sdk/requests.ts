@@ -1,0 +1,143 @@
+import type { MediaRef, Metadata } from './media-store.js';
+
+/** The four things that a slot can be for. */
+export type MediaKind = 'image' | 'speech' | 'transcription' | 'music';
+
+/** What to draw. */
+export interface ImageInput {
+  prompt: string;
+  /** What to keep out of the picture. */
+  negativePrompt?: string;
+  /** `WIDTHxHEIGHT`, or a name that the provider knows, such as `auto` or `2K`. */
+  size?: string;
+  /** A level that the provider knows, such as `low` or `high`. */
+  quality?: string;
+  /** How many pictures. Default 1. */
+  n?: number;
+  /** `transparent`, `opaque` or `auto`. */
+  background?: string;
+  seed?: number;
+}
+
+/** What to say. */
+export interface SpeechInput {
+  text: string;
+  voice?: string;
+  /** Such as `mp3` or `wav`. */
+  format?: string;
+  /** 1 is the voice's own pace. */
+  speed?: number;
+  /** How to say it. */
+  instructions?: string;
+}
+
+/** What to compose. */
+export interface MusicInput {
+  prompt: string;
+  lyrics?: string;
+  instrumental?: boolean;
+  durationSeconds?: number;
+  /** Such as `mp3` or `wav`. */
+  format?: string;
+  seed?: number;
+}
+
+/** A file held in memory. */
+export interface MediaBytes {
+  data: Uint8Array;
+  mimeType: string;
+  fileName?: string;
+}
+
+/** How far a call has come. */
+export interface Progress {
+  phase: 'queued' | 'submitted' | 'polling' | 'saving';
+  /** From 0 to 100, where the provider tells. */
+  percent?: number;
+}
+
+/** What every call to a provider accepts. */
+export interface CallOptions {
+  /** The slot in `llm.toml`. Default: the slot named after the kind, else the first of that kind. */
+  presetId?: string;
+  /** Rejects the call at once. Work that was already sent finishes, and a later call collects it. */
+  signal?: AbortSignal;
+  onProgress?: (progress: Progress) => void;
+  /** Extra fields for the provider's request. They count towards the promptHash. */
+  providerOptions?: Metadata;
+  /** Default 1. Another number is a new result, bought once and kept. */
+  take?: number;
+}
+
+/** What every `generate` accepts. */
+export interface GenerateOptions extends CallOptions {
+  /** The plugin's own description of the files. It does not count towards the promptHash. */
+  metadata?: Metadata;
+}
+
+/** The input of `ctx.images.generate`. */
+export interface ImageRequest extends ImageInput, GenerateOptions {
+  /** Pictures to edit or to follow. The session must be able to read them. */
+  references?: readonly MediaRef[];
+  /** Transparent where the first reference should change. */
+  mask?: MediaRef;
+}
+
+/** The input of `ctx.speech.generate` and `ctx.speech.stream`. */
+export interface SpeechRequest extends SpeechInput, GenerateOptions {}
+
+/** The input of `ctx.music.generate`. */
+export interface MusicRequest extends MusicInput, GenerateOptions {}
+
+/** The input of `ctx.speech.transcribe`. */
+export interface TranscriptionRequest extends CallOptions {
+  audio: MediaRef | MediaBytes;
+  /** ISO 639-1, such as `en`. Default: the provider detects it. */
+  language?: string;
+}
+
+/** What a call consumed, as far as the provider and the slot's `pricing` tell. */
+export interface Usage {
+  inputTokens?: number;
+  outputTokens?: number;
+  images?: number;
+  characters?: number;
+  seconds?: number;
+  cost?: number;
+}
+
+/** What every `generate` returns. */
+export interface GenerateResult {
+  refs: MediaRef[];
+  warnings: string[];
+  /** True when this call paid nothing: the result was stored, or another call was buying it. */
+  cached: boolean;
+  promptHash: string;
+  /** Absent on a hit. */
+  usage?: Usage;
+}
+
+/** A stretch of a transcript. Times are in seconds. */
+export interface TranscriptSegment {
+  start: number;
+  end: number;
+  text: string;
+  speaker?: string;
+}
+
+/** What `ctx.speech.transcribe` returns. */
+export interface TranscriptionResult {
+  text: string;
+  warnings: string[];
+  cached: boolean;
+  segments?: TranscriptSegment[];
+}
+
+/** What `ctx.speech.stream` resolves to. */
+export interface SpeechStream {
+  mime: string;
+  /** Audio as it arrives. Cancelling it does not stop the clip from being stored. */
+  audio: ReadableStream<Uint8Array>;
+  /** Settles when the whole clip is stored. */
+  result: Promise<GenerateResult>;
+}

@@ -1,0 +1,185 @@
+import type { Metadata } from './media-store.js';
+import type {
+  ImageInput,
+  MediaBytes,
+  MusicInput,
+  SpeechInput,
+  TranscriptSegment,
+  Usage,
+} from './requests.js';
+
+/** Where the slot points, and with which credentials. */
+export interface WireConfig {
+  /** With no trailing slash. */
+  baseUrl?: string;
+  apiKey?: string;
+  headers?: Record<string, string>;
+  protocol?: string;
+  /** Fires at the attempt's deadline, or when the runtime closes. */
+  signal: AbortSignal;
+}
+
+/** An open WebSocket. Iterating yields text messages, and ends when the socket closes. */
+export interface WireSocket extends AsyncIterable<string> {
+  send(message: string): void;
+  close(): void;
+}
+
+/** The host's transport. It guards addresses, uses the proxy, and retries what is safe to retry. */
+export interface WireContext {
+  fetch(url: string | URL, init?: RequestInit): Promise<Response>;
+  /** Resolves once the socket is open. */
+  webSocket(url: string | URL, init?: { headers?: Record<string, string> }): Promise<WireSocket>;
+  /** A UUID that stays the same from the submit to the last poll, across restarts. */
+  attemptId: string;
+}
+
+/** What every wire method receives beside the input of its kind. */
+export interface WireParams {
+  model: string;
+  /** The slot's table of the same name, without the keys that choose a wire. */
+  providerRequestMetadata?: Metadata;
+  /** The call's own extra fields. */
+  providerOptions?: Metadata;
+  /** The folder of `llm.toml`, for a setting that names a file. */
+  configDir?: string;
+}
+
+/** What an image wire is asked for. */
+export interface ImageParams extends WireParams, ImageInput {
+  n: number;
+  references?: MediaBytes[];
+  mask?: MediaBytes;
+}
+
+/** What a speech wire is asked for. */
+export interface SpeechParams extends WireParams, SpeechInput {}
+
+/** What a music wire is asked for. */
+export interface MusicParams extends WireParams, MusicInput {}
+
+/** What a transcription wire is asked for. */
+export interface TranscriptionParams extends WireParams {
+  /** The file name's extension matches the content. */
+  audio: Required<MediaBytes>;
+  language?: string;
+}
+
+/** What any wire result may carry. */
+export interface WireResult {
+  usage?: Usage;
+  warnings?: string[];
+}
+
+/** A picture, or a link that the runtime downloads. The bytes decide the stored type. */
+export type WireImage =
+  { kind: 'bytes'; bytes: Uint8Array; mime: string } | { kind: 'url'; url: string; mime?: string };
+
+/** What an image wire returns. */
+export interface ImageWireResult extends WireResult {
+  images: WireImage[];
+}
+
+/** What a speech or music wire returns. */
+export interface AudioWireResult extends WireResult {
+  /**
+   * A file, or a link that the runtime downloads. Bare little-endian 16-bit samples are welcome
+   * as `audio/L16;rate=24000` (and `;channels=2`): the runtime makes a WAV file of them.
+   */
+  audio: { data: Uint8Array; mimeType: string } | { url: string };
+}
+
+/** What a speech wire's `stream` returns. `usage` and `warnings` are read after the last chunk. */
+export interface AudioWireStream extends WireResult {
+  mimeType: string;
+  /** Must throw, not end, when the provider's stream is cut short. */
+  audio: AsyncIterable<Uint8Array>;
+}
+
+/** What a transcription wire returns. */
+export interface TranscriptionWireResult extends WireResult {
+  text: string;
+  segments?: TranscriptSegment[];
+}
+
+/** A job that the provider is still working on. */
+export interface WireTask<Task = unknown> {
+  /** Small JSON with no secrets. It is saved, and `poll` may get it in another process. */
+  task: Task;
+  /** How long to wait before the next poll. */
+  retryAfterMs?: number;
+  /** From 0 to 100. */
+  percent?: number;
+  /** They are kept, and returned with the result. */
+  warnings?: string[];
+}
+
+/** The most that a provider takes in one request. The runtime splits anything larger. */
+export interface WireLimits {
+  maxBatch?: number;
+  maxTextLength?: number;
+}
+
+/** Inputs that a wire must declare before it is trusted with them. */
+export type WireFeature = 'references' | 'mask' | 'seed' | 'speed' | 'instructions';
+
+/** The members that wires of every kind share. */
+export interface WireBase<Params> {
+  /** A plugin's wire is known as `<pluginId>/<id>`. */
+  id: string;
+  /** Unless listed, `references` and `mask` are refused before paying, and the others give a warning. */
+  supports?: readonly WireFeature[];
+  limits?(model: string): WireLimits;
+  /** Names outside content that changes the result, such as a template file. It joins the promptHash. */
+  fingerprint?(params: Omit<Params, 'references' | 'mask' | 'audio'>): string | Promise<string>;
+}
+
+/** A wire's main method. */
+export type WireMethod<Params, Result> = (
+  config: WireConfig,
+  params: Params,
+  context: WireContext,
+) => Promise<Result>;
+
+/** A wire whose method either returns its result, or may return a task and then has `poll`. */
+export type Wire<Method extends string, Params, Result, Task> = WireBase<Params> &
+  (
+    | (Record<Method, WireMethod<Params, Result>> & { poll?: undefined })
+    | (Record<Method, WireMethod<Params, Result | WireTask<Task>>> & {
+        /** Asks once how the task stands. It never submits, sleeps or retries. */
+        poll(config: WireConfig, task: Task, context: WireContext): Promise<Result | WireTask<Task>>;
+      })
+  );
+
+/** Translates image requests to one provider format. */
+export type ImageWire<Task = unknown> = Wire<'generate', ImageParams, ImageWireResult, Task>;
+
+/** Translates speech requests to one provider format. */
+export type SpeechWire<Task = unknown> = Wire<'synthesize', SpeechParams, AudioWireResult, Task> & {
+  stream?: WireMethod<SpeechParams, AudioWireStream>;
+};
+
+/** Translates transcription requests to one provider format. */
+export type TranscriptionWire<Task = unknown> = Wire<
+  'transcribe',
+  TranscriptionParams,
+  TranscriptionWireResult,
+  Task
+>;
+
+/** Translates music requests to one provider format. */
+export type MusicWire<Task = unknown> = Wire<'compose', MusicParams, AudioWireResult, Task>;
+
+/** A wire for a text model. mediawire only keeps it for the host to look up. */
+export interface TextWire {
+  id: string;
+}
+
+/** Wires to register, by kind. */
+export interface Wires {
+  image?: readonly ImageWire[];
+  speech?: readonly SpeechWire[];
+  transcription?: readonly TranscriptionWire[];
+  music?: readonly MusicWire[];
+  text?: readonly (TextWire & Record<string, unknown>)[] | readonly TextWire[];
+}
