@@ -1,0 +1,39 @@
+import type {
+  MediaAssetLookup,
+  MediaAssetRecord,
+  MediaClaim,
+  MediaHolder,
+  MediaRefRecord,
+  Metadata,
+} from '../../sdk/index.js';
+import type { StagedBytes } from './bytes.js';
+
+export interface NewAsset {
+  bytes: StagedBytes;
+  mime: string;
+  meta?: Metadata;
+  /** Indexed, so that looking for a hit does not read the whole session. */
+  promptHash?: string;
+  initialRef?: MediaHolder;
+}
+
+/** The record of files and their holders. Each method is one atomic step, on input that is already checked. */
+export interface Catalog {
+  /** Publishes the bytes, and gives the record that stands: the new one, or the first. */
+  insert(asset: NewAsset): Promise<MediaAssetRecord>;
+  lookup(id: string): Promise<MediaAssetLookup | null>;
+  claim(claims: readonly MediaClaim[], as: { owner: boolean; ref: boolean }): Promise<void>;
+  /** With `createdBy`, only a reference that is at least that old. Resolves to whether one was removed. */
+  removeRef(id: string, sessionId: string, createdBy?: number): Promise<boolean>;
+  release(sessionId: string): Promise<void>;
+  isReferencedBy(id: string, sessionId: string): Promise<boolean>;
+  /** In the order stored, as are the other lists. */
+  listAssets(): Promise<MediaAssetRecord[]>;
+  listOwned(sessionId: string, promptHash?: string): Promise<MediaAssetRecord[]>;
+  listRefs(): Promise<MediaRefRecord[]>;
+  /** Throws where a deletion could not be made safely right now. */
+  assertCanDelete(): void;
+  /** Removes the record, its references and its bytes. Resolves to whether it did. */
+  remove(id: string, when: 'always' | 'unclaimed'): Promise<boolean>;
+  close(): Promise<void>;
+}

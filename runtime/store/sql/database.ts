@@ -1,0 +1,75 @@
+/*
+ * SQL is written once, as generators that yield statements. SQLite runs one to its end without ever
+ * awaiting, so nobody else's statement can land inside our transaction on a shared connection.
+ * PostgreSQL awaits between the steps.
+ */
+
+export type SqlValue = string | number | null | Uint8Array;
+
+export type Step = { sql: string; values: readonly SqlValue[] } | { effect(): unknown };
+
+export type Steps<T> = Generator<Step, T, unknown>;
+
+/** Runs a statement, whose values are marked `?`, and gives the rows that it returns. */
+export function* rows<Row = unknown>(sql: string, ...values: SqlValue[]): Steps<Row[]> {
+  return (yield { sql, values }) as Row[];
+}
+
+export function* firstRow<Row = unknown>(sql: string, ...values: SqlValue[]): Steps<Row | undefined> {
+  return (yield* rows<Row>(sql, ...values))[0];
+}
+
+/** Does something outside the database while the transaction's locks are held. */
+export function* effect<T>(work: () => T | Promise<T>): Steps<T> {
+  return (yield { effect: work }) as T;
+}
+
+/** All that differs between the two databases' SQL. */
+export interface Dialect {
+  /** The database's own time, in milliseconds since 1970. */
+  now: string;
+  /** A primary key that counts up. */
+  serial: string;
+  blob: string;
+  /** Declares a table whose rows need not survive a crash. */
+  scratchTable: string;
+  /** Ends a `SELECT` whose rows must not change until the transaction does. */
+  holdRows: string;
+  /** Gives a row if the table named by its value exists. */
+  findTable: string;
+  /** Takes locks that last to the end of the transaction. */
+  lock(names: readonly string[]): Steps<void>;
+}
+
+export interface WriteOptions {
+  /** The write must survive a power cut, not only a crash of the process. */
+  durable?: boolean;
+}
+
+export interface Database {
+  dialect: Dialect;
+  /** Runs statements that each stand alone. */
+  run<T>(steps: Steps<T>, options?: WriteOptions): Promise<T>;
+  /** Runs statements all or nothing. */
+  transaction<T>(steps: Steps<T>, options?: WriteOptions): Promise<T>;
+  /** Whether someone else has a transaction open on the connection that we use. */
+  insideForeignTransaction(): boolean;
+  close(): Promise<void>;
+}
+
+export function toJson(value: unknown): string | null {
+  return value === undefined || value === null ? null : JSON.stringify(value);
+}
+
+export function fromJson<T>(text: string | null): T | null {
+  return text === null ? null : (JSON.parse(text) as T);
+}
+
+/** `AND`-ed conditions, and their values, for the entries whose value is given. */
+export function conditions(tests: Record<string, SqlValue | undefined>): { sql: string; values: SqlValue[] } {
+  const given = Object.entries(tests).filter((test): test is [string, SqlValue] => test[1] !== undefined);
+  return {
+    sql: given.map(([test]) => `${test} ?`).join(' AND ') || '1 = 1',
+    values: given.map(([, value]) => value),
+  };
+}

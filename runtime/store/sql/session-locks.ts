@@ -1,0 +1,83 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { randomUUID } from 'node:crypto';
+import { setTimeout } from 'node:timers/promises';
+import { MediaError } from '../../../sdk/errors.js';
+import { createKeyedMutex } from '../keyed-mutex.js';
+import { type Database, firstRow, rows, type Steps } from './database.js';
+
+/** Longer than a fork or an import of any real size holds a session. */
+const MAX_LOCK_WAIT_MS = 120_000;
+const MAX_PAUSE_MS = 100;
+
+interface HeldLock {
+  id: string;
+  token: string;
+  released: boolean;
+}
+
+export interface SessionLocks {
+  /** The same database, but a transaction begun under a lock fails if that lock has been lost. */
+  fenced: Database;
+  withLock<T>(id: string, leaseMs: number, work: () => Promise<T>): Promise<T>;
+}
+
+/**
+ * A session's lock is a leased row. It holds no connection, so work under it cannot exhaust the pool,
+ * and a dead or frozen holder loses it in the same way on both databases.
+ */
+export function createSessionLocks(database: Database): SessionLocks {
+  const { now, holdRows } = database.dialect;
+  const held = new AsyncLocalStorage<readonly HeldLock[]>();
+  const inTurn = createKeyedMutex();
+
+  async function acquire({ id, token }: HeldLock, leaseMs: number): Promise<void> {
+    const giveUpAt = performance.now() + Math.max(MAX_LOCK_WAIT_MS, 2 * leaseMs);
+    for (let pauseMs = 2; performance.now() < giveUpAt; pauseMs = Math.min(2 * pauseMs, MAX_PAUSE_MS)) {
+      const taken = firstRow(
+        `INSERT INTO media_session_locks (id, holder, lease_until) VALUES (?, ?, ${now} + ?)
+          ON CONFLICT (id) DO UPDATE SET holder = excluded.holder, lease_until = excluded.lease_until
+          WHERE media_session_locks.lease_until <= ${now} RETURNING id`,
+        ...[id, token, leaseMs],
+      );
+      if (await database.run(taken)) return;
+      await setTimeout(pauseMs * (0.5 + Math.random()));
+    }
+    throw new MediaError('CONFLICT', `Session "${id}" stayed locked by another process. Try again.`);
+  }
+
+  function* whileHeld<T>(locks: readonly HeldLock[], steps: Steps<T>): Steps<T> {
+    for (const { id, token, released } of locks) {
+      const sql = `SELECT 1 FROM media_session_locks WHERE id = ? AND holder = ? ${holdRows}`;
+      if (released || (yield* firstRow(sql, id, token))) continue;
+      const message = `This process stalled, and lost the lock of session "${id}". Try again.`;
+      throw new MediaError('STORE_ERROR', message, { transient: true });
+    }
+    return yield* steps;
+  }
+
+  return {
+    fenced: {
+      ...database,
+      transaction: (steps, options) => database.transaction(whileHeld(held.getStore() ?? [], steps), options),
+    },
+
+    withLock: (id, leaseMs, work) =>
+      inTurn(id, async () => {
+        const lock = { id, token: randomUUID(), released: false };
+        // If one of these fails, the lease runs out, and the fence keeps that safe.
+        const onOwnRow = (sql: string, ...values: number[]): Promise<unknown> =>
+          database.run(rows(`${sql} WHERE id = ? AND holder = ?`, ...values, id, lock.token)).catch(() => {});
+
+        await acquire(lock, leaseMs);
+        const renew = `UPDATE media_session_locks SET lease_until = ${now} + ?`;
+        const renewal = setInterval(() => onOwnRow(renew, leaseMs), leaseMs / 3);
+        try {
+          return await held.run([...(held.getStore() ?? []), lock], work);
+        } finally {
+          lock.released = true;
+          clearInterval(renewal);
+          await onOwnRow('DELETE FROM media_session_locks');
+        }
+      }),
+  };
+}

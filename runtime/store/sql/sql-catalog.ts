@@ -1,0 +1,162 @@
+import { MediaError } from '../../../sdk/errors.js';
+import type {
+  MediaAssetLookup,
+  MediaAssetRecord,
+  MediaClaim,
+  MediaHolder,
+  MediaRefRecord,
+} from '../../../sdk/index.js';
+import { type ByteStore, bytesMissing } from '../bytes.js';
+import type { Catalog, NewAsset } from '../catalog.js';
+import { mediaNotFound } from '../identifiers.js';
+import { conditions, type Database, effect, firstRow, rows, type Steps, toJson } from './database.js';
+
+type AssetRow = MediaAssetLookup & { createdAt: number; meta: string | null };
+
+const LOOKUP = 'id, mime, size, owner_session_id AS "ownerSessionId", owner_plugin_id AS "ownerPluginId"';
+const RECORD = `${LOOKUP}, created_at AS "createdAt", meta`;
+
+const IS_UNCLAIMED = `owner_session_id IS NULL
+  AND NOT EXISTS (SELECT 1 FROM media_refs WHERE media_id = media_assets.id)`;
+
+/** A condition on `media_assets`. Both of its values are the session's id. */
+export const IS_READABLE = `(owner_session_id = ? OR EXISTS (
+  SELECT 1 FROM media_refs WHERE media_refs.session_id = ? AND media_refs.media_id = media_assets.id))`;
+
+function toRecord({ createdAt, meta, ...lookup }: AssetRow): MediaAssetRecord {
+  const record: MediaAssetRecord = Object.assign(lookup, { createdAt: new Date(createdAt).toISOString() });
+  if (meta !== null) record.meta = JSON.parse(meta);
+  return record;
+}
+
+function addRef(id: string, { sessionId, pluginId }: MediaHolder): Steps<unknown> {
+  return rows(
+    `INSERT INTO media_refs (session_id, media_id, plugin_id, created_at) VALUES (?, ?, ?, ?)
+      ON CONFLICT (session_id, media_id) DO NOTHING`,
+    sessionId,
+    id,
+    pluginId ?? null,
+    Date.now(),
+  );
+}
+
+export function createSqlCatalog(database: Database, bytes: ByteStore): Catalog {
+  const { lock } = database.dialect;
+
+  function* insert({ bytes: staged, mime, meta, promptHash, initialRef }: NewAsset): Steps<MediaAssetRecord> {
+    yield* lock([staged.id]);
+    // The newest bytes always replace the old, which mends an orphan or a damaged file.
+    const [row] = yield* rows<AssetRow>(
+      `INSERT INTO media_assets (id, mime, size, prompt_hash, created_at, path, meta, body)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+        ON CONFLICT (id) DO UPDATE SET path = excluded.path, body = excluded.body RETURNING ${RECORD}`,
+      staged.id,
+      mime,
+      staged.size,
+      promptHash ?? null,
+      Date.now(),
+      staged.path ?? null,
+      toJson(meta),
+      staged.body ?? null,
+    );
+    if (initialRef) yield* addRef(staged.id, initialRef);
+    yield* effect(staged.publish);
+    return toRecord(row as AssetRow);
+  }
+
+  function* assertClaimable(id: string): Steps<void> {
+    const asset = yield* firstRow<{ doubtful: number }>(
+      `SELECT CASE WHEN path IS NOT NULL AND ${IS_UNCLAIMED} THEN 1 ELSE 0 END AS doubtful
+        FROM media_assets WHERE id = ?`,
+      id,
+    );
+    if (!asset) throw mediaNotFound(id);
+    // A cleanup that died between removing the bytes and committing leaves a row without them.
+    if (asset.doubtful && !(yield* effect(() => bytes.has(id)))) throw bytesMissing(id);
+  }
+
+  function* claim(claims: readonly MediaClaim[], as: { owner: boolean; ref: boolean }): Steps<void> {
+    yield* lock(claims.map(({ id }) => id));
+    for (const { id, ...holder } of claims) {
+      yield* assertClaimable(id);
+      if (as.ref) yield* addRef(id, holder);
+      if (!as.owner) continue;
+      yield* rows(
+        `UPDATE media_assets SET owner_session_id = ?, owner_plugin_id = ?
+          WHERE id = ? AND owner_session_id IS NULL`,
+        holder.sessionId,
+        holder.pluginId ?? null,
+        id,
+      );
+    }
+  }
+
+  function* release(sessionId: string): Steps<void> {
+    yield* rows(
+      'UPDATE media_assets SET owner_session_id = NULL, owner_plugin_id = NULL WHERE owner_session_id = ?',
+      sessionId,
+    );
+    yield* rows('DELETE FROM media_refs WHERE session_id = ?', sessionId);
+  }
+
+  function* remove(id: string, when: 'always' | 'unclaimed'): Steps<boolean> {
+    yield* lock([id]);
+    const guard = when === 'unclaimed' ? `AND ${IS_UNCLAIMED}` : '';
+    if (!(yield* firstRow(`DELETE FROM media_assets WHERE id = ? ${guard} RETURNING id`, id))) return false;
+    yield* rows('DELETE FROM media_refs WHERE media_id = ?', id);
+    // Last, so that a failure here rolls the rows back, and under the lock, so that no put is undone.
+    yield* effect(() => bytes.remove(id));
+    return true;
+  }
+
+  function assertCanDelete(): void {
+    if (!database.insideForeignTransaction()) return;
+    throw new MediaError(
+      'CONFLICT',
+      'Media cannot be deleted inside an open transaction, because a rollback cannot bring a file back. ' +
+        'Commit or roll back first.',
+    );
+  }
+
+  async function listAssets(where = conditions({})): Promise<MediaAssetRecord[]> {
+    const sql = `SELECT ${RECORD} FROM media_assets WHERE ${where.sql} ORDER BY seq`;
+    return (await database.run(rows<AssetRow>(sql, ...where.values))).map(toRecord);
+  }
+
+  return {
+    insert: (asset) => database.transaction(insert(asset)),
+    lookup: async (id) =>
+      (await database.run(
+        firstRow<MediaAssetLookup>(`SELECT ${LOOKUP} FROM media_assets WHERE id = ?`, id),
+      )) ?? null,
+    claim: (claims, as) => database.transaction(claim(claims, as)),
+    async removeRef(id, sessionId, createdBy) {
+      const where = conditions({ 'session_id =': sessionId, 'media_id =': id, 'created_at <=': createdBy });
+      const sql = `DELETE FROM media_refs WHERE ${where.sql} RETURNING seq`;
+      return (await database.run(firstRow(sql, ...where.values))) !== undefined;
+    },
+    release: (sessionId) => database.transaction(release(sessionId)),
+    async isReferencedBy(id, sessionId) {
+      const sql = `SELECT 1 FROM media_assets WHERE id = ? AND ${IS_READABLE}`;
+      return (await database.run(firstRow(sql, id, sessionId, sessionId))) !== undefined;
+    },
+    listAssets: () => listAssets(),
+    listOwned: (sessionId, promptHash) =>
+      listAssets(conditions({ 'owner_session_id =': sessionId, 'prompt_hash =': promptHash })),
+    async listRefs() {
+      const found = await database.run(
+        rows<Omit<MediaRefRecord, 'createdAt'> & { createdAt: number }>(
+          `SELECT media_id AS "mediaId", session_id AS "sessionId", plugin_id AS "pluginId",
+            created_at AS "createdAt" FROM media_refs ORDER BY seq`,
+        ),
+      );
+      return found.map((ref) => ({ ...ref, createdAt: new Date(ref.createdAt).toISOString() }));
+    },
+    assertCanDelete,
+    async remove(id, when) {
+      assertCanDelete();
+      return database.transaction(remove(id, when), { durable: true });
+    },
+    close: () => database.close(),
+  };
+}

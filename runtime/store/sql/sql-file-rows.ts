@@ -1,0 +1,70 @@
+import type { FileRow, FileRowQuery, FileRows } from '../file-rows.js';
+import { conditions, type Database, rows, type Steps } from './database.js';
+
+interface StoredFile {
+  id: string;
+  session_id: string;
+  name: string | null;
+  namespace: string | null;
+  message_id: string | null;
+  media_id: string;
+  mime: string;
+  size: number;
+  allowed: number;
+  created_at: number;
+}
+
+const CHANGEABLE = ['name', 'namespace', 'message_id', 'media_id', 'mime', 'size', 'allowed', 'created_at'];
+
+function toFileRow(file: StoredFile): FileRow {
+  return {
+    id: file.id,
+    mediaId: file.media_id,
+    mimeType: file.mime,
+    size: file.size,
+    allowed: file.allowed === 1,
+    createdAt: new Date(file.created_at).toISOString(),
+    ...(file.session_id !== '' && { sessionId: file.session_id }),
+    ...(file.name !== null && { name: file.name }),
+    ...(file.namespace !== null && { namespace: file.namespace }),
+    ...(file.message_id !== null && { messageId: file.message_id }),
+  };
+}
+
+function* save(files: readonly FileRow[]): Steps<void> {
+  for (const file of files) {
+    yield* rows(
+      `INSERT INTO media_files (id, session_id, ${CHANGEABLE.join(', ')}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+        ON CONFLICT (id, session_id)
+        DO UPDATE SET ${CHANGEABLE.map((column) => `${column} = excluded.${column}`).join(', ')}`,
+      ...[file.id, file.sessionId ?? '', file.name ?? null, file.namespace ?? null, file.messageId ?? null],
+      ...[file.mediaId, file.mimeType, file.size, Number(file.allowed), Date.parse(file.createdAt)],
+    );
+  }
+}
+
+function matching(query: FileRowQuery): ReturnType<typeof conditions> {
+  return conditions({
+    'id =': query.id,
+    'session_id =': query.sessionId,
+    'name =': query.name,
+    'namespace =': query.namespace,
+    'message_id =': query.messageId,
+    'media_id =': query.mediaId,
+  });
+}
+
+export function createSqlFileRows(database: Database): FileRows {
+  return {
+    save: (files) => database.transaction(save(files)),
+    async find(query) {
+      const { sql, values } = matching(query);
+      const found = rows<StoredFile>(`SELECT * FROM media_files WHERE ${sql} ORDER BY seq`, ...values);
+      return (await database.run(found)).map(toFileRow);
+    },
+    async remove(query) {
+      const { sql, values } = matching(query);
+      await database.run(rows(`DELETE FROM media_files WHERE ${sql}`, ...values));
+    },
+  };
+}

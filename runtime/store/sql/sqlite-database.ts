@@ -1,0 +1,74 @@
+import type Sqlite from 'better-sqlite3';
+import { MediaError } from '../../../sdk/errors.js';
+import { storeError } from '../store-error.js';
+import type { Database, Dialect, Step, Steps, WriteOptions } from './database.js';
+import { migrate, needsMigration } from './schema.js';
+import type { SqliteConnection } from './sqlite-connection.js';
+
+const dialect: Dialect = {
+  now: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+  serial: 'INTEGER PRIMARY KEY',
+  blob: 'BLOB',
+  scratchTable: 'TABLE',
+  holdRows: '',
+  findTable: "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?",
+  // BEGIN IMMEDIATE has locked the whole database already.
+  *lock() {},
+};
+
+export function openSqliteDatabase({ db, release }: SqliteConnection): Database {
+  const statements = new Map<string, Sqlite.Statement>();
+  let closed = false;
+
+  function execute(step: Step): unknown {
+    if ('effect' in step) return step.effect();
+    let statement = statements.get(step.sql);
+    if (!statement) {
+      statement = db.prepare(step.sql);
+      statements.set(step.sql, statement);
+    }
+    if (statement.reader) return statement.all(step.values);
+    statement.run(step.values);
+    return [];
+  }
+
+  function drive<T>(steps: Steps<T>): T {
+    let next = steps.next();
+    while (!next.done) next = steps.next(execute(next.value));
+    return next.value;
+  }
+
+  // Inside a host's own transaction, better-sqlite3 makes this a savepoint.
+  const driveAtomically = db.transaction(drive).immediate as typeof drive;
+
+  function perform<T>(driver: typeof drive, steps: Steps<T>, options?: WriteOptions): T {
+    if (closed) throw new MediaError('STORE_ERROR', 'The store is closed. Open it again.');
+    // A commit reaches the operating system at once, and the disk only when asked, which takes far longer.
+    const flush = options?.durable && !db.inTransaction;
+    try {
+      if (!flush) return driver(steps);
+      const usual = db.pragma('synchronous', { simple: true });
+      db.exec('PRAGMA synchronous = FULL');
+      try {
+        return driver(steps);
+      } finally {
+        db.exec(`PRAGMA synchronous = ${usual}`);
+      }
+    } catch (error) {
+      throw storeError(error);
+    }
+  }
+
+  if (perform(drive, needsMigration(dialect))) perform(driveAtomically, migrate(dialect), { durable: true });
+
+  return {
+    dialect,
+    run: async (steps, options) => perform(drive, steps, options),
+    transaction: async (steps, options) => perform(driveAtomically, steps, options),
+    insideForeignTransaction: () => db.inTransaction,
+    async close() {
+      closed = true;
+      release();
+    },
+  };
+}
