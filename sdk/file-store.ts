@@ -1,3 +1,5 @@
+import type { ByteRange } from './media-store.js';
+
 /** What a producer says about a file. */
 export interface FileOptions {
   sessionId?: string;
@@ -18,6 +20,8 @@ export interface FileHandle extends FileOptions {
   createdAt: string;
   /** Reads the bytes. Each call starts from the beginning. */
   stream(): AsyncIterable<Uint8Array>;
+  /** Reads part of the bytes. Absent where the store can only read from the beginning. */
+  streamRange?(range: ByteRange): AsyncIterable<Uint8Array>;
 }
 
 /** Selects the files that match every field given. */
@@ -41,6 +45,36 @@ export interface FileStore {
   list(filter?: FileFilter): AsyncIterable<FileHandle>;
   /** An unknown id is no error. */
   delete(id: string): Promise<void>;
+  /**
+   * Runs `work`, which may call the store, while no other caller in any process holds this session's lock.
+   * Without it, the session quota holds only among the submissions of one process.
+   */
+  withSessionLock?<T>(sessionId: string, work: () => Promise<T>): Promise<T>;
   /** For a store with several file areas: runs `work` in the one that an opaque token names. */
   partition?: { enter<T>(token: string, work: () => Promise<T>): Promise<T> };
 }
+
+/** A file by value. It exists only in a submission and in a request to a model, and is never persisted. */
+export interface InlineMedia {
+  type: 'image' | 'document' | 'audio';
+  /** Base64. */
+  data: string;
+  mimeType: string;
+  name?: string;
+}
+
+/** A file in a {@link FileStore}, as a persisted message holds it. */
+export interface FileRef {
+  type: 'file-ref';
+  fileId: string;
+  name: string;
+  mimeType: string;
+}
+
+/** One block of a person's message. `origin: 'robo'` marks a block that a program added for them. */
+export type UserContent = (
+  | { type: 'text'; text: string }
+  | InlineMedia
+  | FileRef
+  | { type: 'form-response'; values: Record<string, string> }
+) & { origin?: 'robo' };

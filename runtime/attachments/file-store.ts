@@ -1,0 +1,170 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { hasCode, MediaError } from '../../sdk/errors.js';
+import type { FileHandle, FileStore } from '../../sdk/index.js';
+import type { Backend } from '../store/backend.js';
+import { sha256 } from '../store/bytes.js';
+import { type FileRow, type FileRowQuery, filesHolder } from '../store/file-rows.js';
+import { identifierSchema, parseInput } from '../store/identifiers.js';
+import { pinFor } from '../store/pins.js';
+import type { SessionRecord } from '../store/session-directory.js';
+import { fileHandle } from './file-handle.js';
+
+/** The lock must be re-entrant within one async flow, and hold across processes. */
+export interface SessionLocks {
+  withLock<T>(id: string, work: () => Promise<T>): Promise<T>;
+  get(id: string): Promise<SessionRecord | null>;
+}
+
+/** Gives a fork its own rows for a session's files, under the same ids. */
+export const SHARE_WITH_FORK = Symbol('mediawire.shareWithFork');
+
+export type ForkableFileStore = FileStore & {
+  [SHARE_WITH_FORK]?(fromSessionId: string, toSessionId: string): Promise<void>;
+};
+
+/** Stands in a row for "no session", because a query takes `undefined` to mean any session. */
+const NO_SESSION = '';
+
+const optionalIdentifier = identifierSchema.optional();
+const fileSchema = z.object({
+  name: optionalIdentifier,
+  sessionId: identifierSchema.default(NO_SESSION),
+  messageId: optionalIdentifier,
+  namespace: optionalIdentifier,
+  allowed: z.boolean().default(false),
+});
+
+/**
+ * Files as rows that point at content-addressed bytes. A session holds one reference to each content
+ * that it has rows for. That reference is added and dropped only under the session's lock.
+ */
+export function createFileStore(backend: Backend, sessions: SessionLocks): FileStore {
+  const { store, fileRows } = backend;
+
+  function underLock<T>(sessionId: string | undefined, work: () => Promise<T>): Promise<T> {
+    return sessions.withLock(sessionId || filesHolder(undefined), work);
+  }
+
+  async function find(query: FileRowQuery): Promise<FileRow[]> {
+    // No row holds such a value, and PostgreSQL would fail on some of them.
+    const possible = Object.values(query).every((value) => optionalIdentifier.safeParse(value).success);
+    return possible ? fileRows.find(query) : [];
+  }
+
+  async function findNamed(name: string, namespace: string | undefined): Promise<FileRow[]> {
+    return (await find({ name, namespace })).filter((row) => row.namespace === namespace);
+  }
+
+  /** One handle for each id. A row outlives bytes that were deleted by force, and is then no file. */
+  async function* handlesOf(rows: readonly FileRow[]): AsyncIterable<FileHandle> {
+    const seen = new Set<string>();
+    for (const row of rows) {
+      if (seen.has(row.id) || !(await store.isReferencedBy(row.mediaId, filesHolder(row.sessionId))))
+        continue;
+      seen.add(row.id);
+      yield fileHandle(store, row);
+    }
+  }
+
+  async function firstOf(rows: readonly FileRow[]): Promise<FileHandle | null> {
+    for await (const handle of handlesOf(rows)) return handle;
+    return null;
+  }
+
+  async function refuseIfDeleting(sessionId: string | undefined): Promise<void> {
+    if (!sessionId || (await sessions.get(sessionId))?.state !== 'deleting') return;
+    throw new MediaError('CONFLICT', `Session "${sessionId}" is being deleted. Use another session.`);
+  }
+
+  function releaseIfUnused({ mediaId, sessionId = NO_SESSION }: FileRow): Promise<void> {
+    return underLock(sessionId, async () => {
+      const remaining = await fileRows.find({ sessionId, mediaId });
+      if (remaining.length === 0) await store.removeRef(mediaId, filesHolder(sessionId));
+    });
+  }
+
+  /** The reference comes first, so that a crash leaves spare bytes and never a row without any. */
+  async function save(row: FileRow): Promise<void> {
+    await refuseIfDeleting(row.sessionId);
+    await store.addRef(row.mediaId, filesHolder(row.sessionId));
+    try {
+      await fileRows.save([row]);
+    } catch (error) {
+      await releaseIfUnused(row).catch(() => {});
+      throw error;
+    }
+  }
+
+  /** Takes over the id of the file that has this name. Resolves to the rows that gave way. */
+  function saveNamed(row: FileRow, name: string): Promise<FileRow[]> {
+    return sessions.withLock(`media-name:${sha256(`${row.namespace ?? ''}\0${name}`)}`, async () => {
+      const replaced = await findNamed(name, row.namespace);
+      row.id = replaced[0]?.id ?? row.id;
+      await save(row);
+      for (const { id, sessionId = NO_SESSION } of replaced) {
+        if (sessionId !== row.sessionId) await fileRows.remove({ id, sessionId });
+      }
+      return replaced;
+    });
+  }
+
+  const files: ForkableFileStore = {
+    async put(name, mimeType, data, options) {
+      const file = parseInput(fileSchema, { ...options, name }, 'The file');
+      await refuseIfDeleting(file.sessionId);
+      const pin = pinFor();
+      try {
+        const content = data instanceof Uint8Array ? data : ReadableStream.from(data);
+        const { id: mediaId, size } = await store.put(content, mimeType, undefined, { sessionId: pin });
+        const createdAt = new Date().toISOString();
+        const row: FileRow = { ...file, id: randomUUID(), mediaId, mimeType, size, createdAt };
+        const replaced = await underLock(row.sessionId, async () =>
+          name === undefined ? save(row) : saveNamed(row, name),
+        );
+        for (const old of replaced ?? []) await releaseIfUnused(old);
+        return fileHandle(store, row);
+      } finally {
+        // A pin that stays behind expires.
+        await store.releaseSession(pin).catch(() => {});
+      }
+    },
+
+    // An absent id or name would select every row.
+    get: async (id) => firstOf(await find({ id: id ?? '' })),
+    getByName: async (name, namespace) => firstOf(await findNamed(name ?? '', namespace)),
+
+    async *list({ sessionId, messageId, namespace } = {}) {
+      yield* handlesOf(await find({ sessionId, messageId, namespace }));
+    },
+
+    async delete(id) {
+      for (const row of await find({ id: id ?? '' })) {
+        await underLock(row.sessionId, async () => {
+          await fileRows.remove({ id, sessionId: row.sessionId ?? NO_SESSION });
+          await releaseIfUnused(row);
+        });
+      }
+    },
+
+    withSessionLock: underLock,
+
+    [SHARE_WITH_FORK]: (fromSessionId, toSessionId) =>
+      underLock(toSessionId, async () => {
+        const rows = await fileRows.find({ sessionId: fromSessionId });
+        const shared = new Set<string>();
+        for (const mediaId of new Set(rows.map((row) => row.mediaId))) {
+          if (!(await store.isReferencedBy(mediaId, filesHolder(fromSessionId)))) continue;
+          try {
+            await store.addRef(mediaId, filesHolder(toSessionId));
+            shared.add(mediaId);
+          } catch (error) {
+            if (!hasCode(error, 'NOT_FOUND')) throw error;
+          }
+        }
+        const kept = rows.filter((row) => shared.has(row.mediaId));
+        await fileRows.save(kept.map((row) => ({ ...row, sessionId: toSessionId })));
+      }),
+  };
+  return files;
+}
