@@ -1,3 +1,5 @@
+import type { z } from 'zod';
+import { MediaError } from './errors.js';
 import type { Metadata } from './media-store.js';
 import type { WireConfig, WireContext, WireParams } from './wire.js';
 
@@ -67,6 +69,27 @@ function overlay(under: Metadata, over: Metadata): Metadata {
  */
 export function requestBody(params: WireParams, fields: Metadata = {}): Metadata {
   return overlay(overlay(params.providerRequestMetadata ?? {}, params.providerOptions ?? {}), fields);
+}
+
+/**
+ * Takes a wire's own settings out of the slot's `providerRequestMetadata`. Gives them, and the params
+ * without them for {@link requestBody}. A call's `providerOptions` cannot change a setting.
+ */
+export function wireSettings<Params extends WireParams, Schema extends z.ZodObject>(
+  params: Params,
+  schema: Schema,
+): [settings: z.output<Schema>, rest: Params] {
+  const metadata = params.providerRequestMetadata ?? {};
+  const parsed = schema.safeParse(metadata);
+  if (!parsed.success) {
+    const problems = parsed.error.issues.map(({ path, message }) => `${path.join('.')} (${message})`);
+    throw new MediaError(
+      'CONFIG_ERROR',
+      `Correct the slot's providerRequestMetadata: ${problems.join('; ')}.`,
+    );
+  }
+  const rest = Object.entries(metadata).filter(([key]) => !Object.hasOwn(schema.shape, key));
+  return [parsed.data, { ...params, providerRequestMetadata: Object.fromEntries(rest) }];
 }
 
 /** One warning for each of the named inputs that the call set, for a provider that cannot honour them. */

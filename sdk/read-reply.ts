@@ -6,7 +6,7 @@ import { providerMessage, replyFailure } from './reply-failure.js';
 const EXCERPT_LENGTH = 64 * 1024;
 
 /** A zod schema for a base64 field of a reply that {@link readJson} reads. It gives the bytes. */
-export const base64Bytes: z.ZodType<Uint8Array> = z
+export const base64Bytes: z.ZodType<Uint8Array, string> = z
   .string()
   .min(1)
   .transform((text) => Buffer.from(text.replace(/^data:[^,]*,/, ''), 'base64'));

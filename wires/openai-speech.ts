@@ -1,0 +1,63 @@
+import {
+  ignoredInputs,
+  type Metadata,
+  readAudio,
+  type SpeechParams,
+  type SpeechWire,
+  streamAudio,
+  type WireConfig,
+  type WireContext,
+  type WireResult,
+} from '../sdk/index.js';
+import { openaiRoute, postTo } from './openai-api.js';
+
+interface Spoken extends WireResult {
+  response: Response;
+  /** Set where the reply is bare samples, whose rate no header gives. */
+  pcmType: string | undefined;
+}
+
+function pcmTypeOf(body: Metadata, response: Response): string | undefined {
+  // LocalAI answers a request for `pcm` with a WAV file.
+  const describesItself = /wav|rate=/i.test(response.headers.get('content-type') ?? '');
+  if (body.response_format !== 'pcm' || describesItself) return undefined;
+  return `audio/L16;rate=${body.sample_rate ?? 24_000}`;
+}
+
+async function speak(config: WireConfig, params: SpeechParams, context: WireContext): Promise<Spoken> {
+  const { model, text, voice, format, speed } = params;
+  const takesInstructions = !/^tts-1/i.test(model);
+  const instructions = takesInstructions ? params.instructions : undefined;
+  const route = openaiRoute(config, params, '/audio/speech');
+  // The format requires a voice.
+  const body = {
+    voice: 'alloy',
+    ...route.body({ model, input: text, voice, response_format: format, speed, instructions }),
+  };
+  const response = await postTo(route, config, context, body);
+  return {
+    response,
+    pcmType: pcmTypeOf(body, response),
+    usage: { characters: text.length },
+    warnings: takesInstructions ? [] : ignoredInputs(params, ['instructions']),
+  };
+}
+
+/** `openai-speech`: OpenAI's `/audio/speech`, and the servers that imitate it. */
+export const openaiSpeech: SpeechWire = {
+  id: 'openai-speech',
+  supports: ['speed', 'instructions'],
+  limits: () => ({ maxTextLength: 4096 }),
+
+  async synthesize(config, params, context) {
+    const { response, pcmType, ...result } = await speak(config, params, context);
+    const { data, mimeType } = await readAudio(response);
+    return { ...result, audio: { data, mimeType: pcmType ?? mimeType } };
+  },
+
+  async stream(config, params, context) {
+    const { response, pcmType, ...result } = await speak(config, params, context);
+    const { audio, mimeType } = await streamAudio(response);
+    return { ...result, audio, mimeType: pcmType ?? mimeType };
+  },
+};
