@@ -1,0 +1,132 @@
+import { tagAt } from './byte-view.js';
+import { damaged } from './invalid-media.js';
+
+interface FrameHeader {
+  /** The header's own 32 bits. */
+  bits: number;
+  rate: number;
+  channels: number;
+  samples: number;
+  /** Of the whole frame. */
+  length: number;
+  /** Where a Xing or Info tag would start: after the side information. */
+  tagOffset: number;
+}
+
+export interface Mp3 {
+  first: FrameHeader;
+  /** The frames that hold sound: no tags, and no Xing, Info or VBRI frame. */
+  runs: Buffer[];
+  frameLengths: number[];
+}
+
+const MPEG1_KBPS = [0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320];
+const MPEG2_KBPS = [0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160];
+/** By the version field: MPEG-2.5, reserved, MPEG-2, MPEG-1. */
+const RATES = [[11_025, 12_000, 8000], [], [22_050, 24_000, 16_000], [44_100, 48_000, 32_000]];
+const SYNC_AND_LAYER = 0xffe6_0000;
+const LAYER_III = 0xffe2_0000;
+const NO_CHECKSUM = 0x1_0000;
+const BITRATE_AND_PADDING = 0xf200;
+/** A bitrate at which a frame has room for a Xing tag and its seek table at every sample rate. */
+const ROOMY_BITRATE = 0x9000;
+const SEEK_POINTS = 100;
+
+function decodeHeader(bits: number): FrameHeader | undefined {
+  if ((bits & SYNC_AND_LAYER) >>> 0 !== LAYER_III) return undefined;
+  const version = (bits >>> 19) & 3;
+  const mpeg1 = version === 3;
+  const kbps = (mpeg1 ? MPEG1_KBPS : MPEG2_KBPS)[(bits >>> 12) & 15];
+  const rate = RATES[version]?.[(bits >>> 10) & 3];
+  if (!kbps || !rate) return undefined;
+  const channels = ((bits >>> 6) & 3) === 3 ? 1 : 2;
+  const samples = mpeg1 ? 1152 : 576;
+  const length = Math.floor((samples * kbps * 125) / rate) + ((bits >>> 9) & 1);
+  const [mono, stereo] = mpeg1 ? [17, 32] : [9, 17];
+  return { bits, rate, channels, samples, length, tagOffset: 4 + (channels === 1 ? mono : stereo) };
+}
+
+export function frameAt(file: Buffer, at: number): FrameHeader | undefined {
+  return file[at] === 0xff && at + 4 <= file.length ? decodeHeader(file.readUInt32BE(at)) : undefined;
+}
+
+/** The length of the ID3v2 tag at an offset, or 0 if there is none. */
+export function id3Length(file: Buffer, at: number): number {
+  if (file[at] !== 0x49 || tagAt(file, at, 3) !== 'ID3' || at + 10 > file.length) return 0;
+  const size = file.subarray(at + 6, at + 10);
+  if (file.readUInt8(at + 3) > 4 || size.some((byte) => byte > 0x7f)) return 0;
+  const footer = file.readUInt8(at + 5) & 0x10 ? 10 : 0;
+  return 10 + size.reduce((sum, byte) => sum * 128 + byte, 0) + footer;
+}
+
+/** A header alone occurs by chance; one that leads to another of its kind hardly does. */
+export function startsFrames(file: Buffer, at: number): boolean {
+  const frame = frameAt(file, at);
+  return frame !== undefined && frameAt(file, at + frame.length)?.rate === frame.rate;
+}
+
+/** If the frame is an encoder's summary and not sound: how many frames it promises, or 0. */
+function promisedFrames(frame: Buffer, { tagOffset }: FrameHeader): number | undefined {
+  if (tagAt(frame, 36) === 'VBRI') return 0;
+  if (!['Xing', 'Info'].includes(tagAt(frame, tagOffset))) return undefined;
+  const hasCount = frame.length >= tagOffset + 12 && frame.readUInt32BE(tagOffset + 4) & 1;
+  return hasCount ? frame.readUInt32BE(tagOffset + 8) : 0;
+}
+
+export function readMp3(file: Buffer): Mp3 {
+  const runs: Buffer[] = [];
+  const frameLengths: number[] = [];
+  let first: FrameHeader | undefined;
+  let promised = 0;
+  let strayBytes = 0;
+  let at = 0;
+  while (at < file.length) {
+    const tagBytes = id3Length(file, at);
+    if (tagBytes > 0 || !startsFrames(file, at)) {
+      if (tagBytes === 0) strayBytes++;
+      at += tagBytes || 1;
+      continue;
+    }
+    let runStart = at;
+    for (let frame = frameAt(file, at); frame; frame = frameAt(file, at)) {
+      const end = at + frame.length;
+      if (end > file.length) throw damaged('audio/mpeg');
+      const count = promisedFrames(file.subarray(at, end), frame);
+      if (count === undefined) {
+        first ??= frame;
+        frameLengths.push(frame.length);
+      } else {
+        promised += count;
+        runs.push(file.subarray(runStart, at));
+        runStart = end;
+      }
+      at = end;
+    }
+    runs.push(file.subarray(runStart, at));
+  }
+  // Some encoders count the summary frame too.
+  const cutShort = frameLengths.length < promised - 1;
+  if (!first || cutShort || strayBytes > file.length / 2) throw damaged('audio/mpeg');
+  return { first, runs, frameLengths };
+}
+
+/** Without a Xing frame, players guess the duration from the first bitrate that they meet. */
+export function writeMp3({ first, runs, frameLengths }: Mp3): Buffer {
+  const header = decodeHeader(((first.bits & ~BITRATE_AND_PADDING) | ROOMY_BITRATE | NO_CHECKSUM) >>> 0);
+  if (!header) throw damaged('audio/mpeg');
+  const file = Buffer.concat([Buffer.alloc(header.length), ...runs]);
+  file.writeUInt32BE(header.bits, 0);
+  file.write('Xing', header.tagOffset);
+  file.writeUInt32BE(0b111, header.tagOffset + 4); // frame count, byte count and seek table follow
+  file.writeUInt32BE(frameLengths.length, header.tagOffset + 8);
+  file.writeUInt32BE(file.length, header.tagOffset + 12);
+  let offset = header.length;
+  let point = 0;
+  for (const [index, length] of frameLengths.entries()) {
+    for (; point * frameLengths.length < (index + 1) * SEEK_POINTS; point++) {
+      file[header.tagOffset + 16 + point] = Math.floor((offset * 256) / file.length);
+    }
+    offset += length;
+  }
+  return file;
+}

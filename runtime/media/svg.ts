@@ -1,0 +1,12 @@
+const PROLOG_ITEM = /\s*(?:<\?.*?\?>|<!--.*?-->|<!DOCTYPE\s+svg[^[>]*(?:\[[^\]]*\]\s*)?>)/sy;
+
+/** Whether this is an SVG document from its root to its end, and not a page that holds a drawing. */
+export function isSvgDocument(file: Buffer): boolean {
+  const text = new TextDecoder().decode(file);
+  const prolog = new RegExp(PROLOG_ITEM);
+  let rootAt = 0;
+  while (prolog.test(text)) rootAt = prolog.lastIndex;
+  let root = text.slice(rootAt).trim();
+  while (root.endsWith('-->')) root = root.slice(0, Math.max(0, root.lastIndexOf('<!--'))).trimEnd();
+  return /^<svg[\s>]/.test(root) && (/<\/svg\s*>$/.test(root) || /^<svg[^<>]*\/>$/.test(root));
+}
