@@ -1,0 +1,98 @@
+import { dirname, resolve as resolvePath } from 'node:path';
+import { MediaError } from '../../sdk/errors.js';
+import type { MediaKind } from '../../sdk/index.js';
+import { nearest } from './near-miss.js';
+import { type Outline, readOutline } from './outline.js';
+import { parseDocument, readDocument } from './read-document.js';
+import { readSlot, type SlotReading } from './read-slot.js';
+import { errorsOf } from './report.js';
+import type { Config, Slot } from './slot.js';
+import { KINDS, kindNamed } from './slot-kind.js';
+import type { Env } from './variables.js';
+
+const DEFAULT_CONCURRENCY = 4;
+
+/**
+ * Reads `llm.toml`, from a path or as text. It rejects only for a file that cannot be read or parsed:
+ * anything else is listed in `problems`, and stops at most its own slot.
+ */
+export async function loadConfig(source: string | { toml: string }, env: Env): Promise<Config> {
+  const isFile = typeof source === 'string';
+  const label = isFile ? resolvePath(source) : 'The configuration';
+  const outline = readOutline(isFile ? await readDocument(label) : parseDocument(source.toml, label), env);
+  const readings = outline.tables.flatMap(([name, table]) => readSlot(name, table, env) ?? []);
+  const byName = new Map(readings.map((reading) => [reading.summary.name, reading]));
+  const working = workingSlots(readings);
+
+  // A broken default is still the default: another slot never takes over a call, and its bill, unasked.
+  const defaults = new Map(KINDS.map((kind) => [kind, defaultSlot(readings, kind)]));
+
+  function resolve(kind: MediaKind, presetId?: string): Slot {
+    const reading = presetId === undefined ? defaults.get(kind) : byName.get(presetId);
+    if (!reading) {
+      throw new MediaError('CONFIG_ERROR', explainAbsence(label, outline, readings, kind, presetId));
+    }
+    const { name, kind: actual = kind } = reading.summary;
+    if (actual !== kind) {
+      const message = `[covel.${name}] is for ${actual}, not ${kind}. Name another slot, or set tag = "${kind}".`;
+      throw new MediaError('CONFIG_ERROR', message);
+    }
+    const slot = working.get(name);
+    if (!slot) throw new MediaError('CONFIG_ERROR', errorsOf(reading.problems).join('\n'));
+    return slot;
+  }
+
+  return {
+    directory: isFile ? dirname(label) : process.cwd(),
+    plugins: outline.plugins,
+    slots: readings.map(({ summary }) => summary),
+    problems: [outline, ...readings].flatMap(({ problems }) => problems),
+    resolve,
+  };
+}
+
+function defaultSlot(readings: SlotReading[], kind: MediaKind): SlotReading | undefined {
+  const ofKind = readings.filter(({ summary }) => (summary.kind ?? kindNamed(summary.name)) === kind);
+  return (
+    ofKind.find(({ summary }) => summary.name === kind) ??
+    ofKind.find(({ summary }) => kindNamed(summary.name) === kind) ??
+    ofKind[0]
+  );
+}
+
+/** Slots of one account share one queue, so each gets the lowest concurrency that any of them sets. */
+function workingSlots(readings: SlotReading[]): Map<string, Slot> {
+  const slots = readings.flatMap(({ slot }) => slot ?? []);
+  const lowest = new Map<string, number>();
+  for (const { account, concurrency } of slots) {
+    if (concurrency) lowest.set(account, Math.min(concurrency, lowest.get(account) ?? concurrency));
+  }
+  return new Map(
+    slots.map((slot) => [
+      slot.name,
+      { ...slot, concurrency: lowest.get(slot.account) ?? DEFAULT_CONCURRENCY },
+    ]),
+  );
+}
+
+function explainAbsence(
+  label: string,
+  outline: Outline,
+  readings: SlotReading[],
+  kind: MediaKind,
+  presetId?: string,
+): string {
+  const usable = readings.filter(({ summary }) => summary.kind === kind).map(({ summary }) => summary.name);
+  const mediaNames = new Set(readings.map(({ summary }) => summary.name));
+  const untagged = outline.tables.map(([name]) => name).filter((name) => !mediaNames.has(name));
+  const meant = nearest(presetId ?? kind, [...usable, ...untagged]);
+
+  let remedy = `Add a [covel.${presetId ?? kind}] table with a provider and a model.`;
+  if (meant && untagged.includes(meant)) {
+    remedy = `[covel.${meant}] counts as a text model's slot. Set tag = "${kind}" there to use it.`;
+  } else if (meant) remedy = `Did you mean "${meant}"?`;
+  else if (usable.length > 0) remedy = `Add it, or use one of: ${usable.join(', ')}.`;
+
+  const absence = `${label} has no ${kind} slot${presetId === undefined ? '' : ` named "${presetId}"`}.`;
+  return [`${absence} ${remedy}`, ...errorsOf(outline.problems)].join('\n');
+}

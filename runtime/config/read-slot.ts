@@ -1,0 +1,147 @@
+import type { MediaKind, Metadata } from '../../sdk/index.js';
+import { accountOf, readHeaders, readKey } from './credentials.js';
+import { nearest } from './near-miss.js';
+import { BUILT_IN_WIRES, DEFAULT_WIRES, KNOWN_PROVIDERS } from './providers.js';
+import { createReport, errorsOf, type Report } from './report.js';
+import {
+  DEFAULTS_FIELDS,
+  PRICING_FIELDS,
+  ROUTING_FIELDS,
+  readClosedTable,
+  readFields,
+  type Settings,
+  SLOT_FIELDS,
+} from './settings.js';
+import { shutdownNotice } from './shutdowns.js';
+import type { ConfigProblem, Slot, SlotSummary } from './slot.js';
+import { ROUTING_KEYS, routingKey, slotKind } from './slot-kind.js';
+import { reportStrayKeys } from './stray-keys.js';
+import { type Env, expandVariables, variablesIn } from './variables.js';
+
+/** Long enough for a queue at a busy provider, or a large picture on a home GPU. */
+const DEFAULT_TIMEOUT_MS = 600_000;
+
+export interface SlotReading {
+  summary: SlotSummary;
+  problems: ConfigProblem[];
+  /** Absent where there is an error. `concurrency` is the slot's own, if it sets one. */
+  slot?: Omit<Slot, 'concurrency'> & { concurrency?: number };
+}
+
+interface Draft {
+  kind: MediaKind;
+  settings: Settings;
+  report: Report;
+  /** Whether the key was written at all, if only wrongly. Its absence is then no second problem. */
+  wasTried(key: string): boolean;
+}
+
+/** Reads one table under `[covel]`. A text model's slot gives nothing, whatever it holds. */
+export function readSlot(name: string, written: Metadata, env: Env): SlotReading | undefined {
+  const report = createReport(name);
+  const { problems } = report;
+  const table = expandVariables(written, env, report);
+  const kind = slotKind(name, table, report);
+  if (kind === 'text') return undefined;
+  if (kind === 'unclear') return { summary: { name, key: 'not-needed' }, problems };
+
+  const intended = reportStrayKeys(table, kind, report);
+  const settings = readFields(table, SLOT_FIELDS, report);
+  const wasTried = (key: string): boolean =>
+    key in table || key in (settings.providerRequestMetadata ?? {}) || intended.has(key);
+  const draft = { kind, settings, report, wasTried };
+  for (const key of ['provider', 'model']) {
+    if (!(key in table) && !intended.has(key)) report.error(key, `is missing. Add ${key} = "...".`);
+  }
+
+  const { provider, model } = settings;
+  const wireId = chooseWire(draft);
+  const baseUrl = chooseBaseUrl(draft, wireId);
+  const headers = readHeaders(settings.headers ?? {}, report);
+  const target = { provider, baseUrl, wireId, headers, apiKey: settings.apiKey };
+  const { apiKey, ...keyState } = readKey(target, variablesIn(written.apiKey)[0], env, report);
+  const defaults = readClosedTable('defaults', settings.defaults ?? {}, DEFAULTS_FIELDS[kind], report);
+  const pricing = settings.pricing && readClosedTable('pricing', settings.pricing, PRICING_FIELDS, report);
+  const shutdown = model && shutdownNotice({ model, baseUrl }, new Date());
+  if (shutdown) report.warning('model', shutdown);
+
+  const summary = { name, kind, provider, model, wireId, ...keyState };
+  if (!provider || !model || !wireId || errorsOf(problems).length > 0) return { summary, problems };
+  const metadata = Object.entries(settings.providerRequestMetadata ?? {});
+  const slot = {
+    name,
+    kind,
+    provider,
+    model,
+    baseUrl,
+    apiKey,
+    headers,
+    protocol: settings.protocol,
+    wireId,
+    wireMetadata: Object.fromEntries(metadata.filter(([key]) => !ROUTING_KEYS.includes(key))),
+    defaults,
+    timeoutMs: settings.timeoutMs ?? DEFAULT_TIMEOUT_MS,
+    account: accountOf({ ...target, apiKey }),
+    concurrency: settings.concurrency,
+    retryUnknown: settings.retryUnknown ?? false,
+    reuse: settings.reuse ?? 'session',
+    allowOrigins: settings.allowOrigins ?? [],
+    maxBatch: settings.maxBatch,
+    maxTextLength: settings.maxTextLength,
+    pricing,
+  };
+  return { summary, problems, slot };
+}
+
+function chooseWire(draft: Draft): string | undefined {
+  const { kind, settings, report, wasTried } = draft;
+  const key = routingKey(kind);
+  const prefix = 'providerRequestMetadata.';
+  const routes: Partial<Record<string, string>> = readFields(
+    settings.providerRequestMetadata ?? {},
+    ROUTING_FIELDS,
+    report,
+    prefix,
+  );
+  for (const other of Object.keys(routes).filter((other) => other !== key)) {
+    report.warning(
+      prefix + other,
+      `has no effect, as the slot's kind is ${kind}. Use "${key}", or change "tag".`,
+    );
+  }
+
+  const id = routes[key] ?? (kind === 'image' ? settings.imageApi : undefined);
+  if (settings.imageApi && settings.imageApi !== id) {
+    report.warning('imageApi', `has no effect, as "${key}" chooses this slot's wire. Remove it.`);
+  }
+  if (id) return BUILT_IN_WIRES.has(id.toLowerCase()) ? id.toLowerCase() : id;
+  return wasTried(key) || report.hasError('providerRequestMetadata') ? undefined : defaultWire(draft);
+}
+
+function defaultWire({ kind, settings, report, wasTried }: Draft): string | undefined {
+  const key = routingKey(kind);
+  const path = `providerRequestMetadata.${key}`;
+  const advice = (id = '<plugin>/<wire>'): string => `Add providerRequestMetadata = { ${key} = "${id}" }.`;
+  const id = DEFAULT_WIRES[kind];
+  const known = KNOWN_PROVIDERS.get(settings.provider ?? '');
+  if (!id) {
+    report.error(path, `is missing, and ${kind} has no default wire. ${advice()}`);
+  } else if (known && known.wires[kind] !== id && !wasTried('baseUrl')) {
+    const mismatch = `is not set, so "${id}" is used, which is not the format of ${settings.provider}.`;
+    report.warning(path, `${mismatch} ${advice(known.wires[kind])}`);
+  }
+  return id;
+}
+
+function chooseBaseUrl({ settings, report, wasTried }: Draft, wireId = ''): string | undefined {
+  const { provider, baseUrl } = settings;
+  if (wasTried('baseUrl') || !provider) return baseUrl;
+  const known = KNOWN_PROVIDERS.get(provider);
+  if (!known && BUILT_IN_WIRES.has(wireId)) {
+    const meant = nearest(provider, [...KNOWN_PROVIDERS.keys()]);
+    const remedy = meant ? `write provider = "${meant}"` : "name a plugin's wire in providerRequestMetadata";
+    const cause = `is missing: "${wireId}" needs an address, and "${provider}" is not a well-known provider.`;
+    report.error('baseUrl', `${cause} Add baseUrl = "https://...", or ${remedy}.`);
+  }
+  return known?.baseUrl;
+}

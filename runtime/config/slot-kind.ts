@@ -1,0 +1,64 @@
+import type { MediaKind, Metadata } from '../../sdk/index.js';
+import { isPlainObject } from '../../sdk/provider-api.js';
+import { fold, nearest } from './near-miss.js';
+import type { Report } from './report.js';
+
+export const KINDS: readonly MediaKind[] = ['image', 'speech', 'transcription', 'music'];
+export const ROUTING_KEYS: readonly string[] = KINDS.map(routingKey);
+
+const TEXT_TAGS = ['text', 'embedding'];
+
+export function routingKey(kind: MediaKind): string {
+  return `${kind}Wire`;
+}
+
+export function kindNamed(word: string): MediaKind | undefined {
+  return KINDS.find((kind) => kind === fold(word));
+}
+
+// Misspelt keys count here. Otherwise their slot would pass for a text slot, and the slip would go unreported.
+function valueNear(table: Metadata, key: string): unknown {
+  return table[key] ?? Object.entries(table).find(([written]) => nearest(written, [key]))?.[1];
+}
+
+function routedKinds(table: Metadata): MediaKind[] {
+  const keys = [table, ...Object.values(table).filter(isPlainObject)].flatMap((inner) => Object.keys(inner));
+  const meant = new Set(
+    keys.map((key) => (fold(key) === 'imageapi' ? 'imageWire' : nearest(key, ROUTING_KEYS, 1))),
+  );
+  return KINDS.filter((kind) => meant.has(routingKey(kind)));
+}
+
+function kindOfOutput(table: Metadata, routed: MediaKind[]): MediaKind | undefined {
+  const outputs = [valueNear(table, 'output')].flat().map((output) => fold(String(output)));
+  const named = KINDS.find((kind) => outputs.includes(kind));
+  if (named || !outputs.includes('audio')) return named;
+  return routed.join() === 'music' ? 'music' : 'speech';
+}
+
+/** What a table under `[covel]` is for. `unclear` is a media slot whose kind cannot be told, and is reported. */
+export function slotKind(name: string, table: Metadata, report: Report): MediaKind | 'text' | 'unclear' {
+  const routed = routedKinds(table);
+  const named = kindNamed(name);
+  const implied =
+    kindOfOutput(table, routed) ??
+    (routed.length === 0 ? named : routed.find((kind) => routed.length === 1 || kind === named));
+  const tag = valueNear(table, 'tag');
+
+  if (tag === undefined) {
+    if (implied || routed.length === 0) return implied ?? 'text';
+    report.error(
+      'tag',
+      `is needed, as the slot names wires for ${routed.join(' and ')}. Set it to one of them.`,
+    );
+    return 'unclear';
+  }
+
+  const written = fold(String(tag));
+  const tagged = kindNamed(written);
+  if (tagged) return tagged;
+  const meant = nearest(written, KINDS) ?? (['audio', 'tts'].includes(written) ? 'speech' : implied);
+  if (!meant || TEXT_TAGS.includes(written)) return 'text';
+  report.error('tag', `must be one of ${KINDS.join(', ')}. Did you mean "${meant}"?`);
+  return meant;
+}
