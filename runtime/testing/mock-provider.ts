@@ -1,0 +1,146 @@
+import { once } from 'node:events';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { z } from 'zod';
+import { createAccount, type MockProviderOptions } from './mock/account.js';
+import { dashscopeRoutes } from './mock/dashscope-routes.js';
+import {
+  FAULT_STEPS,
+  htmlReply,
+  invalidRequest,
+  type MockFault,
+  type MockStep,
+  type Reply,
+  refusal,
+} from './mock/faults.js';
+import { type MockRequest, readRequest } from './mock/mock-request.js';
+import { openaiRoutes } from './mock/openai-routes.js';
+
+export type { MockFault, MockProviderOptions, MockRequest, MockStep };
+
+/** Requests that the mock provider has read, and charged for, but not answered. */
+export interface MockHold {
+  /** Resolves when the first of them has arrived. */
+  reached: Promise<void>;
+  /** Answers them, and holds no more. */
+  release(): void;
+}
+
+/** A provider on loopback that speaks OpenAI's and DashScope's formats. Its media are placeholders. */
+export interface MockProvider {
+  /** The origin. It serves as a slot's `baseUrl` in either format. */
+  readonly url: string;
+  /** How many billable submits it has accepted. */
+  readonly charges: number;
+  /** Every request, in the order of arrival. */
+  readonly requests: readonly MockRequest[];
+  /** The charges for exactly this prompt, spoken text, or name of a transcribed file. */
+  chargesFor(text: string): number;
+  /** Applies a fault to the next `times` requests of a step, after those of earlier calls. */
+  misbehave(step: MockStep, fault: MockFault, times?: number): void;
+  /** Keeps the next `times` requests of a step waiting for their answers. Default 1. */
+  hold(step: MockStep, times?: number): MockHold;
+  /** Every link that exists now, a running task's included, answers 403 from here on. */
+  expireLinks(): void;
+  close(): Promise<void>;
+}
+
+interface Planned<T> {
+  step: MockStep;
+  times: number;
+  value: T;
+}
+
+function takeNext<T>(plan: Planned<T>[], step: MockStep): T | undefined {
+  const next = plan.find((entry) => entry.step === step && entry.times > 0);
+  if (next) next.times -= 1;
+  return next?.value;
+}
+
+function carriesKey({ headers }: MockRequest, apiKey: string): boolean {
+  return headers.authorization === `Bearer ${apiKey}` || headers['api-key'] === apiKey;
+}
+
+function send(response: ServerResponse, reply: Reply, fault: MockFault | undefined): void {
+  if (fault === 'drop') return void response.destroy();
+  const { status, headers, body } = fault === 'gateway-timeout' ? htmlReply('Gateway Time-out', 504) : reply;
+  response.writeHead(status, { ...headers, 'content-length': body.length });
+  if (fault === 'cut') response.write(body.subarray(0, body.length >> 1), () => response.destroy());
+  else response.end(body);
+}
+
+/** Starts a {@link MockProvider} on a free port of 127.0.0.1. Close it when the test ends. */
+export async function startMockProvider(options: MockProviderOptions = {}): Promise<MockProvider> {
+  // Closing an idle connection just as a client reuses it would be a fault that nobody asked for.
+  const server = createServer({ keepAliveTimeout: 0 }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const account = createAccount(url, options);
+  const routes = { openai: openaiRoutes(account, options), dashscope: dashscopeRoutes(account, options) };
+  const requests: MockRequest[] = [];
+  const faults: Planned<MockFault>[] = [];
+  const holds: Planned<() => Promise<void>>[] = [];
+
+  function answer(request: MockRequest, planned: MockFault | undefined): Reply {
+    const dialect = request.path.startsWith('/api/') ? 'dashscope' : 'openai';
+    const isStranger = options.apiKey && request.step !== 'download' && !carriesKey(request, options.apiKey);
+    const fault = isStranger ? 'bad-key' : planned;
+    const refused = fault && refusal(fault, dialect, options.retryAfterSeconds ?? 0);
+    if (refused) return refused;
+    if (request.step === 'download') return account.download(request.path, fault);
+    try {
+      return routes[dialect](request, fault);
+    } catch (error) {
+      if (error instanceof z.ZodError) return invalidRequest(dialect, z.prettifyError(error));
+      throw error;
+    }
+  }
+
+  server.on('request', async (message: IncomingMessage, response: ServerResponse) => {
+    // A client that dies while it sends has asked for nothing.
+    const request = await readRequest(message).catch(() => undefined);
+    if (!request) return;
+    requests.push(request);
+    const fault = takeNext(faults, request.step);
+    const reply = answer(request, fault);
+    await takeNext(holds, request.step)?.();
+    send(response, reply, fault);
+  });
+
+  return {
+    url,
+    requests,
+    get charges() {
+      return account.charges;
+    },
+    chargesFor: account.chargesFor,
+    expireLinks: account.expireLinks,
+    misbehave(step, fault, times = 1) {
+      const steps = FAULT_STEPS[fault];
+      if (steps && !steps.includes(step))
+        throw new RangeError(`"${fault}" applies to ${steps.join(' and ')}.`);
+      faults.push({ step, times, value: fault });
+    },
+    hold(step, times = 1) {
+      const gate = new EventTarget();
+      const reached = once(gate, 'reached').then(() => {});
+      const released = once(gate, 'released');
+      async function wait(): Promise<void> {
+        gate.dispatchEvent(new Event('reached'));
+        await released;
+      }
+      const entry = { step, times, value: wait };
+      holds.push(entry);
+      function release(): void {
+        entry.times = 0;
+        gate.dispatchEvent(new Event('released'));
+      }
+      return { reached, release };
+    },
+    async close() {
+      const closed = new Promise((resolve) => server.close(resolve));
+      server.closeAllConnections();
+      await closed;
+    },
+  };
+}

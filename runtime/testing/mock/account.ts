@@ -1,0 +1,74 @@
+import { randomUUID } from 'node:crypto';
+import { samplePng } from '../sample-media.js';
+import { bytesReply, type MockFault, NOT_MEDIA, type Reply } from './faults.js';
+import type { MockRequest } from './mock-request.js';
+
+/** How the mock provider behaves when it is not told to misbehave. */
+export interface MockProviderOptions {
+  /** When set, submits and polls must carry this key. */
+  apiKey?: string;
+  /** Answers OpenAI image requests with links instead of base64. */
+  links?: boolean;
+  /** The poll at which a DashScope task has finished. Default 1. */
+  pollsUntilDone?: number;
+  /** The same request gives the same bytes. By default every charge gives new ones. */
+  deterministic?: boolean;
+  /** The size of each picture. */
+  imageBytes?: number;
+  /** What `Retry-After` says. Default 0, which keeps tests quick. */
+  retryAfterSeconds?: number;
+}
+
+/** Stands for a file, whose bytes are made when they are asked for. `null` is a file that is not media. */
+export type Seed = string | null;
+
+/** What the provider remembers of its one customer: the bill, and the links that it gave out. */
+export interface Account {
+  readonly charges: number;
+  chargesFor(text: string): number;
+  /** Bills a submit, and gives the seeds of the files that it bought. */
+  charge(request: MockRequest, text: string, count: number, fault: MockFault | undefined): Seed[];
+  picture(seed: Seed): Uint8Array;
+  linkTo(seed: Seed): string;
+  download(path: string, fault: MockFault | undefined): Reply;
+  expireLinks(): void;
+}
+
+export function createAccount(origin: string, options: MockProviderOptions): Account {
+  const bill = new Map<string, number>();
+  const links = new Map<string, Seed>();
+  let charges = 0;
+
+  const chargesFor = (text: string): number => bill.get(text) ?? 0;
+  const picture = (seed: Seed): Uint8Array =>
+    seed === null ? NOT_MEDIA : samplePng(seed, { bytes: options.imageBytes });
+
+  return {
+    get charges() {
+      return charges;
+    },
+    chargesFor,
+    picture,
+    charge(request, text, count, fault) {
+      if (fault === 'empty') return [];
+      charges += 1;
+      bill.set(text, chargesFor(text) + 1);
+      const batch = options.deterministic ? JSON.stringify(request.body) : randomUUID();
+      const length = fault === 'fewer' ? count - 1 : count;
+      return Array.from({ length }, (_, index) => (fault === 'not-media' ? null : `${index} ${batch}`));
+    },
+    linkTo(seed) {
+      const path = `/files/${randomUUID()}.png?signature=${randomUUID()}`;
+      links.set(path, seed);
+      return origin + path;
+    },
+    download(path, fault) {
+      const seed = links.get(path);
+      if (seed === undefined) {
+        return bytesReply('application/xml', Buffer.from('<Error>Request has expired.</Error>'), 403);
+      }
+      return bytesReply('image/png', picture(fault === 'not-media' ? null : seed));
+    },
+    expireLinks: () => links.clear(),
+  };
+}

@@ -1,0 +1,109 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import type { Account, MockProviderOptions } from './account.js';
+import { invalidRequest, jsonReply, type MockFault, type Reply } from './faults.js';
+import type { MockRequest, Routes } from './mock-request.js';
+
+const OLD_ROUTE = '/api/v1/services/aigc/text2image/image-synthesis';
+const NEW_ROUTE = '/api/v1/services/aigc/image-generation/generation';
+const TASKS = '/api/v1/tasks/';
+
+const prompt = z.string().min(1);
+const common = z.object({
+  model: z.string(),
+  parameters: z
+    .object({
+      // The provider's own default, and the reason that a wire must always send `n`.
+      n: z.number().int().min(1).max(4).default(4),
+      size: z
+        .string()
+        .regex(/^(\d+\*\d+|[124]K)$/)
+        .optional(),
+    })
+    .prefault({}),
+});
+const oldRequest = common.extend({ input: z.object({ prompt }).transform((input) => input.prompt) });
+const newRequest = common.extend({
+  input: z
+    .object({ messages: z.tuple([z.object({ content: z.tuple([z.object({ text: prompt })]) })]) })
+    .transform((input) => input.messages[0].content[0].text),
+});
+
+interface Task {
+  isOld: boolean;
+  asked: number;
+  links: string[];
+  polls: number;
+  failed: boolean;
+}
+
+function reply(output: object, rest: object = {}): Reply {
+  return jsonReply({ request_id: randomUUID(), output, ...rest });
+}
+
+function pictures({ isOld }: Task, links: string[], spoiled = 0): object {
+  if (!isOld) {
+    const content = links.map((image) => ({ type: 'image', image }));
+    return { choices: [{ finish_reason: 'stop', message: { role: 'assistant', content } }] };
+  }
+  const failure = { code: 'InternalError.Timeout', message: 'This picture took too long.' };
+  return { results: [...links.map((url) => ({ url })), ...Array(spoiled).fill(failure)] };
+}
+
+export function dashscopeRoutes(account: Account, options: MockProviderOptions): Routes {
+  const tasks = new Map<string, Task>();
+
+  function submit(request: MockRequest, fault: MockFault | undefined): Reply {
+    const isOld = request.path === OLD_ROUTE;
+    const { model, input, parameters } = (isOld ? oldRequest : newRequest).parse(request.body);
+    if (model.startsWith('wan') && isOld === /^wan2\.[6-9]/.test(model)) {
+      return invalidRequest('dashscope', 'url error, please check url!');
+    }
+    if (request.headers['x-dashscope-async'] !== 'enable') {
+      return invalidRequest('dashscope', 'This API does not support synchronous calls.', 403);
+    }
+    const id = randomUUID();
+    const links = account.charge(request, input, parameters.n, fault).map(account.linkTo);
+    const asked = fault === 'empty' ? 0 : parameters.n;
+    tasks.set(id, { isOld, asked, links, polls: 0, failed: fault === 'failed-task' });
+    return reply({ task_id: id, task_status: 'PENDING' });
+  }
+
+  function poll(id: string, fault: MockFault | undefined): Reply {
+    const task = tasks.get(id);
+    if (!task) return reply({ task_id: id, task_status: 'UNKNOWN' });
+    const running = {
+      task_id: id,
+      task_status: 'RUNNING',
+      task_metrics: { TOTAL: task.asked, SUCCEEDED: 0, FAILED: 0 },
+    };
+    if (fault === 'empty-link') return reply({ ...running, ...pictures(task, ['']) });
+    if (fault === 'preview-link')
+      return reply({ ...running, ...pictures(task, [account.linkTo('preview')]) });
+    task.polls += 1;
+    task.failed ||= fault === 'failed-task';
+    if (task.failed) {
+      return reply({
+        task_id: id,
+        task_status: 'FAILED',
+        code: 'InternalError',
+        message: 'The job crashed.',
+      });
+    }
+    if (task.polls < (options.pollsUntilDone ?? 1)) return reply(running);
+    const made = task.links.length;
+    const task_metrics = { TOTAL: task.asked, SUCCEEDED: made, FAILED: task.asked - made };
+    const output = { task_id: id, task_status: 'SUCCEEDED', task_metrics };
+    return reply(
+      { ...output, ...pictures(task, task.links, task.asked - made) },
+      { usage: { image_count: made } },
+    );
+  }
+
+  return (request, fault) => {
+    const { step, path } = request;
+    if (step === 'submit' && (path === OLD_ROUTE || path === NEW_ROUTE)) return submit(request, fault);
+    if (step === 'poll' && path.startsWith(TASKS)) return poll(path.slice(TASKS.length), fault);
+    return invalidRequest('dashscope', 'url error, please check url!', 404);
+  };
+}

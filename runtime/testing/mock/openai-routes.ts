@@ -1,0 +1,87 @@
+import { z } from 'zod';
+import { sampleMp3, sampleWav } from '../sample-media.js';
+import type { Account, MockProviderOptions } from './account.js';
+import { bytesReply, invalidRequest, jsonReply, NOT_MEDIA } from './faults.js';
+import type { Routes } from './mock-request.js';
+
+const WAV_HEADER_BYTES = 44;
+const TRANSCRIPT = 'This is a mock transcript.';
+
+const file = z.object({ fileName: z.string() });
+const generation = z.object({
+  model: z.string(),
+  prompt: z.string().min(1).max(32_000),
+  n: z.coerce.number().int().min(1).max(10).default(1),
+  response_format: z.enum(['url', 'b64_json']).optional(),
+});
+const edit = generation.extend({ image: z.union([file, z.array(file).min(1).max(16)]) });
+const speech = z.object({
+  model: z.string(),
+  input: z.string().min(1).max(4096),
+  voice: z.union([z.string(), z.object({ id: z.string() })]),
+  response_format: z.enum(['mp3', 'wav', 'pcm']).default('mp3'),
+});
+const transcription = z.object({
+  model: z.string(),
+  file,
+  response_format: z.enum(['json', 'verbose_json', 'text']).default('json'),
+});
+
+export function openaiRoutes(account: Account, options: MockProviderOptions): Routes {
+  function draw(schema: z.ZodType<z.infer<typeof generation>>): Routes {
+    return (request, fault) => {
+      const { model, prompt, n, response_format } = schema.parse(request.body);
+      if (response_format && model.startsWith('gpt-image')) {
+        return invalidRequest('openai', "Unknown parameter: 'response_format'.");
+      }
+      const asLinks = response_format ? response_format === 'url' : options.links;
+      const data = account
+        .charge(request, prompt, n, fault)
+        .map((seed) =>
+          asLinks
+            ? { url: account.linkTo(seed) }
+            : { b64_json: Buffer.from(account.picture(seed)).toString('base64') },
+        );
+      const [input, output] = [prompt.length, 100 * data.length];
+      const usage = {
+        input_tokens: input,
+        output_tokens: output,
+        total_tokens: input + output,
+        input_tokens_details: { text_tokens: input, image_tokens: 0 },
+      };
+      return jsonReply({ created: Math.floor(Date.now() / 1000), data, usage });
+    };
+  }
+
+  const speak: Routes = (request, fault) => {
+    const { input, response_format: format } = speech.parse(request.body);
+    const type = format === 'mp3' ? 'audio/mpeg' : `audio/${format}`;
+    const [seed] = account.charge(request, input, 1, fault);
+    if (!seed) return bytesReply(type, seed === null ? NOT_MEDIA : new Uint8Array());
+    if (format === 'mp3') return bytesReply(type, sampleMp3(seed));
+    return bytesReply(type, sampleWav(seed).subarray(format === 'pcm' ? WAV_HEADER_BYTES : 0));
+  };
+
+  const transcribe: Routes = (request, fault) => {
+    const { file, response_format: format } = transcription.parse(request.body);
+    if (account.charge(request, file.fileName, 1, fault).length === 0) return jsonReply({});
+    if (format === 'text') return bytesReply('text/plain', Buffer.from(`${TRANSCRIPT}\n`));
+    const reply = { text: TRANSCRIPT, usage: { type: 'duration', seconds: 2 } };
+    const segments = [{ id: 0, start: 0, end: 2, text: ` ${TRANSCRIPT}` }];
+    return jsonReply(format === 'json' ? reply : { ...reply, language: 'english', duration: 2, segments });
+  };
+
+  const routes = new Map([
+    ['images/generations', draw(generation)],
+    ['images/edits', draw(edit)],
+    ['audio/speech', speak],
+    ['audio/transcriptions', transcribe],
+  ]);
+  return (request, fault) => {
+    // OpenAI's own prefix, then Azure's two.
+    const name = /^\/(?:v1|openai\/v1|openai\/deployments\/[^/]+)\/([^?]*)/.exec(request.path)?.[1];
+    const route = request.method === 'POST' && routes.get(name ?? '');
+    if (route) return route(request, fault);
+    return invalidRequest('openai', `Invalid URL (${request.method} ${request.path})`, 404);
+  };
+}
