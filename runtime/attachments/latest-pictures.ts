@@ -1,0 +1,61 @@
+import { z } from 'zod';
+import { messageOf } from '../../sdk/errors.js';
+import type { InlineMedia, Logger, MediaRef, MediaStore } from '../../sdk/index.js';
+import { baseMime } from '../media/mime.js';
+import { parseInput } from '../store/identifiers.js';
+import { isModelImage } from './arm-for.js';
+import { MAX_PICTURE_BYTES } from './limits.js';
+import { readBase64 } from './read-base64.js';
+
+/** Options for {@link latestPictures}. */
+export interface LatestPicturesOptions {
+  /** The most pictures to return. Default 4. */
+  count?: number;
+  /** Hears of each picture that is skipped, and of the length of each that is sent. */
+  logger?: Logger;
+}
+
+/** Trusts only the id of the ref: its type, size and address are the caller's word. */
+async function readPicture(
+  id: string,
+  sessionId: string,
+  store: MediaStore,
+): Promise<InlineMedia | undefined> {
+  const asset = await store.lookup(id);
+  if (!asset || !(await store.isReferencedBy(id, sessionId)))
+    throw new Error('The session has no such file.');
+  const mimeType = baseMime(asset.mime);
+  if (!isModelImage(mimeType)) return undefined;
+  if (asset.size > MAX_PICTURE_BYTES)
+    throw new Error(`It is ${asset.size} bytes, over ${MAX_PICTURE_BYTES}.`);
+  const content = await store.get({ id, mime: asset.mime, size: asset.size });
+  const data = await readBase64(content instanceof Blob ? content.stream() : content, MAX_PICTURE_BYTES);
+  return { type: 'image', mimeType, data };
+}
+
+/**
+ * The last pictures among `refs` that the session may read and a model can take, as inline blocks.
+ * Both lists are oldest first. A picture that cannot be sent is skipped, and never fails the turn.
+ */
+export async function latestPictures(
+  refs: readonly MediaRef[],
+  sessionId: string,
+  store: MediaStore,
+  { count = 4, logger }: LatestPicturesOptions = {},
+): Promise<InlineMedia[]> {
+  parseInput(z.int().nonnegative(), count, 'The count');
+  const pictures: InlineMedia[] = [];
+  for (const id of new Set(refs.map((ref) => ref.id).reverse())) {
+    if (pictures.length === count) break;
+    const picture = await readPicture(id, sessionId, store).catch((error: unknown) => {
+      logger?.warn({ sessionId, id, reason: messageOf(error) }, 'skipped a picture');
+    });
+    if (!picture) continue;
+    logger?.debug(
+      { sessionId, id, mime: picture.mimeType, length: picture.data.length },
+      'inlined a picture',
+    );
+    pictures.push(picture);
+  }
+  return pictures.reverse();
+}
