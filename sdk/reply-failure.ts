@@ -6,6 +6,10 @@ const NO_CREDIT =
 
 const MAX_MESSAGE_LENGTH = 400;
 
+export function meansNoCredit(providerWords: string): boolean {
+  return NO_CREDIT.test(providerWords);
+}
+
 /** Finds the sentence in any of the error shapes that providers use. */
 function sentenceIn(value: unknown, depth = 0): string | undefined {
   if (typeof value === 'string') return value || undefined;
@@ -29,13 +33,15 @@ export function providerMessage(body: string): string {
   } catch {
     sentence = body.replace(/<[^<>]*>/g, ' ');
   }
-  return sentence.replace(/\s+/g, ' ').trim().slice(0, MAX_MESSAGE_LENGTH) || '(an empty reply)';
+  const excerpt = sentence.replace(/\s+/g, ' ').trim().slice(0, MAX_MESSAGE_LENGTH);
+  // A reply that could not be read may still hold a base64 payload.
+  return excerpt.replace(/[A-Za-z\d+/]{80,}=*/g, '…') || '(an empty reply)';
 }
 
 /** The one place that reads a failed reply as refused for now, refused for good, or unknown. */
 export function replyFailure(status: number, headers: Headers, body: string): MediaError {
   const said = `HTTP ${status}: ${providerMessage(body)}`;
-  if (status === 402 || NO_CREDIT.test(body)) {
+  if (status === 402 || meansNoCredit(body)) {
     return new MediaError('PROVIDER_REFUSED', `The provider's account has no credit (${said}). Top it up.`, {
       status,
     });

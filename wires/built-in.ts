@@ -1,12 +1,21 @@
 import type { Wires } from '../sdk/index.js';
+import { a1111 } from './a1111.js';
+import { comfyui } from './comfyui.js';
 import { dashscopeWan } from './dashscope-wan.js';
+import { elevenlabsSpeech } from './elevenlabs-speech.js';
+import { elevenlabsTranscription } from './elevenlabs-transcription.js';
+import { falImages, falSpeech } from './fal.js';
+import { geminiImages } from './gemini-images.js';
+import { geminiSpeech } from './gemini-speech.js';
 import { openaiImages } from './openai-images.js';
+import { openaiRealtimeSpeech } from './openai-realtime-speech.js';
 import { openaiSpeech } from './openai-speech.js';
 import { openaiTranscription } from './openai-transcription.js';
+import { replicateImages, replicateSpeech } from './replicate.js';
 
 /** The wires that every runtime starts with. Music has none: its wires come from plugins. */
 export const builtInWires: Wires = {
-  image: [openaiImages, dashscopeWan],
-  speech: [openaiSpeech],
-  transcription: [openaiTranscription],
+  image: [openaiImages, dashscopeWan, geminiImages, replicateImages, falImages, comfyui, a1111],
+  speech: [openaiSpeech, openaiRealtimeSpeech, geminiSpeech, elevenlabsSpeech, replicateSpeech, falSpeech],
+  transcription: [openaiTranscription, elevenlabsTranscription],
 };
