@@ -108,6 +108,13 @@ export interface Ledger {
   prune(time: number): Promise<number>;
 }
 
+/** What an update really changes: `undefined` means absent, and nothing brings an attempt back to life. */
+export function effectiveChanges(changes: Partial<AttemptProgress>): [field: string, value: unknown][] {
+  return Object.entries(changes).filter(
+    ([field, value]) => value !== undefined && !(field === 'live' && value),
+  );
+}
+
 export const FRESH_ATTEMPT: Readonly<Omit<AttemptProgress, 'holder'>> = {
   state: 'queued',
   live: true,

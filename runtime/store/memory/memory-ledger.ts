@@ -1,5 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { type Attempt, type AttemptKey, FRESH_ATTEMPT, type Ledger, SHARED_SCOPE } from '../ledger.js';
+import {
+  type Attempt,
+  type AttemptKey,
+  effectiveChanges,
+  FRESH_ATTEMPT,
+  type Ledger,
+  SHARED_SCOPE,
+} from '../ledger.js';
 import { Grouped } from './grouped.js';
 
 type Row = Omit<Attempt, 'leaseExpired'> & { leaseUntil: number };
@@ -11,7 +18,8 @@ const isVacant = (row: Row): boolean => row.holder === null || row.leaseUntil <=
 const isUnfinished = (row: Row): boolean => !['done', 'failed', 'unknown'].includes(row.state);
 
 function read(row: Row): Attempt {
-  return { ...structuredClone(row), leaseExpired: isVacant(row) };
+  const { leaseUntil: _, ...attempt } = structuredClone(row);
+  return { ...attempt, leaseExpired: isVacant(row) };
 }
 
 function retire(row: Row): void {
@@ -64,7 +72,8 @@ export function createMemoryLedger(): Ledger {
     async update(id, { token, ms }, changes) {
       const row = rows.get(id);
       if (row?.holder !== token) return false;
-      Object.assign(row, structuredClone(changes), { leaseUntil: Date.now() + ms });
+      const copy = structuredClone(Object.fromEntries(effectiveChanges(changes)));
+      Object.assign(row, copy, { leaseUntil: Date.now() + ms });
       return true;
     },
 

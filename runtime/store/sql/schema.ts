@@ -26,7 +26,7 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
       session_id TEXT NOT NULL, kind TEXT NOT NULL, slot TEXT NOT NULL, provider TEXT NOT NULL,
       model TEXT NOT NULL, state TEXT NOT NULL, holder TEXT, lease_until BIGINT NOT NULL DEFAULT 0,
       takeovers INTEGER NOT NULL DEFAULT 0, submits INTEGER NOT NULL DEFAULT 0,
-      pinned INTEGER NOT NULL DEFAULT 0, percent INTEGER, created_at BIGINT NOT NULL,
+      pinned INTEGER NOT NULL DEFAULT 0, percent DOUBLE PRECISION, created_at BIGINT NOT NULL,
       task TEXT, outputs TEXT, result TEXT, warnings TEXT, usage TEXT, error TEXT)`,
     'CREATE UNIQUE INDEX media_attempts_live ON media_attempts (scope, plugin_id, prompt_hash) WHERE live = 1',
     'CREATE INDEX media_attempts_past ON media_attempts (scope, plugin_id, prompt_hash) WHERE live = 0',

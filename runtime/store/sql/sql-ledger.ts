@@ -1,4 +1,11 @@
-import { type Attempt, type AttemptKey, type AttemptProgress, type Ledger, SHARED_SCOPE } from '../ledger.js';
+import {
+  type Attempt,
+  type AttemptKey,
+  type AttemptProgress,
+  effectiveChanges,
+  type Ledger,
+  SHARED_SCOPE,
+} from '../ledger.js';
 import { conditions, type Database, firstRow, fromJson, rows, type SqlValue, toJson } from './database.js';
 
 const JSON_FIELDS = ['task', 'outputs', 'result', 'warnings', 'usage', 'error'] as const;
@@ -89,7 +96,7 @@ export function createSqlLedger(database: Database): Ledger {
       ),
 
     async update(id, lease, changes) {
-      const fields = Object.entries(changes);
+      const fields = effectiveChanges(changes);
       const written = firstRow(
         `UPDATE media_attempts SET ${fields.map(([field]) => `${field} = ?, `).join('')} lease_until = ${now} + ?
           WHERE id = ? AND holder = ? RETURNING id`,
@@ -129,7 +136,8 @@ export function createSqlLedger(database: Database): Ledger {
       const released = await database.run(
         rows<{ id: string; pinned: number }>(
           `UPDATE media_attempts SET ${RETIRE}
-            WHERE session_id = ? AND scope <> ? AND (live = 1 OR result IS NOT NULL) RETURNING id, pinned`,
+            WHERE session_id = ? AND scope <> ? AND (live = 1 OR pinned = 1 OR result IS NOT NULL)
+            RETURNING id, pinned`,
           sessionId,
           SHARED_SCOPE,
         ),

@@ -1,0 +1,15 @@
+import { reportSkip } from './needs.js';
+import { findPostgres, startPostgres } from './postgres.js';
+
+/** Gives the run one PostgreSQL server. Test files find it through `backends.ts`. */
+export default async function setUp() {
+  if (process.env.DATABASE_URL) {
+    process.env.MEDIAWIRE_TEST_POSTGRES = process.env.DATABASE_URL;
+  } else if (findPostgres()) {
+    const server = await startPostgres();
+    process.env.MEDIAWIRE_TEST_POSTGRES = server.url;
+    return server.stop;
+  } else {
+    reportSkip("PostgreSQL's server programs (initdb) are not installed, and DATABASE_URL is not set.");
+  }
+}
