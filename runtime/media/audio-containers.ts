@@ -45,8 +45,8 @@ function hasFlacFrames(file: Buffer): boolean {
   return false;
 }
 
-const WEBM_SEGMENT = Uint8Array.of(0x18, 0x53, 0x80, 0x67);
-const WEBM_CLUSTER = Uint8Array.of(0x1f, 0x43, 0xb6, 0x75);
+const WEBM_SEGMENT = Buffer.from('18538067', 'hex');
+const WEBM_CLUSTER = Buffer.from('1f43b675', 'hex');
 
 function isWholeWebm(file: Buffer): boolean {
   const segmentAt = file.indexOf(WEBM_SEGMENT);

@@ -1,7 +1,7 @@
 import { tagAt } from './byte-view.js';
 import { invalidMedia, notMedia } from './invalid-media.js';
 import { canonicalMime } from './mime.js';
-import { frameAt, id3Length, startsFrames } from './mp3.js';
+import { frameAt, id3Length, MAX_FRAME_BYTES, startsFrames } from './mp3.js';
 import { isText, mimeBySignature, sniffMime } from './sniff.js';
 import { pcmFormat, type WavFormat } from './wav.js';
 
@@ -10,6 +10,8 @@ export const BARE_PCM = 'audio/pcm';
 
 /** Room for every audio signature, and too long a stretch for samples to pass for text. */
 const SIGNATURE_BYTES = 64;
+/** So many MP3 frames in a row outweigh a label that says PCM. */
+const SURE_FRAMES = 3;
 const MAX_RATE = 768_000;
 const MAX_CHANNELS = 32;
 
@@ -27,19 +29,14 @@ function isUnmistakable(head: Buffer): boolean {
     ['OggS', 'fLaC', 'FORM', '\x1aE\xdf\xa3'].includes(tagAt(head, 0)) ||
     tagAt(head, 4) === 'ftyp' ||
     id3Length(head, 0) > 0 ||
-    (startsFrames(head, 0) && !hasSampleRhythm(head))
+    startsFrames(head, 0, SURE_FRAMES)
   );
-}
-
-/** A steady tone repeats its first bytes, frame header or not. Real frames differ from their header at once. */
-function hasSampleRhythm(head: Buffer): boolean {
-  return tagAt(head, 0) === tagAt(head, 4);
 }
 
 /** How many of a stream's first bytes {@link audioTypeOf} needs, judging by those seen so far. */
 export function bytesToDecide(head: Buffer, claimedMime: string): number {
   const doubtfulFrame = canonicalMime(claimedMime) === BARE_PCM ? frameAt(head, 0) : undefined;
-  return (doubtfulFrame?.length ?? id3Length(head, 0)) + SIGNATURE_BYTES;
+  return (doubtfulFrame ? (SURE_FRAMES - 1) * MAX_FRAME_BYTES : id3Length(head, 0)) + SIGNATURE_BYTES;
 }
 
 /** The true type of the audio that begins with these bytes. Throws if they are something else. */

@@ -20,6 +20,9 @@ export interface Mp3 {
   frameLengths: number[];
 }
 
+/** At 320 kbit/s and 32 kHz, padded. */
+export const MAX_FRAME_BYTES = 1441;
+
 const MPEG1_KBPS = [0, 32, 40, 48, 56, 64, 80, 96, 112, 128, 160, 192, 224, 256, 320];
 const MPEG2_KBPS = [0, 8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160];
 /** By the version field: MPEG-2.5, reserved, MPEG-2, MPEG-1. */
@@ -60,9 +63,11 @@ export function id3Length(file: Buffer, at: number): number {
 }
 
 /** A header alone occurs by chance; one that leads to another of its kind hardly does. */
-export function startsFrames(file: Buffer, at: number): boolean {
+export function startsFrames(file: Buffer, at: number, count = 2): boolean {
   const frame = frameAt(file, at);
-  return frame !== undefined && frameAt(file, at + frame.length)?.rate === frame.rate;
+  if (!frame || count === 1) return frame !== undefined;
+  const next = at + frame.length;
+  return frameAt(file, next)?.rate === frame.rate && startsFrames(file, next, count - 1);
 }
 
 /** If the frame is an encoder's summary and not sound: how many frames it promises, or 0. */
