@@ -1,0 +1,38 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Setback } from './setback.js';
+
+/** Five tries over about three seconds: enough for a blip, and a server that is down is reported soon. */
+const BACKOFF = { retries: 4, minTimeout: 150, factor: 2, randomize: true };
+/** Covers a per-minute rate limit. A longer wait is the caller's decision. */
+const MAX_RETRY_AFTER_MS = 60_000;
+
+function retryAfterMs(reply: Response | undefined): number {
+  const value = reply?.headers.get('retry-after') ?? '';
+  const ms = Number.isNaN(Number(value)) ? Date.parse(value) - Date.now() : Number(value) * 1000;
+  return ms > 0 ? ms : 0;
+}
+
+/** Repeats `attempt` while it throws a transient {@link Setback} that `mayRepeat` accepts. */
+export async function retrying<T>(
+  attempt: () => Promise<T>,
+  signal: AbortSignal,
+  mayRepeat: (setback: Setback) => boolean = () => true,
+): Promise<T> {
+  const { default: pRetry } = await import('p-retry');
+  try {
+    return await pRetry(attempt, {
+      ...BACKOFF,
+      signal,
+      async shouldRetry({ error }) {
+        if (!(error instanceof Setback && error.failure.transient && mayRepeat(error))) return false;
+        const wait = retryAfterMs(error.reply);
+        if (wait > MAX_RETRY_AFTER_MS) return false;
+        if (wait > 0) await sleep(wait, undefined, { signal });
+        return true;
+      },
+    });
+  } catch (error) {
+    signal.throwIfAborted();
+    throw error;
+  }
+}
