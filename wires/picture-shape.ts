@@ -1,0 +1,29 @@
+export interface Pixels {
+  width: number;
+  height: number;
+}
+
+/** The ratios that every provider which thinks in ratios accepts. */
+const COMMON_RATIOS = ['1:1', '2:3', '3:2', '3:4', '4:3', '9:16', '16:9', '21:9'];
+
+/** Reads `WIDTHxHEIGHT`. A named size, such as `auto` or `2K`, has no pixels. */
+export function pixelsOf(size: string | undefined): Pixels | undefined {
+  const match = /^(\d+)x(\d+)$/.exec(size ?? '');
+  return match ? { width: Number(match[1]), height: Number(match[2]) } : undefined;
+}
+
+export function isRatio(size: string): boolean {
+  return /^\d+:\d+$/.test(size);
+}
+
+export function nearestRatio({ width, height }: Pixels): string {
+  const distance = (ratio: string): number => {
+    const [across, down] = ratio.split(':');
+    return Math.abs(Math.log((Number(across) * height) / (Number(down) * width)));
+  };
+  return COMMON_RATIOS.reduce((best, ratio) => (distance(ratio) < distance(best) ? ratio : best));
+}
+
+export function ratioWarning(size: string, ratio: string): string {
+  return `"size" ${size} was sent as the aspect ratio ${ratio}: the model chooses the pixels.`;
+}
