@@ -16,14 +16,14 @@ function isWholeOgg(file: Buffer): boolean {
   return hasSound && at <= file.length;
 }
 
-function isWholeAdts(file: Buffer): boolean {
+export function isWholeAdts(file: Buffer): boolean {
   let at = 0;
   while (at + 7 <= file.length && file.readUInt16BE(at) >>> 4 === 0xfff) {
     const length = (file.readUInt32BE(at + 3) >>> 13) & 0x1fff;
     if (length < 7) return false;
     at += length;
   }
-  return at === file.length || tagAt(file, at, 3) === 'TAG';
+  return at > 0 && (at === file.length || tagAt(file, at, 3) === 'TAG');
 }
 
 function isWholeMp4(file: Buffer): boolean {

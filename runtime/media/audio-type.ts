@@ -1,3 +1,4 @@
+import { isWholeAdts } from './audio-containers.js';
 import { tagAt } from './byte-view.js';
 import { invalidMedia, notMedia } from './invalid-media.js';
 import { canonicalMime } from './mime.js';
@@ -29,6 +30,7 @@ function isUnmistakable(head: Buffer): boolean {
     ['OggS', 'fLaC', 'FORM', '\x1aE\xdf\xa3'].includes(tagAt(head, 0)) ||
     tagAt(head, 4) === 'ftyp' ||
     id3Length(head, 0) > 0 ||
+    isWholeAdts(head) ||
     startsFrames(head, 0, SURE_FRAMES)
   );
 }

@@ -1,0 +1,58 @@
+import { describe, expect, it } from 'vitest';
+import { openLiveAudio } from '../../runtime/media/live-audio.js';
+import { sampleMp3, samplePng, sampleWav } from '../../runtime/testing/sample-media.js';
+import { needs } from '../support/needs.js';
+import { encoded } from '../support/samples.js';
+
+async function listen(file: Uint8Array, claim: string) {
+  const live = openLiveAudio(claim);
+  const chunks = [];
+  for (let at = 0; at < file.length; at += 7) chunks.push(await live.push(file.subarray(at, at + 7)));
+  const heard = chunks.filter((chunk) => chunk !== undefined);
+  return {
+    mimes: [...new Set(heard.map((chunk) => chunk.mime))],
+    bytes: Buffer.concat(heard.map((chunk) => chunk.bytes)),
+    heldBytes: (chunks.length - heard.length) * 7,
+  };
+}
+
+describe('live audio', () => {
+  const wav = sampleWav();
+  const openEnded = Buffer.from(wav).fill(0xff, 4, 8).fill(0xff, 40, 44);
+
+  it.runIf(needs('ffmpeg')).each([
+    ['wav', 'audio/wav'],
+    ['mp3', 'audio/mpeg'],
+    ['opus', 'audio/ogg'],
+    ['flac', 'audio/flac'],
+    ['adts', 'audio/aac'],
+    ['webm', 'audio/webm'],
+  ])('passes %s through as %s after its first few bytes', async (format, mime) => {
+    const file = encoded(format, { streamed: true, seconds: 0.3 });
+    const heard = await listen(file, 'application/octet-stream');
+    expect([heard.mimes, heard.bytes.equals(file)]).toEqual([[mime], true]);
+    expect(heard.heldBytes).toBeLessThan(128);
+  });
+
+  it.each([
+    ['bare PCM', wav.subarray(44), 'audio/L16;rate=24000'],
+    ['a WAV whose sizes are zero', wav.slice().fill(0, 4, 8).fill(0, 40, 44), 'audio/wav'],
+  ])('makes an open-ended WAV stream of %s', async (_, file, claim) => {
+    const heard = await listen(file, claim);
+    expect([heard.mimes, heard.bytes.equals(openEnded)]).toEqual([['audio/wav'], true]);
+  });
+
+  it('tells MP3 labelled PCM from PCM that begins like MP3', async () => {
+    const mp3 = sampleMp3(1, { seconds: 1 });
+    const lookalike = Buffer.concat([mp3.subarray(0, 4), wav.subarray(44)]);
+    expect((await listen(mp3, 'audio/pcm')).mimes).toEqual(['audio/mpeg']);
+    expect((await listen(lookalike, 'audio/pcm')).mimes).toEqual(['audio/wav']);
+  });
+
+  it.each([
+    ['text', Buffer.from(`<html>${'Bad gateway. '.repeat(9)}</html>`)],
+    ['a picture', samplePng()],
+  ])('refuses %s', async (_, file) => {
+    await expect(listen(file, 'audio/pcm')).rejects.toMatchObject({ code: 'INVALID_MEDIA' });
+  });
+});
