@@ -9,6 +9,7 @@ const MAX_BYTES = 1024 * 1024;
 /** What usually lies behind a syntax error, by what its line holds. The first match is told. */
 const LIKELY_CAUSES: [RegExp, string][] = [
   [/\0/, 'The file seems to be UTF-16. Save it as UTF-8.'],
+  [/^```/, 'Remove the Markdown fence around the text.'],
   [/[‘’“”„«»]/, 'The line has typographic quotes. Use straight ones (").'],
   [/[^\S \t\r]|\u200b/, 'The line has a no-break or invisible space. Use ordinary spaces.'],
   [/\r./, 'The lines end in a bare carriage return. Save the file with LF or CRLF.'],

@@ -135,6 +135,9 @@ function defaultWire({ kind, settings, report, wasTried }: Draft): string | unde
 
 function chooseBaseUrl({ settings, report, wasTried }: Draft, wireId = ''): string | undefined {
   const { provider, baseUrl } = settings;
+  if (baseUrl?.includes('?') && BUILT_IN_WIRES.has(wireId) && !wireId.startsWith('openai-')) {
+    report.error('baseUrl', `has a query string, but "${wireId}" appends a path to it. Remove the query.`);
+  }
   if (wasTried('baseUrl') || !provider) return baseUrl;
   const known = KNOWN_PROVIDERS.get(provider);
   if (!known && BUILT_IN_WIRES.has(wireId)) {

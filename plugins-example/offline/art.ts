@@ -1,0 +1,46 @@
+import { type ImageWire, ignoredInputs, MediaError, type WireImage } from 'mediawire/sdk';
+import { paintLandscape } from './landscape.js';
+import { encodePng } from './png.js';
+import { seededRandom } from './random.js';
+
+const DEFAULT_SIZE = '1024x768';
+const MIN_SIDE = 16;
+const MAX_SIDE = 2048;
+
+/** Placeholder landscapes. Words such as dusk, night, sea, harbour, forest and snow choose what is in them. */
+export const art: ImageWire = {
+  id: 'art',
+  supports: ['seed'],
+
+  async generate(config, params) {
+    const warnings = ignoredInputs(params, ['negativePrompt', 'quality']);
+    if (params.background === 'transparent') warnings.push(...ignoredInputs(params, ['background']));
+    const size = params.size ?? 'auto';
+    const isExact = /^\d+x\d+$/.test(size);
+    if (!isExact && size !== 'auto')
+      warnings.push(`The size "${size}" is not WIDTHxHEIGHT, so ${DEFAULT_SIZE} was used.`);
+
+    const [width = 0, height = 0] = (isExact ? size : DEFAULT_SIZE).split('x').map(Number);
+    if (Math.min(width, height) < MIN_SIDE || Math.max(width, height) > MAX_SIDE) {
+      const remedy = `Keep each side between ${MIN_SIDE} and ${MAX_SIDE} pixels.`;
+      throw new MediaError('INVALID_REQUEST', `Placeholder art cannot be ${size}. ${remedy}`);
+    }
+
+    const images: WireImage[] = [];
+    for (let index = 0; index < params.n; index++) {
+      config.signal.throwIfAborted();
+      const canvas = paintLandscape(
+        params.prompt,
+        width,
+        height,
+        seededRandom(params.prompt, params.seed, index),
+      );
+      images.push({
+        kind: 'bytes',
+        bytes: await encodePng(width, height, canvas.toRgb()),
+        mime: 'image/png',
+      });
+    }
+    return { images, warnings, usage: { images: images.length } };
+  },
+};
