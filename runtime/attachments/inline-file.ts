@@ -1,5 +1,5 @@
 import type { InlineMedia } from '../../sdk/index.js';
-import { baseMime } from '../media/mime.js';
+import { canonicalMime } from '../media/mime.js';
 import { sniffMime } from '../media/sniff.js';
 import { mimeSchema } from '../store/media-store.js';
 import { armFor, isModelImage, PDF } from './arm-for.js';
@@ -15,7 +15,7 @@ export interface InlineFile {
 
 function acceptedType(declared: string, name: string): string {
   // A browser gives an empty type for a file that it does not know.
-  const mime = baseMime(declared.trim() || 'application/octet-stream');
+  const mime = canonicalMime(declared.trim() || 'application/octet-stream');
   if (!mimeSchema.safeParse(mime).success) {
     const problem = 'has no valid MIME type. Give one, such as image/png or application/pdf.';
     throw new MediaRejectedError('unsupported-type', name, problem);

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from '../../sdk/errors.js';
 import type { InlineMedia, Logger, MediaRef, MediaStore } from '../../sdk/index.js';
-import { baseMime } from '../media/mime.js';
+import { canonicalMime } from '../media/mime.js';
 import { parseInput } from '../store/identifiers.js';
 import { isModelImage } from './arm-for.js';
 import { MAX_PICTURE_BYTES } from './limits.js';
@@ -24,7 +24,7 @@ async function readPicture(
   const asset = await store.lookup(id);
   if (!asset || !(await store.isReferencedBy(id, sessionId)))
     throw new Error('The session has no such file.');
-  const mimeType = baseMime(asset.mime);
+  const mimeType = canonicalMime(asset.mime);
   if (!isModelImage(mimeType)) return undefined;
   if (asset.size > MAX_PICTURE_BYTES)
     throw new Error(`It is ${asset.size} bytes, over ${MAX_PICTURE_BYTES}.`);

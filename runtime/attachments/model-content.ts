@@ -1,5 +1,5 @@
 import type { FileHandle, InlineMedia } from '../../sdk/index.js';
-import { baseMime } from '../media/mime.js';
+import { canonicalMime } from '../media/mime.js';
 import { armFor, PDF } from './arm-for.js';
 import { SHOW_MAX_BYTES } from './limits.js';
 import { readBase64 } from './read-base64.js';
@@ -14,7 +14,7 @@ export interface ModelContent {
 /** Shows a stored picture, PDF or audio clip. Type and size are checked before anything is read. */
 export async function modelContentFor(file: FileHandle): Promise<ModelContent> {
   const name = file.name ?? file.id;
-  const mimeType = baseMime(file.mimeType);
+  const mimeType = canonicalMime(file.mimeType);
   const type = armFor(mimeType);
   if (!type || (type === 'document' && mimeType !== PDF)) {
     const problem = `is ${mimeType}. Only PNG, JPEG, GIF, WebP, PDF and audio can be shown; read text as text.`;

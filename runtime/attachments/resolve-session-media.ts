@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { messageOf } from '../../sdk/errors.js';
 import type { FileRef, FileStore, InlineMedia, Logger } from '../../sdk/index.js';
-import { baseMime } from '../media/mime.js';
+import { canonicalMime } from '../media/mime.js';
 import { parseInput } from '../store/identifiers.js';
 import { armFor } from './arm-for.js';
 import { MEDIA_RESIDENCY_BYTES } from './limits.js';
@@ -37,7 +37,7 @@ async function inline(files: FileStore, ref: FileRef, maxBytes: number): Promise
   const type = armFor(file.mimeType);
   if (!type) return undefined;
   const data = await readBase64(file.stream(), maxBytes);
-  return { type, data, mimeType: baseMime(file.mimeType), name: ref.name };
+  return { type, data, mimeType: canonicalMime(file.mimeType), name: ref.name };
 }
 
 /**

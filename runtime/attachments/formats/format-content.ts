@@ -1,6 +1,6 @@
 import { MediaError } from '../../../sdk/errors.js';
 import type { InlineMedia, UserContent } from '../../../sdk/index.js';
-import { baseMime } from '../../media/mime.js';
+import { canonicalMime } from '../../media/mime.js';
 import { armFor } from '../arm-for.js';
 
 /** One provider's blocks. `media` gives `undefined` for what the provider cannot carry. */
@@ -37,7 +37,7 @@ function asText(block: UserContent): string {
 function asMedia<Block>(block: UserContent, format: ContentFormat<Block>): Block | undefined {
   if (block.type !== 'image' && block.type !== 'document' && block.type !== 'audio') return undefined;
   const type = armFor(block.mimeType);
-  return type ? format.media({ ...block, type, mimeType: baseMime(block.mimeType) }) : undefined;
+  return type ? format.media({ ...block, type, mimeType: canonicalMime(block.mimeType) }) : undefined;
 }
 
 export function formatContent<Block>(content: readonly UserContent[], format: ContentFormat<Block>): Block[] {
