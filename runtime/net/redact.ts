@@ -28,12 +28,17 @@ export function redactSecrets(text: string, slot?: Secrets): string {
     .reduce((rest, secret) => rest.replace(patternFor(secret), MARK), text);
 }
 
-/** Makes text fit for an error or a log. No pattern scans a character twice, so the time is linear. */
+/** Keeps the punctuation that closes a sentence around a link. */
+function withoutQuery(word: string): string {
+  return /[/=]/.test(word) ? word.replace(/\?.+?(?=[)']?[.,]?$)/, `?${MARK}`) : word;
+}
+
+/** Makes text fit for an error or a log. No pattern rescans what it has passed, so the time is linear. */
 export function redact(text: string, slot?: Secrets): string {
   return redactSecrets(text, slot)
     .replace(/\b(bearer) +[\w.~+/=-]{8,}/gi, `$1 ${MARK}`)
     .replace(/:\/\/[^\s/?#"<>]*@/g, `://${MARK}@`)
-    .replace(/[^\s"'<>()]+/g, (word) => (word.includes('/') ? word.replace(/\?.+/, `?${MARK}`) : word))
+    .replace(/[^\s"<>]+/g, withoutQuery)
     .replace(/;base64,[\w+/=-]+/g, `;base64,${MARK}`)
     .replace(/[\w+/=-]+/g, (run) => (run.length < MIN_PAYLOAD_LENGTH ? run : MARK));
 }

@@ -9,7 +9,7 @@ const MAX_RETRY_AFTER_MS = 60_000;
 function retryAfterMs(reply: Response | undefined): number {
   const value = reply?.headers.get('retry-after') ?? '';
   const ms = Number.isNaN(Number(value)) ? Date.parse(value) - Date.now() : Number(value) * 1000;
-  return ms > 0 ? ms : 0;
+  return Number.isNaN(ms) ? 0 : ms;
 }
 
 /** Repeats `attempt` while it throws a transient {@link Setback} that `mayRepeat` accepts. */
