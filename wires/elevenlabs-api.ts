@@ -10,7 +10,7 @@ import {
 import { versionedApi } from './versioned-api.js';
 
 /** ElevenLabs reads these from the query, and passes over them in a body. */
-const QUERY_FIELDS = ['output_format', 'enable_logging', 'optimize_streaming_latency'];
+const QUERY_FIELDS = ['enable_logging', 'optimize_streaming_latency', 'output_format'];
 
 export function elevenlabsApi(config: WireConfig, context: WireContext): ProviderApi {
   return versionedApi(config, context, {

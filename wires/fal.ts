@@ -72,7 +72,7 @@ const fal: ModelHost = {
 
   async check(config, path, context) {
     const api = falApi(config, context);
-    const { status, error, error_type } = await readJson(await api.get(`${path}/status`), progress);
+    const { status, error, error_type } = await readJson(await api.get(`${path}/status?logs=0`), progress);
     if (status !== 'COMPLETED') return undefined;
 
     // A failed job is COMPLETED too. Its result replays the model's own reply, the same each time:

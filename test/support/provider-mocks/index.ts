@@ -1,0 +1,44 @@
+import { fileURLToPath } from 'node:url';
+import { getRequestListener } from '@hono/node-server';
+import { Hono } from 'hono';
+import { serve } from '../serve.js';
+import { a1111 } from './a1111.js';
+import { comfyui } from './comfyui.js';
+import { elevenlabs } from './elevenlabs.js';
+import { fal } from './fal.js';
+import { google } from './google.js';
+import { minimax } from './minimax.js';
+import { linkedFile } from './mock-app.js';
+import { replicate } from './replicate.js';
+
+/** A ComfyUI workflow that uses every built-in placeholder. */
+export const WORKFLOW_FILE = fileURLToPath(new URL('workflow.json', import.meta.url));
+
+/**
+ * Answers successfully as Google, ElevenLabs, Replicate, fal, ComfyUI, AUTOMATIC1111 and MiniMax at once,
+ * with a new placeholder each time. A request that lacks its key or a required field is refused.
+ * On Replicate and fal, a model whose name has `speech`, `tts` or `music` in it makes audio.
+ */
+export function providerMocks() {
+  const app = new Hono()
+    .get('/files/:name', (c) => linkedFile(c.req.param('name')))
+    .onError((error, c) => c.json({ detail: error.message }, 422));
+  for (const provider of [google, elevenlabs, replicate, fal, comfyui, a1111, minimax])
+    app.route('/', provider());
+  return app;
+}
+
+/** {@link providerMocks} on loopback, for as long as the current test. `url` serves as any slot's `baseUrl`. */
+export async function serveProviderMocks() {
+  const app = providerMocks();
+  const requests: { method: string; path: string }[] = [];
+  const listener = getRequestListener(
+    (request) => {
+      requests.push({ method: request.method, path: new URL(request.url).pathname });
+      return app.fetch(request);
+    },
+    { overrideGlobalObjects: false },
+  );
+  const { url } = await serve(listener);
+  return { url, requests, submits: () => requests.filter(({ method }) => method === 'POST').length };
+}

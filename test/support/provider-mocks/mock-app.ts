@@ -1,0 +1,27 @@
+import type { Context, MiddlewareHandler } from 'hono';
+import { samplePng, sampleWav } from '../../../runtime/testing/sample-media.js';
+
+export const base64 = (bytes: Uint8Array) => Buffer.from(bytes).toString('base64');
+
+/** A quarter second of bare 16-bit samples. */
+export const samplePcm = (seed: string, rate = 24_000) => sampleWav(seed, { rate }).subarray(44);
+
+export const fileReply = (bytes: Uint8Array, type: string, headers = {}) =>
+  new Response(bytes, { headers: { 'content-type': type, ...headers } });
+
+/** Any key is accepted, but only in the provider's own header. */
+export function keyIn(header: string, scheme = ''): MiddlewareHandler {
+  return async (c, next) =>
+    c.req.header(header)?.startsWith(scheme)
+      ? next()
+      : c.json({ detail: `Expected a key in ${header}.` }, 401);
+}
+
+/** A link to a placeholder that is made from its name. */
+export const linkTo = (c: Context, name: string) => new URL(`/files/${name}`, c.req.url).href;
+
+export const linkedFile = (name: string) =>
+  name.endsWith('.png') ? fileReply(samplePng(name), 'image/png') : fileReply(sampleWav(name), 'audio/wav');
+
+/** Hosted models have no common schema, so the mocks tell an audio model by its name. */
+export const isAudioModel = (model: string) => /speech|tts|kokoro|music|audio|ace-step/.test(model);

@@ -1,0 +1,103 @@
+import { describe, expect, it } from 'vitest';
+import { falImages, falMusic, falSpeech } from '../../wires/index.js';
+import { itFails, type ScriptedReply, script } from '../support/provider-mocks/scripted.js';
+import { wireConfig, wireContext } from '../support/wire-call.js';
+
+const model = 'fal-ai/flux/dev';
+const draw = (params = {}) =>
+  falImages.generate(wireConfig(), { model, prompt: 'a fox', n: 1, ...params }, wireContext());
+const task = { path: '/fal-ai/flux/requests/r1', count: 2 };
+const poll = async () => falImages.poll?.(wireConfig(), task, wireContext());
+
+const queued: ScriptedReply = [
+  200,
+  { request_id: 'r1', status: 'IN_QUEUE', status_url: 'https://elsewhere.test/r1' },
+];
+const completed = (more = {}): ScriptedReply => [200, { status: 'COMPLETED', ...more }];
+const images = [{ url: 'https://fal.media/a' }, { url: 'https://fal.media/b' }];
+
+describe.each([
+  ['image', () => draw()],
+  ['speech', () => falSpeech.synthesize(wireConfig(), { model, text: 'Hello' }, wireContext())],
+  ['music', () => falMusic.compose(wireConfig(), { model, prompt: 'a waltz' }, wireContext())],
+])('fal %s submit', (_kind, call) => {
+  itFails(call, [
+    ['a bad key', 'PROVIDER_REFUSED', /key/, [401, { detail: 'No user found' }]],
+    [
+      'no credit',
+      'PROVIDER_REFUSED',
+      /no credit/,
+      [403, { detail: 'User is locked. Reason: Exhausted balance.' }],
+    ],
+    ['throttling', 'RATE_LIMITED', /Slow down/, [429, { detail: 'Slow down' }]],
+    ['an error under 200', 'PROVIDER_FAILED', /oops/, [200, { detail: 'oops' }]],
+  ]);
+});
+
+describe('fal', () => {
+  it("submits to the endpoint, and polls the app at the slot's address", async () => {
+    const sent = script(queued, [202, { status: 'IN_PROGRESS' }], completed(), [200, { images }]);
+    expect(await draw({ n: 2, size: '640x480' })).toEqual({ task, warnings: [] });
+    expect(await poll()).toEqual({ task });
+    expect(await poll()).toEqual({ images: images.map(({ url }) => ({ kind: 'url', url })) });
+    expect(sent[0]?.body).toEqual({
+      prompt: 'a fox',
+      num_images: 2,
+      image_size: { width: 640, height: 480 },
+    });
+    const status = `${task.path}/status?logs=0`;
+    expect(sent.map(({ path }) => path)).toEqual([`/${model}`, status, status, task.path]);
+    expect(sent[3]?.headers.authorization).toBe('Key test-key');
+  });
+
+  it('passes on a named size, and keeps the namespace of a workflow', async () => {
+    const sent = script(queued);
+    const result = await draw({ model: 'workflows/me/poster', size: 'square_hd' });
+    expect(result).toMatchObject({ task: { path: '/workflows/me/poster/requests/r1' } });
+    expect(sent[0]?.body).toEqual({ prompt: 'a fox', image_size: 'square_hd' });
+  });
+
+  it.each(['audio', 'audio_file', 'audio_url'])('finds audio under "%s"', async (key) => {
+    script(completed(), [200, { seed: 1, [key]: images[0] }]);
+    expect(await falMusic.poll?.(wireConfig(), task, wireContext())).toEqual({ audio: images[0] });
+  });
+
+  it('leaves out a picture that the safety checker blanked', async () => {
+    script(completed(), [200, { images, has_nsfw_concepts: [true, false] }]);
+    expect(await poll()).toMatchObject({
+      images: [images[1]],
+      warnings: [expect.stringContaining('blanked 1')],
+    });
+  });
+
+  it.each<[string, RegExp, ScriptedReply, ScriptedReply]>([
+    ['PROVIDER_REFUSED', /blanked/, completed(), [200, { images, has_nsfw_concepts: [true, true] }]],
+    [
+      'PROVIDER_REFUSED',
+      /Field required/,
+      completed({ error: '422' }),
+      [422, { detail: [{ msg: 'Field required' }] }],
+    ],
+    ['PROVIDER_FAILED', /runner_disconnected/, completed({ error_type: 'runner_disconnected' }), [503, {}]],
+    ['PROVIDER_FAILED', /startup_timeout/, completed(), [504, {}, { 'x-fal-error-type': 'startup_timeout' }]],
+    ['PROVIDER_FAILED', /Crashed/, completed(), [500, { detail: 'Crashed' }]],
+    ['PROVIDER_FAILED', /no file/, completed(), [200, { images: [{ url: '' }] }]],
+  ])('ends a completed task with %s: %s', async (code, message, ...replies) => {
+    script(...replies);
+    await expect(poll()).rejects.toMatchObject({
+      code,
+      message: expect.stringMatching(message),
+      transient: false,
+    });
+  });
+
+  it('keeps the task when a gateway fails to deliver the result', async () => {
+    script(completed(), [502, 'Bad Gateway']);
+    await expect(poll()).rejects.toMatchObject({ transient: true });
+  });
+
+  itFails(
+    () => draw({ model: 'fal-ai/../keys' }),
+    [['a malformed model', 'CONFIG_ERROR', /not a fal model/]],
+  );
+});

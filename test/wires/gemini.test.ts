@@ -1,0 +1,142 @@
+import { describe, expect, it } from 'vitest';
+import { geminiImages, geminiSpeech } from '../../wires/index.js';
+import { ignored, itFails, type ScriptedReply, script } from '../support/provider-mocks/scripted.js';
+import { wireConfig, wireContext } from '../support/wire-call.js';
+
+const draw = (params = {}, config = {}) =>
+  geminiImages.generate(
+    wireConfig(config),
+    { model: 'gemini-3-pro-image', prompt: 'a fox', n: 1, ...params },
+    wireContext(),
+  );
+const say = (params = {}) =>
+  geminiSpeech.synthesize(
+    wireConfig(),
+    { model: 'gemini-3.8-flash-tts', text: 'Hello', ...params },
+    wireContext(),
+  );
+
+const file = (text: string, mimeType = 'image/png') => ({ inlineData: { mimeType, data: btoa(text) } });
+const answer = (parts: object[], finishReason = 'STOP'): ScriptedReply => [
+  200,
+  {
+    candidates: [{ content: { parts }, finishReason }],
+    usageMetadata: { promptTokenCount: 7, candidatesTokenCount: 100, thoughtsTokenCount: 20 },
+  },
+];
+const error = (code: number, message: string): ScriptedReply => [code, { error: { code, message } }];
+
+describe.each([
+  ['gemini-images', () => draw()],
+  ['gemini-speech', () => say()],
+])('%s failures', (_id, call) => {
+  itFails(call, [
+    ['a bad key', 'PROVIDER_REFUSED', /API key not valid/, error(400, 'API key not valid.')],
+    ['no credit', 'PROVIDER_REFUSED', /no credit/, error(429, 'Your prepayment credits are depleted.')],
+    ['throttling', 'RATE_LIMITED', /exhausted/, error(429, 'Resource has been exhausted.')],
+    ['a blocked prompt', 'PROVIDER_REFUSED', /OTHER/, [200, { promptFeedback: { blockReason: 'OTHER' } }]],
+    [
+      'a blocked result',
+      'PROVIDER_REFUSED',
+      /IMAGE_SAFETY/,
+      [200, { candidates: [{ finishReason: 'IMAGE_SAFETY' }] }],
+    ],
+    ['words for a file', 'PROVIDER_FAILED', /Which fox\?/, answer([{ text: 'Which fox?' }], 'NO_IMAGE')],
+    ['a mere draft', 'PROVIDER_FAILED', /no result/, answer([{ ...file('draft'), thought: true }])],
+    [
+      'an error under 200',
+      'PROVIDER_FAILED',
+      /upstream down/,
+      [200, { error: { message: 'upstream down' } }],
+    ],
+    ['a web page', 'PROVIDER_FAILED', /Sign in/, [200, '<h1>Sign in</h1>']],
+  ]);
+});
+
+describe('gemini-images', () => {
+  it('sends the prompt and references, and returns the final picture only', async () => {
+    const sent = script(answer([{ ...file('draft'), thought: true }, { text: 'Here.' }, file('final')]));
+    const result = await draw({
+      references: [{ data: Buffer.from('old'), mimeType: 'image/webp' }],
+      seed: 4,
+    });
+    expect(sent[0]?.headers['x-goog-api-key']).toBe('test-key');
+    expect(sent[0]?.body).toEqual({
+      contents: [{ role: 'user', parts: [{ text: 'a fox' }, file('old', 'image/webp')] }],
+      generationConfig: { responseModalities: ['IMAGE'], seed: 4 },
+    });
+    expect(result).toEqual({
+      images: [{ kind: 'bytes', bytes: Buffer.from('final'), mime: 'image/png' }],
+      usage: { inputTokens: 7, outputTokens: 120 },
+      warnings: [],
+    });
+  });
+
+  it.each([
+    ['', 'gemini-3-pro-image', '/v1beta'],
+    ['/v1beta', 'models/gemini-3-pro-image', '/v1beta'],
+    ['/proxy/v1', 'gemini-3-pro-image', '/proxy/v1'],
+  ])('finds the route under a baseUrl ending in "%s"', async (ending, model, prefix) => {
+    const sent = script(answer([file('x')]));
+    await draw({ model }, { baseUrl: `https://provider.test${ending}` });
+    expect(sent[0]?.path).toBe(`${prefix}/models/gemini-3-pro-image:generateContent`);
+  });
+
+  it.each([
+    [{ size: '1024x1024' }, { aspectRatio: '1:1' }, []],
+    [{ size: '1920x1088' }, { aspectRatio: '16:9' }, [expect.stringContaining('aspect ratio 16:9')]],
+    [{ size: '4:5' }, { aspectRatio: '4:5' }, []],
+    [{ size: '2k' }, { imageSize: '2K' }, []],
+    [{ size: 'auto' }, undefined, []],
+    [{ size: 'huge', negativePrompt: 'rain' }, undefined, ignored('size', 'negativePrompt')],
+  ])('translates %o', async (params, imageConfig, warnings) => {
+    const sent = script(answer([file('x')]));
+    expect((await draw(params)).warnings).toEqual(warnings);
+    expect(sent[0]?.body).toHaveProperty('generationConfig', { responseModalities: ['IMAGE'], imageConfig });
+  });
+});
+
+describe('gemini-speech', () => {
+  const pcm = 'audio/L16;codec=pcm;rate=24000';
+  const named = (voiceName: string) => ({ voiceConfig: { prebuiltVoiceConfig: { voiceName } } });
+  const dialogue = { multiSpeakerVoiceConfig: { speakerVoiceConfigs: [] } };
+
+  itFails(
+    () => say(),
+    [['speech that broke off', 'PROVIDER_FAILED', /MAX_TOKENS/, answer([file('ab', pcm)], 'MAX_TOKENS')]],
+  );
+
+  it('joins the parts, and says that it cannot make MP3', async () => {
+    script(answer([file('ab', pcm), file('cd', pcm)]));
+    expect(await say({ format: 'mp3' })).toMatchObject({
+      audio: { data: Buffer.from('abcd'), mimeType: pcm },
+      warnings: ignored('format'),
+    });
+  });
+
+  it.each([
+    [{}, { text: 'Hello' }, named('Kore')],
+    [
+      { voice: 'Puck', instructions: 'calm' },
+      { text: 'Hello', speechMetadata: { style: 'calm' } },
+      named('Puck'),
+    ],
+    [
+      { model: 'gemini-2.5-flash-preview-tts', instructions: 'Whisper' },
+      { text: 'Whisper: Hello' },
+      named('Kore'),
+    ],
+    [
+      { providerRequestMetadata: { generationConfig: { speechConfig: dialogue } } },
+      { text: 'Hello' },
+      dialogue,
+    ],
+  ])('translates %o', async (params, part, speechConfig) => {
+    const sent = script(answer([file('ab', pcm)]));
+    await say(params);
+    expect(sent[0]?.body).toEqual({
+      contents: [{ role: 'user', parts: [part] }],
+      generationConfig: { responseModalities: ['AUDIO'], speechConfig },
+    });
+  });
+});
