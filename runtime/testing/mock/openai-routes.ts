@@ -67,7 +67,15 @@ export function openaiRoutes(account: Account, options: MockProviderOptions): Ro
     if (account.charge(request, file.fileName, 1, fault).length === 0) return jsonReply({});
     if (format === 'text') return bytesReply('text/plain', Buffer.from(`${TRANSCRIPT}\n`));
     const reply = { text: TRANSCRIPT, usage: { type: 'duration', seconds: 2 } };
-    const segments = [{ id: 0, start: 0, end: 2, text: ` ${TRANSCRIPT}` }];
+    const decoding = {
+      seek: 0,
+      tokens: [],
+      temperature: 0,
+      avg_logprob: 0,
+      compression_ratio: 1,
+      no_speech_prob: 0,
+    };
+    const segments = [{ id: 0, start: 0, end: 2, text: ` ${TRANSCRIPT}`, ...decoding }];
     return jsonReply(format === 'json' ? reply : { ...reply, language: 'english', duration: 2, segments });
   };
 

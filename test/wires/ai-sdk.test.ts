@@ -1,0 +1,180 @@
+import { json } from 'node:stream/consumers';
+import { createElevenLabs } from '@ai-sdk/elevenlabs';
+import { createOpenAI } from '@ai-sdk/openai';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { type MockFault, startMockProvider } from '../../runtime/testing/mock-provider.js';
+import { samplePng, sampleWav } from '../../runtime/testing/sample-media.js';
+import type { ImageParams, ImageWire } from '../../sdk/index.js';
+import { aiSdkImageWire, aiSdkSpeechWire, aiSdkTranscriptionWire } from '../../wires/index.js';
+import { serve } from '../support/serve.js';
+import { wireConfig, wireContext } from '../support/wire-call.js';
+
+const request = { model: 'from-the-slot', prompt: 'a harbour', n: 1 };
+const draw = (wire: ImageWire, params: Partial<ImageParams> = {}, config = wireConfig()) =>
+  wire.generate(config, { ...request, ...params }, wireContext());
+
+async function withOpenai() {
+  const mock = await startMockProvider({ apiKey: 'own-key' });
+  onTestFinished(mock.close);
+  const openai = createOpenAI({ baseURL: `${mock.url}/v1`, apiKey: 'own-key' });
+  return { mock, openai, wire: aiSdkImageWire('sdk', openai.image('gpt-image-2')) };
+}
+
+describe('with @ai-sdk/openai', () => {
+  it('draws, with provider options, usage and the warnings of both sides', async () => {
+    const { mock, wire } = await withOpenai();
+    const providerRequestMetadata = { openai: { quality: 'high' } };
+    const result = await draw(wire, {
+      n: 2,
+      size: '1024x1024',
+      seed: 7,
+      negativePrompt: 'fog',
+      providerRequestMetadata,
+    });
+    expect(mock.requests[0]?.body).toMatchObject({
+      model: 'gpt-image-2',
+      n: 2,
+      size: '1024x1024',
+      quality: 'high',
+    });
+    const picture = { bytes: expect.toSatisfy((bytes: Buffer) => bytes.toString('latin1', 1, 4) === 'PNG') };
+    expect(result).toMatchObject({
+      images: [picture, picture],
+      usage: { inputTokens: 9, outputTokens: 200, images: 2 },
+      warnings: ['"seed" was ignored.', expect.stringContaining('"negativePrompt" was ignored')],
+    });
+  });
+
+  it('edits with references and a mask', async () => {
+    const { mock, wire } = await withOpenai();
+    const png = (bytes: number) => ({ data: samplePng(0, { bytes }), mimeType: 'image/png' });
+    await draw(wire, { references: [png(500), png(600)], mask: png(700) });
+    expect(mock.requests[0]).toMatchObject({
+      path: '/v1/images/edits',
+      body: { image: [{ size: 500 }, { size: 600 }], mask: { size: 700 } },
+    });
+  });
+
+  it('takes its identity and batch size from the model', async () => {
+    const { openai, wire } = await withOpenai();
+    const other = aiSdkImageWire('sdk', openai.image('dall-e-3'));
+    expect(wire.fingerprint?.(request)).not.toBe(other.fingerprint?.(request));
+    expect([wire, other].map((each) => each.limits?.('').maxBatch)).toEqual([10, 1]);
+  });
+
+  it('transcribes', async () => {
+    const { openai } = await withOpenai();
+    const wire = aiSdkTranscriptionWire('sdk', openai.transcription('whisper-1'));
+    const audio = { data: sampleWav(), mimeType: 'audio/wav', fileName: 'a.wav' };
+    const providerOptions = { openai: { timestampGranularities: ['segment'] } };
+    const text = 'This is a mock transcript.';
+    expect(
+      await wire.transcribe(wireConfig(), { model: 'm', audio, providerOptions }, wireContext()),
+    ).toEqual({
+      text,
+      segments: [{ start: 0, end: 2, text }],
+      usage: { seconds: 2 },
+      warnings: [],
+    });
+  });
+
+  it.each<[MockFault, string, RegExp]>([
+    ['moderation', 'PROVIDER_REFUSED', /safety system/],
+    ['no-credit', 'PROVIDER_REFUSED', /no credit/],
+    ['throttle', 'RATE_LIMITED', /Too many/],
+    ['gateway-timeout', 'OUTCOME_UNKNOWN', /504/],
+    ['drop', 'OUTCOME_UNKNOWN', /billed/],
+    ['cut', 'OUTCOME_UNKNOWN', /billed/],
+    ['html', 'PROVIDER_FAILED', /Sign in/],
+    ['error-object', 'PROVIDER_FAILED', /upstream model/],
+    ['empty', 'PROVIDER_FAILED', /no picture/],
+  ])('maps %s to %s, and sends once', async (fault, code, message) => {
+    const { mock, wire } = await withOpenai();
+    mock.misbehave('submit', fault);
+    const error = await draw(wire).catch((thrown) => thrown);
+    expect(error).toMatchObject({ code, message: expect.stringMatching(message) });
+    expect(error).not.toHaveProperty('cause');
+    expect(mock.requests).toHaveLength(1);
+  });
+
+  it('reports bad options and a missing key as nothing sent', async () => {
+    const { mock, wire } = await withOpenai();
+    const providerOptions = { openai: { quality: 7 } };
+    await expect(draw(wire, { providerOptions })).rejects.toMatchObject({ code: 'INVALID_REQUEST' });
+    vi.stubEnv('OPENAI_API_KEY', undefined);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const keyless = aiSdkImageWire('sdk', createOpenAI({ baseURL: mock.url }).image('gpt-image-2'));
+    await expect(draw(keyless)).rejects.toMatchObject({ code: 'CONFIG_ERROR' });
+    expect(mock.requests).toEqual([]);
+  });
+
+  it("rejects with the signal's reason", async () => {
+    const { mock, wire } = await withOpenai();
+    const [controller, reason, hold] = [new AbortController(), new Error('Too late.'), mock.hold('submit')];
+    const drawing = draw(wire, {}, wireConfig({ signal: controller.signal }));
+    await hold.reached;
+    controller.abort(reason);
+    await expect(drawing).rejects.toBe(reason);
+  });
+});
+
+describe('with @ai-sdk/elevenlabs', () => {
+  async function speak(format: string, status: number, body: string) {
+    const sent: unknown[] = [];
+    const { url } = await serve(async (request, response) => {
+      sent.push(request.url, await json(request));
+      response.writeHead(status).end(body);
+    });
+    // The package has no setting for its address.
+    const toLoopback: typeof fetch = (target, init) =>
+      fetch(`${target}`.replace(/^https:\/\/[^/]+/, url), init);
+    const model = createElevenLabs({ apiKey: 'own-key', fetch: toLoopback }).speech('eleven_v3');
+    const params = { model: 'm', text: 'Ahoy', voice: 'v1', format, speed: 1.1, instructions: 'Shout.' };
+    return {
+      sent,
+      result: await aiSdkSpeechWire('sdk', model).synthesize(wireConfig(), params, wireContext()),
+    };
+  }
+
+  it('speaks, and types samples whose rate is known', async () => {
+    const { sent, result } = await speak('pcm_16000', 200, '1234');
+    expect(sent).toEqual([
+      '/v1/text-to-speech/v1?output_format=pcm_16000',
+      { text: 'Ahoy', model_id: 'eleven_v3', voice_settings: { speed: 1.1 } },
+    ]);
+    expect(result).toMatchObject({
+      audio: { data: { length: 4 }, mimeType: 'audio/L16;rate=16000' },
+      warnings: [expect.stringContaining('"instructions" was ignored: ')],
+    });
+  });
+
+  it('refuses samples of an unknown rate', async () => {
+    await expect(speak('pcm', 200, '1234')).rejects.toMatchObject({ code: 'INVALID_REQUEST' });
+  });
+
+  it('sees an empty account behind status 401', async () => {
+    const body = JSON.stringify({ detail: { status: 'quota_exceeded', message: 'Nothing is left.' } });
+    await expect(speak('mp3', 401, body)).rejects.toThrow(/no credit.*Nothing is left/);
+  });
+});
+
+describe('with other models', () => {
+  it('serves version 2, which cannot take references', async () => {
+    const warnings = [{ type: 'unsupported-setting', setting: 'seed' }];
+    const doGenerate = vi.fn(async () => ({ images: [samplePng()], warnings }));
+    const model = { provider: 'p', modelId: 'm', doGenerate, maxImagesPerCall: async () => 4 };
+    const wire = aiSdkImageWire('old', { ...model, specificationVersion: 'v2' });
+    expect(await draw(wire, { size: '16:9', seed: 1 })).toMatchObject({
+      images: [{ bytes: samplePng() }],
+      warnings: ['"seed" was ignored.'],
+    });
+    expect(doGenerate).toHaveBeenCalledWith(
+      expect.objectContaining({ aspectRatio: '16:9', size: undefined }),
+    );
+    expect([wire.supports, wire.limits?.('')]).toEqual([['seed'], { maxBatch: 1 }]);
+  });
+
+  it("refuses a model's name", () => {
+    expect(() => aiSdkImageWire('sdk', 'openai/gpt-image-2' as never)).toThrow('Pass a model object');
+  });
+});
