@@ -12,8 +12,8 @@ interface Engine {
   /** The option that lists the voices, and the pattern of a name in that list. */
   listOption: string;
   voiceName: RegExp;
-  /** Letters that it passes over in silence. */
-  unspoken?: RegExp;
+  /** It passes over other letters in silence. */
+  asciiOnly?: true;
   args(voice: string, speed: number, textFile: string, wavFile: string): string[];
 }
 
@@ -24,7 +24,7 @@ const ENGINES: Engine[] = [
     defaultVoice: 'slt',
     listOption: '-lv',
     voiceName: /(?<=:.*)\w+/g,
-    unspoken: /(?![a-z])\p{L}/iu,
+    asciiOnly: true,
     args: (voice, speed, textFile, wavFile) => [
       ...['-voice', voice, '-f', textFile, '-o', wavFile],
       ...(speed === 1 ? [] : ['--setf', `duration_stretch=${1 / speed}`]),
@@ -62,6 +62,13 @@ async function knownVoice(engine: Engine, voice: string, signal: AbortSignal): P
   throw new MediaError('INVALID_REQUEST', `${program} has no voice "${voice}". ${remedy}`);
 }
 
+function checkLetters({ program, asciiOnly }: Engine, text: string): string[] {
+  if (!asciiOnly || !/(?![a-z])\p{L}/iu.test(text)) return [];
+  const advice = `${program} reads only the letters a to z. For others, set model = "espeak-ng".`;
+  if (!/[a-z\d]/i.test(text)) throw new MediaError('INVALID_REQUEST', `There is nothing to say: ${advice}`);
+  return [advice];
+}
+
 /** Speech through flite or espeak-ng. */
 export const speak: SpeechWire = {
   id: 'speak',
@@ -81,6 +88,8 @@ export const speak: SpeechWire = {
         `A speed of ${speed} is out of range. Use ${MIN_SPEED} to ${MAX_SPEED}.`,
       );
     }
+    const warnings = checkLetters(engine, text);
+    if (format !== 'wav') warnings.push(`The format "${format}" is not offered, so the file is WAV.`);
     const voiceName = await knownVoice(engine, voice ?? engine.defaultVoice, signal);
 
     const data = await inTempFolder(async (folder) => {
@@ -92,11 +101,6 @@ export const speak: SpeechWire = {
       return readFile(wavFile);
     });
 
-    const warnings: string[] = [];
-    if (format !== 'wav') warnings.push(`The format "${format}" is not offered, so the file is WAV.`);
-    if (engine.unspoken?.test(text)) {
-      warnings.push(`${engine.program} reads only the letters a to z. For others, set model = "espeak-ng".`);
-    }
     return { audio: { data, mimeType: 'audio/wav' }, warnings, usage: { characters: text.length } };
   },
 };

@@ -1,4 +1,4 @@
-import { MediaError, type SpeechWire } from 'mediawire/sdk';
+import { MediaError, type SpeechParams, type SpeechWire } from 'mediawire/sdk';
 import { seededRandom } from './random.js';
 import { type Note, play, wavResult } from './sound.js';
 
@@ -12,10 +12,12 @@ const SOUNDS = /[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}]{1,3}|[^\s\p{M}]|\s+/gu
 /** Placeholder speech, as in games with text boxes. Every voice name has its own pitch and timbre. */
 export const blips: SpeechWire = {
   id: 'blips',
-  supports: ['speed'],
+  // A wire that lists `seed` is given another one for each take.
+  supports: ['speed', 'seed'],
   limits: () => ({ maxTextLength: 2000 }),
 
-  async synthesize(_config, { text, voice = 'narrator', speed = 1, format }) {
+  async synthesize(_config, params: SpeechParams & { seed?: number }) {
+    const { text, voice = 'narrator', speed = 1, format, seed } = params;
     if (speed < MIN_SPEED || speed > MAX_SPEED) {
       throw new MediaError(
         'INVALID_REQUEST',
@@ -38,7 +40,7 @@ export const blips: SpeechWire = {
         continue;
       }
       // The same syllable always has the same pitch, which makes it sound like a language.
-      const pitch = basePitch + seededRandom(sound.toLowerCase()).pick([-3, 0, 0, 2, 4, 7]);
+      const pitch = basePitch + seededRandom(sound.toLowerCase(), seed).pick([-3, 0, 0, 2, 4, 7]);
       notes.push({ instrument, start, length: beat * 0.85, pitch, volume: 0.4 });
       start += beat;
     }

@@ -39,7 +39,8 @@ export function moodOf(prompt: string): Mood {
 /** A melody over four repeating chords, which comes home to the key note in the last bar. */
 export function playTune(mood: Mood, seconds: number, random: Random): Float32Array {
   const scale = mood.sombre ? MINOR : MAJOR;
-  const key = Math.round(random.between(55, 62));
+  // Not rounded to a semitone, so that even tunes of one bar differ.
+  const key = random.between(55, 62);
   const tempo = mood.lively ? random.between(120, 144) : random.between(76, 96);
   const bars = Math.max(1, Math.round((seconds * tempo) / 240));
   const beat = seconds / bars / 4;

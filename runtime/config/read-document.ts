@@ -22,7 +22,8 @@ const LIKELY_CAUSES: [RegExp, string][] = [
 /** `label` names the source in messages. */
 export function parseDocument(source: string, label: string): Metadata {
   checkSize(Buffer.byteLength(source), label);
-  const text = source.replace(/^\ufeff/, '');
+  // CRLF inside a multi-line string would change the promptHash from one checkout to the next.
+  const text = source.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
   try {
     return parse(text);
   } catch (error) {

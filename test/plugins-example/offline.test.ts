@@ -30,7 +30,7 @@ const audioOf = ({ audio, warnings }: AudioWireResult) => ({
   warnings,
 });
 
-async function say(params: Partial<SpeechParams>) {
+async function say(params: Partial<SpeechParams> & { seed?: number }) {
   const request = { model: 'blips', text: 'Who goes there?', ...params };
   return audioOf((await blips.synthesize(config, request, context)) as AudioWireResult);
 }
@@ -54,7 +54,7 @@ async function compose(params: Partial<MusicParams>) {
 describe('the offline wires', () => {
   it.each([
     ['art', draw, [{ prompt: 'a harbour at sunset' }, { seed: 0 }, { seed: 2 }]],
-    ['blips', say, [{ text: '谁在那里？' }, { voice: 'giant' }, { speed: 2 }]],
+    ['blips', say, [{ text: '谁在那里？' }, { voice: 'giant' }, { speed: 2 }, { seed: 2 }]],
     ['synth', compose, [{ prompt: 'a march' }, { seed: 0 }, { seed: 2 }]],
   ])('%s repeats itself for one request, and differs for others', async (_id, make, changes) => {
     const digests = [];
