@@ -1,13 +1,20 @@
 import { createHash } from 'node:crypto';
+import type { Readable } from 'node:stream';
 import { MediaError } from '../../sdk/errors.js';
 import type { ByteRange } from '../../sdk/index.js';
+import { rethrowAsStoreError } from './store-error.js';
+
+export const READ_CHUNK_BYTES = 256 * 1024;
 
 export type ByteSource = Uint8Array | AsyncIterable<Uint8Array>;
 
-/** Content that is written out but not yet visible under its id. */
-export interface StagedBytes {
+export interface Measure {
   id: string;
   size: number;
+}
+
+/** Content that is written out but not yet visible under its id. */
+export interface StagedBytes extends Measure {
   /** Where it will live, relative to the root or bucket. Absent for bytes that are kept in the row. */
   path?: string;
   /** Present where the catalog's own row holds the bytes. */
@@ -16,6 +23,12 @@ export interface StagedBytes {
   publish(): void | Promise<void>;
   /** Always runs last, outside the lock: makes a publish durable, and removes what is left of the staging. */
   finish(): Promise<void>;
+}
+
+/** What is really there, whatever the catalog says. Anything that we did not write is left out. */
+export interface Inventory {
+  ids: string[];
+  temporaries: { path: string; modifiedAt: number; remove(): Promise<void> }[];
 }
 
 /** Where content lives. With SQLite, what runs under the catalog's lock must be synchronous. */
@@ -29,6 +42,10 @@ export interface ByteStore {
   has(id: string): boolean | Promise<boolean>;
   /** Runs under the catalog's lock. Bytes that are already gone are no error. */
   remove(id: string): void | Promise<void>;
+  /** Absent where bytes cannot exist without their record. */
+  inventory?(): Promise<Inventory>;
+  /** Throws where missing bytes more likely mean that the store was opened on the wrong place. */
+  assertInPlace?(): void;
   close?(): Promise<void>;
 }
 
@@ -40,11 +57,52 @@ export function contentPath(id: string): string {
   return `${id.slice(0, 2)}/${id.slice(2, 4)}/${id}.bin`;
 }
 
-export function bytesMissing(id: string): MediaError {
-  return new MediaError(
-    'NOT_FOUND',
-    `The bytes of ${id} are missing from the store. Run "mediawire verify".`,
-  );
+/** The inverse of {@link contentPath}, for a path that has its form. */
+export function idAtPath(path: string): string | undefined {
+  return /^(..)\/(..)\/(?=\1\2)([0-9a-f]{64})\.bin$/.exec(path)?.[3];
+}
+
+export function bytesMissing(id: string, place = 'the store'): MediaError {
+  return new MediaError('NOT_FOUND', `The bytes of ${id} are missing from ${place}. Run "mediawire verify".`);
+}
+
+export function withinLimit(size: number, maxBytes: number): void {
+  if (size <= maxBytes) return;
+  const remedy = 'Split it, or use a store that keeps files on disk.';
+  throw new MediaError('TOO_LARGE', `The file is over this store's limit of ${maxBytes} bytes. ${remedy}`);
+}
+
+/** Hashes and counts chunks on their way through. `measure` is for after the last one. */
+export function measuring(
+  source: AsyncIterable<Uint8Array>,
+  maxBytes = Number.POSITIVE_INFINITY,
+): { chunks: AsyncIterable<Uint8Array>; measure(): Measure } {
+  const hash = createHash('sha256');
+  let size = 0;
+  async function* chunks(): AsyncIterable<Uint8Array> {
+    for await (const chunk of source) {
+      size += chunk.length;
+      withinLimit(size, maxBytes);
+      hash.update(chunk);
+      yield chunk;
+    }
+  }
+  return { chunks: chunks(), measure: () => ({ id: hash.digest('hex'), size }) };
+}
+
+/** Reads only as far as it is asked to, and closes `source` when it is cancelled. */
+export function webStream(source: Readable): ReadableStream<Uint8Array> {
+  const chunks = source[Symbol.asyncIterator]();
+  // The next read reports the error. Unheard until then, it would end the process.
+  source.on('error', () => {});
+  return new ReadableStream({
+    async pull(controller) {
+      const { done, value } = await chunks.next().catch(rethrowAsStoreError);
+      if (done) controller.close();
+      else controller.enqueue(value);
+    },
+    cancel: () => void source.destroy(),
+  });
 }
 
 /** Copies a source into memory, so that its owner may go on to change it. */
@@ -53,8 +111,7 @@ export async function gather(source: ByteSource, maxBytes = Number.POSITIVE_INFI
   let size = 0;
   for await (const chunk of source instanceof Uint8Array ? [source] : source) {
     size += chunk.length;
-    if (size > maxBytes)
-      throw new MediaError('TOO_LARGE', `The file is over the limit of ${maxBytes} bytes.`);
+    withinLimit(size, maxBytes);
     chunks.push(chunk);
   }
   const bytes = new Uint8Array(size);

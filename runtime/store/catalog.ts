@@ -17,6 +17,9 @@ export interface NewAsset {
   initialRef?: MediaHolder;
 }
 
+/** With a revision, only if no put has touched the file since `revisionOf` gave it. */
+export type RemovalCondition = 'always' | 'unclaimed' | { revision: number };
+
 /** The record of files and their holders. Each method is one atomic step, on input that is already checked. */
 export interface Catalog {
   /** Publishes the bytes, and gives the record that stands: the new one, or the first. */
@@ -34,6 +37,10 @@ export interface Catalog {
   /** Throws where a deletion could not be made safely right now. */
   assertCanDelete(): void;
   /** Removes the record, its references and its bytes. Resolves to whether it did. */
-  remove(id: string, when: 'always' | 'unclaimed'): Promise<boolean>;
+  remove(id: string, when: RemovalCondition): Promise<boolean>;
+  /** A number that every put of the file changes, or null for an unknown id. Waits for the file's lock. */
+  revisionOf(id: string): Promise<number | null>;
+  /** Whether, under the file's lock, there are bytes and no record. */
+  checkOrphan(id: string, options: { remove: boolean }): Promise<boolean>;
   close(): Promise<void>;
 }

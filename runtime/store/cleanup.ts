@@ -22,11 +22,14 @@ const policySchema = z.strictObject({
   now: z.date().default(() => new Date()),
 });
 
+const protectedSchema = z.set(z.unknown(), 'must be a Set');
+
 export async function runCleanup(
   catalog: Catalog,
   protectedIds: ReadonlySet<string>,
   requested: MediaLifecyclePolicy = {},
 ): Promise<MediaCleanupResult> {
+  parseInput(protectedSchema, protectedIds, 'The list of protected ids');
   const policy = parseInput(policySchema, requested, 'The cleanup policy');
   if (!policy.dryRun) catalog.assertCanDelete();
   const assets = await catalog.listAssets();

@@ -1,13 +1,23 @@
-import { createHash, randomUUID } from 'node:crypto';
-import { existsSync, renameSync, unlinkSync } from 'node:fs';
-import { mkdir, open, readFile, rm, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { Readable } from 'node:stream';
-import { type ByteSource, type ByteStore, bytesMissing, contentPath, sha256 } from './bytes.js';
+import { randomUUID } from 'node:crypto';
+import { existsSync, renameSync, statSync, unlinkSync } from 'node:fs';
+import { mkdir, open, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { dirname, join, sep } from 'node:path';
+import { MediaError } from '../../sdk/errors.js';
+import {
+  type ByteSource,
+  type ByteStore,
+  bytesMissing,
+  contentPath,
+  type Inventory,
+  idAtPath,
+  type Measure,
+  measuring,
+  READ_CHUNK_BYTES,
+  sha256,
+  webStream,
+} from './bytes.js';
 
-export const TEMPORARY_SUFFIX = '.tmp';
-
-const READ_CHUNK_BYTES = 256 * 1024;
+const TEMPORARY_PATH = /^([0-9a-f]{2}\/[0-9a-f]{2}\/)?[0-9a-f-]{36}\.tmp$/;
 
 function isAbsent(error: unknown): boolean {
   return (error as NodeJS.ErrnoException).code === 'ENOENT';
@@ -20,15 +30,51 @@ async function syncDirectory(path: string): Promise<void> {
   await directory.sync().finally(() => directory.close());
 }
 
-/** Writes `source` to a new file and to the disk itself: these bytes cost money. */
-async function writeDurably(path: string, source: ByteSource): Promise<void> {
+/** Writes `source` to a new file and to the disk itself: these bytes cost money. Gives the file's path. */
+async function writeTemporary(folder: string, source: ByteSource): Promise<string> {
+  await mkdir(folder, { recursive: true });
+  const path = join(folder, `${randomUUID()}.tmp`);
   const file = await open(path, 'wx');
   try {
     await writeFile(file, source);
     await file.sync();
+    return path;
+  } catch (error) {
+    await rm(path, { force: true });
+    throw error;
   } finally {
     await file.close();
   }
+}
+
+async function writeOut(root: string, source: ByteSource): Promise<Measure & { temporary: string }> {
+  const folderOf = (id: string): string => dirname(join(root, contentPath(id)));
+  if (source instanceof Uint8Array) {
+    const id = sha256(source);
+    return { id, size: source.length, temporary: await writeTemporary(folderOf(id), source) };
+  }
+  // A stream's folder is known only at its end, so it waits in the root.
+  const { chunks, measure } = measuring(source);
+  const temporary = await writeTemporary(root, chunks);
+  const { id, size } = measure();
+  await mkdir(folderOf(id), { recursive: true }).catch(async (error: unknown) => {
+    await rm(temporary, { force: true });
+    throw error;
+  });
+  return { id, size, temporary };
+}
+
+async function inventoryOf(root: string): Promise<Inventory> {
+  const entries = existsSync(root) ? await readdir(root, { recursive: true }) : [];
+  const paths = entries.map((entry) => entry.replaceAll(sep, '/'));
+  return {
+    ids: paths.flatMap((path) => idAtPath(path) ?? []),
+    temporaries: paths.flatMap((path) => {
+      const file = join(root, path);
+      const stats = TEMPORARY_PATH.test(path) && statSync(file, { throwIfNoEntry: false });
+      return stats ? { path, modifiedAt: stats.mtimeMs, remove: () => rm(file, { force: true }) } : [];
+    }),
+  };
 }
 
 /** Keeps each file at `{root}/{ab}/{cd}/{sha256}.bin`. */
@@ -37,38 +83,13 @@ export function createFileBytes(root: string): ByteStore {
 
   async function orMissing<T>(id: string, opening: Promise<T>): Promise<T> {
     return opening.catch((error: unknown) => {
-      throw isAbsent(error) ? bytesMissing(id) : error;
+      throw isAbsent(error) ? bytesMissing(id, root) : error;
     });
   }
 
   return {
     async stage(source) {
-      let id = source instanceof Uint8Array ? sha256(source) : undefined;
-      let size = source instanceof Uint8Array ? source.length : 0;
-      const hash = createHash('sha256');
-      async function* measured(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
-        for await (const chunk of chunks) {
-          hash.update(chunk);
-          size += chunk.length;
-          yield chunk;
-        }
-      }
-
-      // A stream's folder is known only at its end, so it waits in the root.
-      const folder = id === undefined ? root : dirname(pathOf(id));
-      const temporary = join(folder, `${randomUUID()}${TEMPORARY_SUFFIX}`);
-      try {
-        await mkdir(folder, { recursive: true });
-        await writeDurably(temporary, source instanceof Uint8Array ? source : measured(source));
-        if (id === undefined) {
-          id = hash.digest('hex');
-          await mkdir(dirname(pathOf(id)), { recursive: true });
-        }
-      } catch (error) {
-        await rm(temporary, { force: true });
-        throw error;
-      }
-
+      const { id, size, temporary } = await writeOut(root, source);
       const target = pathOf(id);
       let published = false;
       return {
@@ -90,9 +111,7 @@ export function createFileBytes(root: string): ByteStore {
 
     async stream(id, range) {
       const file = await orMissing(id, open(pathOf(id), 'r'));
-      const chunks = file.createReadStream({ ...range, highWaterMark: READ_CHUNK_BYTES });
-      // Without a strategy, the web stream would count its high-water mark in chunks and read far ahead.
-      return Readable.toWeb(chunks, { strategy: { highWaterMark: 1 } }) as ReadableStream<Uint8Array>;
+      return webStream(file.createReadStream({ ...range, highWaterMark: READ_CHUNK_BYTES }));
     },
 
     has: (id) => existsSync(pathOf(id)),
@@ -103,6 +122,14 @@ export function createFileBytes(root: string): ByteStore {
       } catch (error) {
         if (!isAbsent(error)) throw error;
       }
+    },
+
+    inventory: () => inventoryOf(root),
+
+    assertInPlace() {
+      if (existsSync(root)) return;
+      const remedy = 'Restore it or set mediaRoot. If the files are lost for good, create it empty.';
+      throw new MediaError('CONFIG_ERROR', `The media folder ${root} does not exist. ${remedy}`);
     },
   };
 }

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { MediaError } from '../../sdk/errors.js';
 import type { ByteRange, MediaAssetLookup, MediaClaim, MediaRef, MediaStore } from '../../sdk/index.js';
-import type { ByteSource, ByteStore } from './bytes.js';
+import type { ByteStore, StagedBytes } from './bytes.js';
 import type { Catalog } from './catalog.js';
 import { runCleanup } from './cleanup.js';
 import { identifierSchema, isMediaId, mediaIdSchema, mediaNotFound, parseInput } from './identifiers.js';
 import { filterByMetadata, storedMetadata } from './metadata.js';
-import { rethrowAsStoreError } from './store-error.js';
+import { rethrowAsStoreError, storeError } from './store-error.js';
 
 const holderSchema = z.object({ sessionId: identifierSchema, pluginId: identifierSchema.optional() });
 const claimsSchema = z.array(holderSchema.extend({ id: mediaIdSchema }));
@@ -19,6 +19,20 @@ export const mimeSchema = z
   .max(255)
   .regex(/^ *[\w.+-]+\/[\w.+-]+ *(;[ -~]*)?$/, 'must be a MIME type, such as image/png');
 
+/** The two halves of a built-in store. */
+export interface StoreParts {
+  catalog: Catalog;
+  bytes: ByteStore;
+}
+
+const PARTS = Symbol('mediawire.parts');
+
+type StoreWithParts = MediaStore & { [PARTS]?: StoreParts };
+
+export function partsOf(store: StoreWithParts): StoreParts | undefined {
+  return store[PARTS];
+}
+
 function checkedId(id: string): string {
   return parseInput(mediaIdSchema, id, 'The media id');
 }
@@ -27,20 +41,32 @@ function checkedSession(sessionId: string): string {
   return parseInput(identifierSchema, sessionId, 'The session id');
 }
 
-async function* bytesOnly(chunks: AsyncIterable<unknown>): AsyncIterable<Uint8Array> {
-  for await (const chunk of chunks) {
-    if (!(chunk instanceof Uint8Array)) {
-      throw new MediaError('INVALID_REQUEST', 'The stream must give Uint8Array chunks. Encode text first.');
-    }
-    yield chunk;
+/** A stream's own failure, such as an abort, reaches the caller unchanged: the store is not to blame. */
+async function stage(bytes: ByteStore, content: Parameters<MediaStore['put']>[0]): Promise<StagedBytes> {
+  if (content instanceof Uint8Array) return bytes.stage(content).catch(rethrowAsStoreError);
+  const stream: unknown = content instanceof Blob ? content.stream() : content;
+  if (!(stream instanceof ReadableStream)) {
+    throw new MediaError('INVALID_REQUEST', 'The content must be a Uint8Array, a Blob or a ReadableStream.');
   }
-}
-
-function sourceOf(blob: Parameters<MediaStore['put']>[0]): ByteSource {
-  if (blob instanceof Uint8Array) return blob;
-  if (blob instanceof Blob) return blob.stream();
-  if (blob instanceof ReadableStream) return bytesOnly(blob);
-  throw new MediaError('INVALID_REQUEST', 'The content must be a Uint8Array, a Blob or a ReadableStream.');
+  let streamFailed = false;
+  async function* bytesOnly(chunks: AsyncIterable<unknown>): AsyncIterable<Uint8Array> {
+    try {
+      for await (const chunk of chunks) {
+        if (chunk instanceof Uint8Array) yield chunk;
+        else
+          throw new MediaError(
+            'INVALID_REQUEST',
+            'The stream must give Uint8Array chunks. Encode text first.',
+          );
+      }
+    } catch (error) {
+      streamFailed = true;
+      throw error;
+    }
+  }
+  return bytes.stage(bytesOnly(stream)).catch((error: unknown) => {
+    throw streamFailed ? error : storeError(error);
+  });
 }
 
 function rangeWithin(range: ByteRange, size: number): Required<ByteRange> {
@@ -66,7 +92,8 @@ export function createMediaStore(catalog: Catalog, bytes: ByteStore): MediaStore
   }
 
   let closing: Promise<void> | undefined;
-  const store: MediaStore = {
+  const store: StoreWithParts = {
+    [PARTS]: { catalog, bytes },
     async put(blob, mime, meta, initialRef) {
       const kept = meta === undefined ? undefined : storedMetadata(meta);
       const asset = {
@@ -75,7 +102,7 @@ export function createMediaStore(catalog: Catalog, bytes: ByteStore): MediaStore
         promptHash: isMediaId(kept?.promptHash) ? kept.promptHash : undefined,
         initialRef: parseInput(holderSchema.optional(), initialRef, 'The initial reference'),
       };
-      const staged = await bytes.stage(sourceOf(blob)).catch(rethrowAsStoreError);
+      const staged = await stage(bytes, blob);
       try {
         const first = await catalog.insert({ ...asset, bytes: staged });
         return { id: first.id, mime: first.mime, size: first.size, ...(first.meta && { meta: first.meta }) };

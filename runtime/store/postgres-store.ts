@@ -1,6 +1,10 @@
 import { z } from 'zod';
 import type { MediaStore } from '../../sdk/index.js';
+import type { ByteStore } from './bytes.js';
 import { parseInput } from './identifiers.js';
+import { type S3Options, type S3Settings, s3OptionsSchema } from './s3-options.js';
+import { assertNoBucket, bindBucket } from './sql/bucket-binding.js';
+import type { Database } from './sql/database.js';
 import { openPostgresDatabase } from './sql/postgres-database.js';
 import { createRowBytes } from './sql/row-bytes.js';
 import { createSqlStore } from './sql/sql-store.js';
@@ -9,6 +13,36 @@ import { createSqlStore } from './sql/sql-store.js';
 export interface PgMediaStoreOptions {
   /** The size of the connection pool. Default 10; one is enough to work. */
   maxConnections?: number;
+  /** Keeps the bytes in this bucket, with streamed and ranged reads, instead of in a `bytea` column. */
+  s3?: S3Options;
+}
+
+const urlSchema = z
+  .string()
+  .trim()
+  .regex(/^(postgres(ql)?:\/\/|socket:|\/)/i, 'must look like postgres://user:password@host/database');
+
+const optionsSchema = z.object({
+  maxConnections: z.int().positive().optional(),
+  s3: s3OptionsSchema.optional(),
+});
+
+async function openRowBytes(database: Database): Promise<ByteStore> {
+  await database.run(assertNoBucket());
+  return createRowBytes(database);
+}
+
+async function openS3Bytes(database: Database, settings: S3Settings): Promise<ByteStore> {
+  const { createS3Client } = await import('./s3-client.js');
+  const { createS3Bytes } = await import('./s3-bytes.js');
+  const client = createS3Client(settings);
+  try {
+    await database.transaction(bindBucket(database.dialect, client));
+    return createS3Bytes(client);
+  } catch (error) {
+    await client.close();
+    throw error;
+  }
 }
 
 /** A store in PostgreSQL, which processes on many machines may share. */
@@ -16,9 +50,13 @@ export async function createPgMediaStore(
   databaseUrl: string,
   options: PgMediaStoreOptions = {},
 ): Promise<MediaStore> {
-  const database = await openPostgresDatabase(
-    parseInput(z.string().min(1), databaseUrl, 'The database URL'),
-    parseInput(z.int().positive().optional(), options.maxConnections, 'maxConnections'),
-  );
-  return createSqlStore(database, createRowBytes(database));
+  const { maxConnections, s3 } = parseInput(optionsSchema, options, "The store's configuration");
+  const url = parseInput(urlSchema, databaseUrl, 'The database URL');
+  const database = await openPostgresDatabase(url, maxConnections);
+  try {
+    return createSqlStore(database, await (s3 ? openS3Bytes(database, s3) : openRowBytes(database)));
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
 }

@@ -8,6 +8,10 @@ export function storeError(error: unknown): MediaError {
   return new MediaError('STORE_ERROR', message, { cause: error, transient: true });
 }
 
+export function storeClosed(): MediaError {
+  return new MediaError('STORE_ERROR', 'The store is closed. Open it again.');
+}
+
 export function rethrowAsStoreError(error: unknown): never {
   throw storeError(error);
 }

@@ -7,6 +7,7 @@ import { Grouped } from './grouped.js';
 interface Entry {
   record: MediaAssetRecord;
   order: number;
+  revision: number;
   promptHash?: string;
 }
 
@@ -18,7 +19,7 @@ export function createMemoryCatalog(bytes: ByteStore): Catalog {
   const refs = new Set<MediaRefRecord>();
   const refsByMedia = new Grouped<MediaRefRecord>();
   const refsBySession = new Grouped<MediaRefRecord>();
-  let stored = 0;
+  let puts = 0;
 
   function addRef(mediaId: string, { sessionId, pluginId }: MediaHolder): void {
     if (refsByMedia.get(mediaId, sessionId)) return;
@@ -52,10 +53,11 @@ export function createMemoryCatalog(bytes: ByteStore): Catalog {
       if (!entry) {
         const createdAt = new Date().toISOString();
         const record = { id, mime, size, ownerSessionId: null, ownerPluginId: null, createdAt };
-        entry = { record: { ...record, ...(meta && { meta }) }, order: stored++, promptHash };
+        entry = { record: { ...record, ...(meta && { meta }) }, order: puts, revision: puts, promptHash };
         entries.set(id, entry);
         if (promptHash) byPromptHash.set(promptHash, id, entry);
       }
+      entry.revision = puts++;
       if (initialRef) addRef(id, initialRef);
       return copyOf(entry);
     },
@@ -109,6 +111,7 @@ export function createMemoryCatalog(bytes: ByteStore): Catalog {
     async remove(id, when) {
       const entry = entries.get(id);
       if (!entry) return false;
+      if (typeof when === 'object' && when.revision !== entry.revision) return false;
       const inbound = refsByMedia.values(id);
       if (when === 'unclaimed' && (entry.record.ownerSessionId !== null || inbound.length > 0)) return false;
       for (const ref of inbound) dropRef(ref);
@@ -118,6 +121,11 @@ export function createMemoryCatalog(bytes: ByteStore): Catalog {
       bytes.remove(id);
       return true;
     },
+
+    revisionOf: async (id) => entries.get(id)?.revision ?? null,
+
+    // Bytes and records come and go in the same step.
+    checkOrphan: async () => false,
 
     async close() {},
   };

@@ -1,7 +1,7 @@
 import type { Pool, PoolClient } from 'pg';
 import { isMediaError } from '../../../sdk/errors.js';
 import { sha256 } from '../bytes.js';
-import { storeError } from '../store-error.js';
+import { storeClosed, storeError } from '../store-error.js';
 import { type Database, type Dialect, rows, type Step, type Steps } from './database.js';
 import { migrate, needsMigration } from './schema.js';
 
@@ -38,7 +38,7 @@ function numbered(sql: string): string {
 
 async function execute(client: PoolClient, step: Step): Promise<unknown> {
   if ('sql' in step) return (await client.query(numbered(step.sql), [...step.values])).rows;
-  // A slow effect, such as a large S3 copy, must not look like a frozen process.
+  // A slow effect, such as a large S3 upload, must not look like a frozen process.
   const heartbeat = setInterval(() => client.query('SELECT 1').catch(() => {}), STALLED_TRANSACTION_MS / 3);
   try {
     return await step.effect();
@@ -110,11 +110,25 @@ export async function openPostgresDatabase(url: string, maxConnections?: number)
     throw error;
   }
 
+  const running = new Set<Promise<unknown>>();
+  let closed = false;
+  async function tracked<T>(driver: typeof drive, steps: Steps<T>): Promise<T> {
+    if (closed) throw storeClosed();
+    const work = perform(driver, steps);
+    running.add(work);
+    return work.finally(() => running.delete(work));
+  }
+
   return {
     dialect,
-    run: (steps) => perform(drive, steps),
-    transaction: (steps) => perform(driveAtomically, steps),
+    run: (steps) => tracked(drive, steps),
+    transaction: (steps) => tracked(driveAtomically, steps),
     insideForeignTransaction: () => false,
-    close: () => pool.end(),
+    async close() {
+      closed = true;
+      // A pool that is ending never serves those who still wait for a connection.
+      await Promise.allSettled(running);
+      await pool.end();
+    },
   };
 }

@@ -7,9 +7,11 @@ const MIGRATIONS: readonly ((dialect: Dialect) => string[])[] = [
     `CREATE TABLE media_assets (
       seq ${serial}, id TEXT NOT NULL UNIQUE, mime TEXT NOT NULL, size BIGINT NOT NULL,
       owner_session_id TEXT, owner_plugin_id TEXT, prompt_hash TEXT, created_at BIGINT NOT NULL,
-      path TEXT, meta TEXT, body ${blob})`,
+      revision BIGINT NOT NULL, path TEXT, meta TEXT, body ${blob})`,
     `CREATE INDEX media_assets_owner ON media_assets (owner_session_id, prompt_hash)
       WHERE owner_session_id IS NOT NULL`,
+
+    'CREATE TABLE media_bucket (token TEXT PRIMARY KEY)',
 
     `CREATE TABLE media_refs (
       seq ${serial}, session_id TEXT NOT NULL, media_id TEXT NOT NULL, plugin_id TEXT,

@@ -1,3 +1,4 @@
+import { randomInt } from 'node:crypto';
 import { MediaError } from '../../../sdk/errors.js';
 import type {
   MediaAssetLookup,
@@ -7,11 +8,14 @@ import type {
   MediaRefRecord,
 } from '../../../sdk/index.js';
 import { type ByteStore, bytesMissing } from '../bytes.js';
-import type { Catalog, NewAsset } from '../catalog.js';
+import type { Catalog, NewAsset, RemovalCondition } from '../catalog.js';
 import { mediaNotFound } from '../identifiers.js';
 import { conditions, type Database, effect, firstRow, rows, type Steps, toJson } from './database.js';
 
 type AssetRow = MediaAssetLookup & { createdAt: number; meta: string | null };
+
+/** Revisions are random, because a count would start over when a file is deleted and stored again. */
+const REVISIONS = 2 ** 47;
 
 const LOOKUP = 'id, mime, size, owner_session_id AS "ownerSessionId", owner_plugin_id AS "ownerPluginId"';
 const RECORD = `${LOOKUP}, created_at AS "createdAt", meta`;
@@ -47,14 +51,15 @@ export function createSqlCatalog(database: Database, bytes: ByteStore): Catalog 
     yield* lock([staged.id]);
     // The newest bytes always replace the old, which mends an orphan or a damaged file.
     const [row] = yield* rows<AssetRow>(
-      `INSERT INTO media_assets (id, mime, size, prompt_hash, created_at, path, meta, body)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-        ON CONFLICT (id) DO UPDATE SET path = excluded.path, body = excluded.body RETURNING ${RECORD}`,
+      `INSERT INTO media_assets (id, mime, size, prompt_hash, created_at, revision, path, meta, body)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+        ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, body = excluded.body RETURNING ${RECORD}`,
       staged.id,
       mime,
       staged.size,
       promptHash ?? null,
       Date.now(),
+      randomInt(REVISIONS),
       staged.path ?? null,
       toJson(meta),
       staged.body ?? null,
@@ -99,8 +104,21 @@ export function createSqlCatalog(database: Database, bytes: ByteStore): Catalog 
     yield* rows('DELETE FROM media_refs WHERE session_id = ?', sessionId);
   }
 
-  function* remove(id: string, when: 'always' | 'unclaimed'): Steps<boolean> {
+  function* revisionOf(id: string): Steps<number | null> {
     yield* lock([id]);
+    const asset = yield* firstRow<{ revision: number }>('SELECT revision FROM media_assets WHERE id = ?', id);
+    return asset?.revision ?? null;
+  }
+
+  function* checkOrphan(id: string, options: { remove: boolean }): Steps<boolean> {
+    if ((yield* revisionOf(id)) !== null || !(yield* effect(() => bytes.has(id)))) return false;
+    if (options.remove) yield* effect(() => bytes.remove(id));
+    return true;
+  }
+
+  function* remove(id: string, when: RemovalCondition): Steps<boolean> {
+    if (typeof when === 'string') yield* lock([id]);
+    else if ((yield* revisionOf(id)) !== when.revision) return false;
     const guard = when === 'unclaimed' ? `AND ${IS_UNCLAIMED}` : '';
     if (!(yield* firstRow(`DELETE FROM media_assets WHERE id = ? ${guard} RETURNING id`, id))) return false;
     yield* rows('DELETE FROM media_refs WHERE media_id = ?', id);
@@ -156,6 +174,11 @@ export function createSqlCatalog(database: Database, bytes: ByteStore): Catalog 
     async remove(id, when) {
       assertCanDelete();
       return database.transaction(remove(id, when), { durable: true });
+    },
+    revisionOf: (id) => database.transaction(revisionOf(id)),
+    async checkOrphan(id, options) {
+      if (options.remove) assertCanDelete();
+      return database.transaction(checkOrphan(id, options));
     },
     close: () => database.close(),
   };

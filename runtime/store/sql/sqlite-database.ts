@@ -1,6 +1,5 @@
 import type Sqlite from 'better-sqlite3';
-import { MediaError } from '../../../sdk/errors.js';
-import { storeError } from '../store-error.js';
+import { storeClosed, storeError } from '../store-error.js';
 import type { Database, Dialect, Step, Steps, WriteOptions } from './database.js';
 import { migrate, needsMigration } from './schema.js';
 import type { SqliteConnection } from './sqlite-connection.js';
@@ -42,7 +41,7 @@ export function openSqliteDatabase({ db, release }: SqliteConnection): Database 
   const driveAtomically = db.transaction(drive).immediate as typeof drive;
 
   function perform<T>(driver: typeof drive, steps: Steps<T>, options?: WriteOptions): T {
-    if (closed) throw new MediaError('STORE_ERROR', 'The store is closed. Open it again.');
+    if (closed) throw storeClosed();
     // A commit reaches the operating system at once, and the disk only when asked, which takes far longer.
     const flush = options?.durable && !db.inTransaction;
     try {

@@ -1,0 +1,7 @@
+import { describe, it } from 'vitest';
+import { storeContract } from '../../runtime/testing/store-contract.js';
+import { backends, openStore } from '../support/backends.js';
+
+describe.each(backends)('the store on $name', (backend) => {
+  for (const { name, run } of storeContract(() => openStore(backend))) it(name, run);
+});

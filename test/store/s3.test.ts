@@ -1,0 +1,172 @@
+import { randomBytes } from 'node:crypto';
+import { request as forward, type IncomingMessage, type ServerResponse } from 'node:http';
+import { buffer } from 'node:stream/consumers';
+import { inspect } from 'node:util';
+import { describe, expect, it, vi } from 'vitest';
+import { contentPath, sha256 } from '../../runtime/store/bytes.js';
+import { verifyStore } from '../../runtime/store/verify.js';
+import { putText } from '../../runtime/testing/store-contract/rules.js';
+import { storeContract } from '../../runtime/testing/store-contract.js';
+import { openStore, postgres } from '../support/backends.js';
+import { hasS3, postgresWithS3 } from '../support/s3.js';
+import { serve } from '../support/serve.js';
+import { bytesOf } from './fixtures.js';
+import { verifyCases } from './verify-cases.js';
+
+/** Gives true where it has answered the request itself. */
+type Fault = (request: IncomingMessage, response: ServerResponse) => unknown;
+
+describe.runIf(hasS3())('the store on PostgreSQL with S3', () => {
+  const backend = postgresWithS3();
+
+  for (const { name, run } of storeContract(() => openStore(backend))) it(name, run);
+
+  verifyCases(async () => {
+    const { open, request } = await backend.create();
+    return {
+      store: await open({ maxConnections: 1 }),
+      overwrite: (id, body) => request(contentPath(id), { method: 'PUT', body }),
+      lose: (id) => request(contentPath(id), { method: 'DELETE' }),
+    };
+  });
+
+  /** The real server behind a relay, which lets each fault in turn meet one request. */
+  async function openRelayed() {
+    const database = await backend.create();
+    const faults: Fault[] = [];
+    const seen: IncomingMessage[] = [];
+    const relay = await serve(async (request, response) => {
+      seen.push(request);
+      if ((await faults.shift()?.(request, response)) === true) return;
+      const { method, url, headers } = request;
+      const onward = forward(`${database.s3.endpoint}${url}`, { method, headers }, (reply) =>
+        reply.pipe(response.writeHead(reply.statusCode ?? 502, reply.headers)),
+      );
+      request.pipe(onward);
+    });
+    const store = await database.open({ s3: { ...database.s3, endpoint: relay.url } });
+    seen.length = 0;
+    return { ...database, store, faults, seen };
+  }
+
+  const answer =
+    (status: number, body = ''): Fault =>
+    (_, response) =>
+      Boolean(response.writeHead(status).end(body));
+  const reset: Fault = (request) => Boolean(request.socket.destroy());
+  const cutShort: Fault = (request, response) => {
+    response.writeHead(200, { 'content-length': 100 }).write('a', () => request.socket.destroy());
+    return true;
+  };
+
+  it('keeps a file under the prefix, however that is typed, until it is deleted', async () => {
+    const { open, s3, request } = await backend.create();
+    const typed = { ...s3, endpoint: `${s3.endpoint}/`, prefix: ` /${s3.prefix}/` };
+    const store = await open({ s3: { ...typed, secretAccessKey: `${s3.secretAccessKey}\r\n` } });
+    const ref = await putText(store, 'a');
+    expect(await (await request(contentPath(ref.id))).text()).toBe('a');
+    expect(await (await open()).get(ref)).toEqual(bytesOf('a'));
+    await store.delete(ref.id);
+    expect((await request(contentPath(ref.id))).status).toBe(404);
+  });
+
+  it('sends a long stream again after a reset and a 503, each time with its length', async () => {
+    const { store, faults, seen } = await openRelayed();
+    const content = randomBytes(6_000_000);
+    faults.push(reset, answer(503));
+    const ref = await store.put(new Blob([content]).stream(), 'audio/wav');
+    const uploads = seen.filter(({ method }) => method === 'PUT');
+    expect(uploads.map(({ headers }) => headers['content-length'])).toEqual(Array(3).fill('6000000'));
+    faults.push(cutShort, answer(429));
+    expect(sha256((await store.get(ref)) as Uint8Array)).toBe(sha256(content));
+  });
+
+  it('uploads again if a delete came between the upload and the lock', async () => {
+    const { store, faults, request } = await openRelayed();
+    const key = contentPath(sha256('a'));
+    faults.push(
+      () => false,
+      () => request(key, { method: 'DELETE' }),
+    );
+    const ref = await store.put(new Blob(['a']), 'text/plain');
+    expect(await store.get(ref)).toEqual(bytesOf('a'));
+  });
+
+  it('keeps the record when the server refuses a delete, and does not ask twice', async () => {
+    const { store, faults, seen } = await openRelayed();
+    const ref = await putText(store, 'a', {}, { sessionId: 's1' });
+    faults.push(answer(403, '<Error><Code>AccessDenied</Code></Error>'));
+    await expect(store.delete(ref.id)).rejects.toThrow(/403 \(AccessDenied\)/);
+    expect(seen.filter(({ method }) => method === 'DELETE')).toHaveLength(1);
+    expect(await store.isReferencedBy(ref.id, 's1')).toBe(true);
+  });
+
+  it('reports a lasting outage as transient, and repairs nothing because of it', async () => {
+    const { store, faults } = await openRelayed();
+    const ref = await putText(store, 'a');
+    faults.push(() => false, ...Array<Fault>(6).fill(answer(500)));
+    const failure = { code: 'STORE_ERROR', transient: true };
+    await expect(verifyStore(store, { repair: true })).rejects.toMatchObject(failure);
+    expect(await store.exists(ref.id)).toBe(true);
+  });
+
+  it('fails a read, rather than give wrong bytes, where Range is ignored or the stream is cut', async () => {
+    const { store, faults } = await openRelayed();
+    const ref = await putText(store, 'abc');
+    faults.push(answer(200, 'abc'), cutShort);
+    await expect(store.openReadStream?.(ref, { start: 1 })).rejects.toThrow(/ignores Range/);
+    await expect(store.openReadStream?.(ref).then(buffer)).rejects.toMatchObject({ code: 'STORE_ERROR' });
+  });
+
+  it('lets go of the connection when a read is cancelled', async () => {
+    const { store, faults, seen } = await openRelayed();
+    const ref = await putText(store, 'a');
+    faults.push((_, response) => response.writeHead(200).write('a'));
+    await (await store.openReadStream?.(ref))?.cancel();
+    await vi.waitUntil(() => seen.at(-1)?.socket.destroyed, { timeout: 30_000 });
+  });
+
+  it('finds an orphan beyond the first page of a listing', async () => {
+    const { store, request, faults, s3 } = await openRelayed();
+    const foreign = '0 not+ours&.txt';
+    await request(encodeURIComponent(foreign), { method: 'PUT', body: 'x' });
+    await request(contentPath(sha256('a')), { method: 'PUT', body: 'a' });
+    const key = encodeURIComponent(`${s3.prefix}/${foreign}`);
+    faults.push(answer(200, `<IsTruncated>true</IsTruncated><Contents><Key>${key}</Key></Contents>`));
+    expect(await verifyStore(store, { repair: true })).toMatchObject({ orphans: [sha256('a')] });
+    expect((await request(encodeURIComponent(foreign))).status).toBe(200);
+  });
+
+  it.each([
+    [{ secretAccessKey: 'wrong-secret' }, /SignatureDoesNotMatch.*keys/],
+    [{ bucket: 'absent' }, /NoSuchBucket.*Create the bucket/],
+    [{ prefix: 'a/../b' }, /s3.prefix/],
+    [{ endpoint: 'http://me:wrong-secret@127.0.0.1' }, /s3.endpoint/],
+    [{ endpoint: 'localhost:9000' }, /s3.endpoint/],
+    [{ accessKeyId: ' ' }, /s3.accessKeyId/],
+  ])('refuses to open with %j, and shows no credential', async (change, message) => {
+    const { open, s3 } = await backend.create();
+    const error = await open({ s3: { ...s3, ...change } }).catch((thrown) => thrown);
+    expect(error.message).toMatch(message);
+    expect(inspect(error)).not.toMatch(new RegExp(`wrong-secret|${s3.secretAccessKey}|${s3.accessKeyId}`));
+  });
+
+  it('refuses to open a database on any other place than its files are in', async () => {
+    const [inBucket, inRows] = [await backend.create(), await postgres.create()];
+    await putText(await inBucket.open(), 'a');
+    await putText(await inRows.open(), 'a');
+    const elsewhere = { ...inBucket.s3, prefix: 'elsewhere' };
+    await expect(inBucket.open({ s3: undefined })).rejects.toThrow(/keeps its files in S3/);
+    await expect(inBucket.open({ s3: elsewhere })).rejects.toThrow(/files are not at .*elsewhere/);
+    await expect(inRows.open({ s3: elsewhere })).rejects.toThrow(/keeps its files in PostgreSQL/);
+    await expect((await postgres.create()).open({ s3: inBucket.s3 })).rejects.toThrow(/another database/);
+  });
+
+  it('lets an empty database move to S3, from many processes at once, and stops one that did not', async () => {
+    const { open } = await backend.create();
+    const earlier = await open({ s3: undefined });
+    const [first, second] = await Promise.all([open(), open(), open()]);
+    expect(await second.get(await putText(first, 'a'))).toEqual(bytesOf('a'));
+    await expect(putText(earlier, 'b')).rejects.toThrow(/files_belong_in_s3/);
+  });
+});

@@ -1,0 +1,62 @@
+import { expect, it } from 'vitest';
+import { sha256 } from '../../runtime/store/bytes.js';
+import { partsOf } from '../../runtime/store/media-store.js';
+import { verifyStore } from '../../runtime/store/verify.js';
+import { idsOf, putText } from '../../runtime/testing/store-contract/rules.js';
+import type { MediaStore } from '../../sdk/index.js';
+import { bytesOf } from './fixtures.js';
+
+/** A store, and ways to reach its bytes behind its back. */
+export interface Damageable {
+  store: MediaStore;
+  overwrite(id: string, text: string): Promise<unknown>;
+  /** Absent where the bytes are in the row. */
+  lose?(id: string): Promise<unknown>;
+}
+
+export const SOUND = { missing: [], corrupt: [], orphans: [], staleTemporaries: [], repaired: false };
+
+/** What `verifyStore` does wherever the bytes are. */
+export function verifyCases(create: () => Promise<Damageable>) {
+  it('reports damage, and removes it only when asked', async () => {
+    const { store, overwrite, lose } = await create();
+    const sound = await putText(store, 'sound');
+    const corrupt = await putText(store, 'corrupt', {}, { sessionId: 's1' });
+    await overwrite(corrupt.id, 'CORRUPT');
+    const found = { ...SOUND, checked: 2, corrupt: [corrupt.id] };
+    if (lose) {
+      const missing = await putText(store, 'missing');
+      await lose(missing.id);
+      await overwrite(sha256('orphan'), 'orphan');
+      await expect(store.get(missing)).rejects.toThrow(/are missing from .* "mediawire verify"/);
+      await expect(store.addRef(missing.id, 's1')).rejects.toMatchObject({ code: 'NOT_FOUND' });
+      Object.assign(found, { checked: 3, missing: [missing.id], orphans: [sha256('orphan')] });
+    }
+
+    expect(await verifyStore(store)).toEqual(found);
+    expect(await verifyStore(store, { repair: true })).toEqual({ ...found, repaired: true });
+    expect(await verifyStore(store)).toEqual({ ...SOUND, checked: 1 });
+    expect(idsOf(await store.listAssets())).toEqual([sound.id]);
+    expect(await store.listRefs()).toEqual([]);
+  });
+
+  it('keeps a damaged file that a put mends just before the repair', async () => {
+    const { store, overwrite } = await create();
+    const ref = await putText(store, 'a', {}, { sessionId: 's1' });
+    await overwrite(ref.id, 'b');
+    const catalog = partsOf(store)?.catalog ?? expect.unreachable();
+    const { remove } = catalog;
+    catalog.remove = (id, when) => putText(store, 'a').then(() => remove(id, when));
+
+    expect(await verifyStore(store, { repair: true })).toMatchObject({ corrupt: [] });
+    expect(await store.get(ref)).toEqual(bytesOf('a'));
+    expect(await store.isReferencedBy(ref.id, 's1')).toBe(true);
+  });
+
+  it('takes no file for an orphan that was stored after the records were listed', async () => {
+    const { store } = await create();
+    const listAssets = () => store.listAssets().finally(() => putText(store, 'a'));
+    expect(await verifyStore({ ...store, listAssets }, { repair: true })).toMatchObject({ orphans: [] });
+    expect(await verifyStore(store)).toEqual({ ...SOUND, checked: 1 });
+  });
+}
