@@ -7,14 +7,12 @@ import {
   requestBody,
   z,
 } from '../sdk/index.js';
-import { jobFailure } from './job-failure.js';
 import { pixelsOf } from './picture-shape.js';
 
 /** A batch is drawn at once, so its size is bounded by the graphics card's memory. */
 const MAX_BATCH = 4;
 
 const reply = z.object({ images: z.array(base64Bytes).min(1) });
-const exception = z.object({ error: z.string(), errors: z.string() });
 
 /** The AUTOMATIC1111 web UI, and servers that imitate its `txt2img`. */
 export const a1111: ImageWire = {
@@ -39,18 +37,7 @@ export const a1111: ImageWire = {
       ...pixels,
     });
 
-    const response = await api.post('/sdapi/v1/txt2img', body);
-    if (response.status === 500) {
-      // The server's own exception, unlike a proxy's 500, says for certain that the job is over.
-      const { data } = exception.safeParse(
-        await response
-          .clone()
-          .json()
-          .catch(() => undefined),
-      );
-      if (data) throw jobFailure('AUTOMATIC1111', `${data.error}: ${data.errors}`);
-    }
-    const { images } = await readJson(response, reply);
+    const { images } = await readJson(await api.post('/sdapi/v1/txt2img', body), reply);
 
     // A server that saves a batch puts a contact sheet first. Extensions add their own pictures last.
     const first = body.save_images === true && params.n > 1 && images.length > params.n ? 1 : 0;

@@ -10,6 +10,7 @@ import {
   type WireContext,
   z,
 } from '../sdk/index.js';
+import { providerMessage } from '../sdk/reply-failure.js';
 import {
   hostedImageWire,
   hostedMusicWire,
@@ -18,6 +19,8 @@ import {
   type ModelHost,
 } from './hosted-wires.js';
 import { jobFailure } from './job-failure.js';
+
+const REFUSALS = [400, 422];
 
 const queued = z.object({ request_id: z.string().regex(/^[\w-]+$/) });
 
@@ -58,6 +61,10 @@ function withoutFlagged(output: unknown): JobOutput {
   return { output: images, warnings: [warning] };
 }
 
+async function saidIn(response: Response): Promise<string> {
+  return providerMessage(await response.text());
+}
+
 const fal: ModelHost = {
   id: 'fal',
   name: 'fal',
@@ -75,14 +82,15 @@ const fal: ModelHost = {
     const { status, error, error_type } = await readJson(await api.get(`${path}/status?logs=0`), progress);
     if (status !== 'COMPLETED') return undefined;
 
-    // A failed job is COMPLETED too. Its result replays the model's own reply, the same each time:
-    // a 4xx says what was wrong with the input, and a 5xx of the job's own will not pass.
+    // A failed job is COMPLETED too, and its result replays the model's own reply each time.
     const result = await api.get(path);
-    const isRefusal = result.status >= 400 && result.status < 500;
-    const failure = [error_type ?? result.headers.get('x-fal-error-type'), error].filter(Boolean).join(': ');
-    if (!isRefusal && (failure || result.status === 500)) {
-      throw jobFailure('fal', failure || `the model answered HTTP 500: ${await result.text()}`);
+    const reported = [error_type ?? result.headers.get('x-fal-error-type'), error].filter(Boolean);
+    if (REFUSALS.includes(result.status)) {
+      const message = `The model on fal refused the input (${await saidIn(result)}). Check the request and the slot's inputNames.`;
+      throw new MediaError('PROVIDER_REFUSED', message);
     }
+    if (reported.length > 0) throw jobFailure('fal', reported.join(': '));
+    if (result.status === 500) throw jobFailure('fal', await saidIn(result));
     return withoutFlagged(await readJson(result, z.unknown()));
   },
 };

@@ -65,11 +65,10 @@ describe('a1111', () => {
       ['throttling', 'RATE_LIMITED', /busy/, [429, 'Too Many Requests']],
       [
         'a crash',
-        'PROVIDER_FAILED',
-        /CUDA/,
+        'OUTCOME_UNKNOWN',
+        /OutOfMemoryError/,
         [500, { error: 'OutOfMemoryError', detail: '', errors: 'CUDA is full' }],
       ],
-      ["a proxy's failure", 'OUTCOME_UNKNOWN', /may have/, [500, 'Internal Server Error']],
       ['no pictures', 'PROVIDER_FAILED', /"images"/, drawn()],
     ],
   );

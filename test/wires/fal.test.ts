@@ -78,6 +78,7 @@ describe('fal', () => {
       completed({ error: '422' }),
       [422, { detail: [{ msg: 'Field required' }] }],
     ],
+    ['PROVIDER_REFUSED', /Too wide/, completed(), [400, { detail: 'Too wide' }]],
     ['PROVIDER_FAILED', /runner_disconnected/, completed({ error_type: 'runner_disconnected' }), [503, {}]],
     ['PROVIDER_FAILED', /startup_timeout/, completed(), [504, {}, { 'x-fal-error-type': 'startup_timeout' }]],
     ['PROVIDER_FAILED', /Crashed/, completed(), [500, { detail: 'Crashed' }]],
@@ -88,6 +89,7 @@ describe('fal', () => {
       code,
       message: expect.stringMatching(message),
       transient: false,
+      status: undefined,
     });
   });
 
