@@ -33,9 +33,7 @@ export function providerMessage(body: string): string {
   } catch {
     sentence = body.replace(/<[^<>]*>/g, ' ');
   }
-  const excerpt = sentence.replace(/\s+/g, ' ').trim().slice(0, MAX_MESSAGE_LENGTH);
-  // A reply that could not be read may still hold a base64 payload.
-  return excerpt.replace(/[A-Za-z\d+/]{80,}=*/g, '…') || '(an empty reply)';
+  return sentence.replace(/\s+/g, ' ').trim().slice(0, MAX_MESSAGE_LENGTH) || '(an empty reply)';
 }
 
 /** The one place that reads a failed reply as refused for now, refused for good, or unknown. */

@@ -1,22 +1,9 @@
-import { PassThrough } from 'node:stream';
-import { WebSocket } from 'undici';
-import { describe, expect, it, vi } from 'vitest';
-import type { SpeechParams, WireContext } from '../../sdk/index.js';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { createTransport } from '../../runtime/net/transport.js';
+import type { SpeechParams } from '../../sdk/index.js';
 import { openaiRealtimeSpeech as wire } from '../../wires/index.js';
 import { type Peer, serveWebSocket } from '../support/web-socket-server.js';
 import { wireConfig, wireContext } from '../support/wire-call.js';
-
-const context: WireContext = {
-  ...wireContext(),
-  async webSocket(url, init) {
-    const socket = new WebSocket(url, init);
-    const messages = new PassThrough({ objectMode: true });
-    socket.onmessage = ({ data }) => messages.write(data);
-    socket.onclose = () => messages.end();
-    await new Promise((onopen, onerror) => Object.assign(socket, { onopen, onerror }));
-    return Object.assign(messages, { send: socket.send.bind(socket), close: () => socket.close() });
-  },
-};
 
 const params: SpeechParams = { model: 'gpt-realtime-2.1-mini', text: 'The tide is out.' };
 const updated = { type: 'session.updated', session: {} };
@@ -43,14 +30,22 @@ async function realtime(onResponse: Step[], onSession: Step[] = [{ type: 'sessio
       else peer.send(typeof step === 'string' ? step : JSON.stringify(step));
     }
   });
-  return { config: wireConfig({ baseUrl: url }), received, connections };
+  const config = wireConfig({ baseUrl: url });
+  const transport = createTransport();
+  const slot = { baseUrl: url, headers: {}, allowOrigins: [], timeoutMs: 60_000, retryUnknown: false };
+  const exchange = transport.exchange({ slot, step: 'submit', signal: config.signal, isWanted: () => true });
+  onTestFinished(() => {
+    exchange.end();
+    return transport.close();
+  });
+  return { config, context: { ...wireContext(), webSocket: exchange.webSocket }, received, connections };
 }
 
 describe('openai-realtime-speech', () => {
   it('sets up a session, asks once, joins the audio and hangs up', async () => {
     const usage = { input_tokens: 40, output_tokens: 60 };
     const script = [{ type: 'response.created' }, delta(1, 2), delta(), delta(3, 4), done({ usage })];
-    const { config, received, connections } = await realtime(script);
+    const { context, config, received, connections } = await realtime(script);
     const providerRequestMetadata = { max_output_tokens: 900, audio: { output: { voice: 'ash' } } };
     const request = {
       ...params,
@@ -85,7 +80,7 @@ describe('openai-realtime-speech', () => {
     const later = (peer: Peer) => {
       finish = () => peer.send(JSON.stringify(done()));
     };
-    const { config } = await realtime([delta(1, 2), later]);
+    const { context, config } = await realtime([delta(1, 2), later]);
     const stream = await wire.stream?.(config, params, context);
     const chunks = stream?.audio[Symbol.asyncIterator]();
     expect((await chunks?.next())?.value).toEqual(Buffer.from([1, 2]));
@@ -98,7 +93,7 @@ describe('openai-realtime-speech', () => {
     ['other words', 'Sure! The tide is out.', {}, [/differ from the text/]],
     ['a format that it cannot make', params.text, { format: 'mp3' }, [/"format" was ignored/]],
   ])('warns only where it matters: %s', async (_, transcript, extra, warnings) => {
-    const { config } = await realtime([delta(1, 2), said(transcript), done()]);
+    const { context, config } = await realtime([delta(1, 2), said(transcript), done()]);
     const result = await wire.synthesize(config, { ...params, ...extra }, context);
     expect(result.warnings).toEqual(warnings.map((pattern) => expect.stringMatching(pattern)));
   });
@@ -119,9 +114,9 @@ describe('openai-realtime-speech', () => {
       /no Realtime event/,
     ],
     ['an early close', [delta(1, 2), (peer) => peer.close()], 'OUTCOME_UNKNOWN', /closed before/],
-    ['a dropped connection', [delta(1, 2), (peer) => peer.drop()], 'OUTCOME_UNKNOWN', /closed before/],
+    ['a dropped connection', [delta(1, 2), (peer) => peer.drop()], 'OUTCOME_UNKNOWN', /close code 1006/],
   ])('throws at %s', async (_, script, code, message) => {
-    const { config } = await realtime(script);
+    const { context, config } = await realtime(script);
     await expect(wire.synthesize(config, params, context)).rejects.toMatchObject({
       code,
       message: expect.stringMatching(message),
@@ -132,7 +127,7 @@ describe('openai-realtime-speech', () => {
     ['is refused', error('invalid_request_error', 'invalid_value'), 'PROVIDER_REFUSED'],
     ['is closed', (peer) => peer.close(), 'PROVIDER_FAILED'],
   ])('asks for no speech when the session %s', async (_, step, code) => {
-    const { config, received } = await realtime([], [step]);
+    const { context, config, received } = await realtime([], [step]);
     await expect(wire.synthesize(config, params, context)).rejects.toMatchObject({ code });
     expect(received.map((event) => event.type)).toEqual(['session.update']);
   });

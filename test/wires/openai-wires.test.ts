@@ -142,11 +142,6 @@ describe('openai-images', () => {
     });
   });
 
-  it('keeps a payload out of the error for a reply in an unknown shape', async () => {
-    answer({ images: [Buffer.alloc(900, 'picture').toString('base64')] });
-    await expect(draw()).rejects.toThrow('{"images":["….');
-  });
-
   it('knows how many pictures a model makes at once', () => {
     expect(['dall-e-3', 'other'].map((model) => openaiImages.limits?.(model).maxBatch)).toEqual([1, 10]);
   });
