@@ -127,13 +127,14 @@ describe.runIf(hasS3())('the store on PostgreSQL with S3', () => {
   });
 
   it('finds an orphan beyond the first page of a listing', async () => {
-    const { store, request, faults, s3 } = await openRelayed();
+    const { store, request, faults, s3, seen } = await openRelayed();
     const foreign = '0 not+ours&.txt';
     await request(encodeURIComponent(foreign), { method: 'PUT', body: 'x' });
     await request(contentPath(sha256('a')), { method: 'PUT', body: 'a' });
     const key = encodeURIComponent(`${s3.prefix}/${foreign}`);
     faults.push(answer(200, `<IsTruncated>true</IsTruncated><Contents><Key>${key}</Key></Contents>`));
     expect(await verifyStore(store, { repair: true })).toMatchObject({ orphans: [sha256('a')] });
+    expect(seen[1]?.url).toContain(`start-after=${key}`);
     expect((await request(encodeURIComponent(foreign))).status).toBe(200);
   });
 
