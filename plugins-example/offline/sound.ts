@@ -1,6 +1,7 @@
 import type { AudioWireResult } from 'mediawire/sdk';
 
 export const SAMPLE_RATE = 22_050;
+const TABLE_LENGTH = 1024;
 
 export interface Instrument {
   /** The strength of each harmonic, from the fundamental up. */
@@ -21,26 +22,35 @@ export interface Note {
   volume: number;
 }
 
+/** One period of a tone. Looking samples up in it is far cheaper than summing sines for each. */
+function waveTable(harmonics: readonly number[], hertz: number): Float32Array {
+  // Harmonics above half the sample rate would fold back as noise.
+  const audible = harmonics.slice(0, Math.floor(SAMPLE_RATE / 2 / hertz));
+  return new Float32Array(TABLE_LENGTH).map((_zero, at) => {
+    const angle = (2 * Math.PI * at) / TABLE_LENGTH;
+    return audible.reduce((sum, strength, index) => sum + strength * Math.sin(angle * (index + 1)), 0);
+  });
+}
+
+function addNote(samples: Float32Array, { instrument, start, length, pitch, volume }: Note): void {
+  const hertz = 440 * 2 ** ((pitch - 69) / 12);
+  const table = waveTable(instrument.harmonics, hertz);
+  const step = (hertz * TABLE_LENGTH) / SAMPLE_RATE;
+  const edge = instrument.edge * SAMPLE_RATE;
+  const fading = Math.exp(-instrument.decay / SAMPLE_RATE);
+  const first = Math.round(start * SAMPLE_RATE);
+  const count = Math.min(length * SAMPLE_RATE, samples.length - first);
+  for (let at = 0, level = volume; at < count; at++, level *= fading) {
+    const wave = table[Math.floor(at * step) % TABLE_LENGTH] ?? 0;
+    samples[first + at] =
+      (samples[first + at] ?? 0) + wave * level * Math.min(1, Math.min(at, count - at) / edge);
+  }
+}
+
 /** Mixes notes into samples. */
 export function play(notes: Note[], seconds: number): Float32Array {
   const samples = new Float32Array(Math.ceil(seconds * SAMPLE_RATE));
-  for (const { instrument, start, length, pitch, volume } of notes) {
-    const { harmonics, edge, decay } = instrument;
-    const step = (2 * Math.PI * 440 * 2 ** ((pitch - 69) / 12)) / SAMPLE_RATE;
-    // Harmonics above half the sample rate would fold back as noise.
-    const audible = harmonics.slice(0, Math.floor(Math.PI / step));
-    const first = Math.round(start * SAMPLE_RATE);
-    const count = Math.min(length * SAMPLE_RATE, samples.length - first);
-    for (let at = 0; at < count; at++) {
-      const time = at / SAMPLE_RATE;
-      const envelope = Math.min(1, time / edge, (length - time) / edge) * Math.exp(-decay * time);
-      const wave = audible.reduce(
-        (sum, strength, index) => sum + strength * Math.sin(step * at * (index + 1)),
-        0,
-      );
-      samples[first + at] = (samples[first + at] ?? 0) + wave * envelope * volume;
-    }
-  }
+  for (const note of notes) addNote(samples, note);
   return samples;
 }
 
@@ -60,7 +70,8 @@ export function wavResult(samples: Float32Array, format = 'wav'): AudioWireResul
   data.write('data', 36);
   data.writeUInt32LE(samples.length * 2, 40);
   // tanh rounds off loud peaks instead of clipping them.
-  for (const [at, sample] of samples.entries()) data.writeInt16LE(Math.tanh(sample) * 32_767, 44 + at * 2);
+  for (let at = 0; at < samples.length; at++)
+    data.writeInt16LE(Math.tanh(samples[at] ?? 0) * 32_767, 44 + at * 2);
 
   const warnings = format === 'wav' ? [] : [`The format "${format}" is not offered, so the file is WAV.`];
   return {

@@ -16,6 +16,10 @@ export function kindNamed(word: string): MediaKind | undefined {
   return KINDS.find((kind) => kind === fold(word));
 }
 
+function wordOf(value: unknown): string {
+  return typeof value === 'string' ? fold(value) : '';
+}
+
 // Misspelt keys count here. Otherwise their slot would pass for a text slot, and the slip would go unreported.
 function valueNear(table: Metadata, key: string): unknown {
   return table[key] ?? Object.entries(table).find(([written]) => nearest(written, [key]))?.[1];
@@ -30,7 +34,7 @@ function routedKinds(table: Metadata): MediaKind[] {
 }
 
 function kindOfOutput(table: Metadata, routed: MediaKind[]): MediaKind | undefined {
-  const outputs = [valueNear(table, 'output')].flat().map((output) => fold(String(output)));
+  const outputs = [valueNear(table, 'output')].flat().map(wordOf);
   const named = KINDS.find((kind) => outputs.includes(kind));
   if (named || !outputs.includes('audio')) return named;
   return routed.join() === 'music' ? 'music' : 'speech';
@@ -54,7 +58,7 @@ export function slotKind(name: string, table: Metadata, report: Report): MediaKi
     return 'unclear';
   }
 
-  const written = fold(String(tag));
+  const written = wordOf(tag);
   const tagged = kindNamed(written);
   if (tagged) return tagged;
   const meant = nearest(written, KINDS) ?? (['audio', 'tts'].includes(written) ? 'speech' : implied);

@@ -164,6 +164,7 @@ describe('problems', () => {
     ['providerRequestMetadata.cfg = nan', 'providerRequestMetadata.cfg', 'finite'],
     [`providerRequestMetadata${'.a'.repeat(40)} = 1`, 'providerRequestMetadata', '32 levels'],
     ['providerRequestMetadata = "fal"', 'providerRequestMetadata', 'must be a table'],
+    ['tag = { toString = 1 }', 'tag', 'must be one of'],
     ['tag = "imgae"', 'tag', 'Did you mean "image"?'],
     ['baseUrl = "http://${NOWHERE}/v1"', 'baseUrl', 'NOWHERE, which is not set'],
     ['baseUrl = "localhost:8880"', 'baseUrl', 'http://'],
