@@ -28,6 +28,7 @@ export interface Catalog {
   claim(claims: readonly MediaClaim[], as: { owner: boolean; ref: boolean }): Promise<void>;
   /** With `createdBy`, only a reference that is at least that old. Resolves to whether one was removed. */
   removeRef(id: string, sessionId: string, createdBy?: number): Promise<boolean>;
+  copyRefs(fromSessionId: string, toSessionId: string): Promise<void>;
   release(sessionId: string): Promise<void>;
   isReferencedBy(id: string, sessionId: string): Promise<boolean>;
   /** In the order stored, as are the other lists. */

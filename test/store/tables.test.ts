@@ -1,10 +1,12 @@
 import { describe, expect, it, vi } from 'vitest';
 import { backendOf } from '../../runtime/store/backend.js';
+import { copyRefs } from '../../runtime/store/copy-refs.js';
 import { type FileRow, filesHolder } from '../../runtime/store/file-rows.js';
 import { pinFor } from '../../runtime/store/pins.js';
 import type { SessionRecord } from '../../runtime/store/session-directory.js';
+import { holdersOf, putText } from '../../runtime/testing/store-contract/rules.js';
 import { durableBackends, openStore } from '../support/backends.js';
-import { bytesOf, draft, lease, tableBackends } from './fixtures.js';
+import { draft, lease, tableBackends } from './fixtures.js';
 
 const session: SessionRecord = {
   id: 's1',
@@ -29,7 +31,7 @@ describe.each(tableBackends)('the tables on $name', (backend) => {
 
   it("keeps each plugin's first note on a file, while the session can read it", async () => {
     const { store, notes } = await open();
-    const [a, b] = [await store.put(bytesOf('a'), 'text/plain'), await store.put(bytesOf('b'), 'text/plain')];
+    const [a, b] = [await putText(store, 'a'), await putText(store, 'b')];
     await store.claimAssets([a, b].map(({ id }) => ({ id, sessionId: 's1' })));
     await notes.add(key, [{ ...b, meta: { n: 1 } }, a]);
     await notes.add(key, [{ ...b, meta: { n: 2 } }]);
@@ -45,13 +47,30 @@ describe.each(tableBackends)('the tables on $name', (backend) => {
 
   it('copies notes to a fork, which keeps them when the parent is released', async () => {
     const { store, notes } = await open();
-    const ref = { ...(await store.put(bytesOf('a'), 'text/plain')), meta: { n: 1 } };
+    const ref = { ...(await putText(store, 'a')), meta: { n: 1 } };
     await store.claimAssets(['s1', 's2'].map((sessionId) => ({ id: ref.id, sessionId })));
     await notes.add(key, [ref]);
     await notes.copy('s1', 's2');
     await notes.release('s1');
     expect(await notes.list(key)).toEqual([]);
     expect(await notes.list({ ...key, sessionId: 's2' })).toEqual([ref]);
+  });
+
+  it('gives a fork a reference to all that its parent owns or references', async () => {
+    const { store } = await open();
+    const [owned, both, referenced] = [
+      await putText(store, 'a'),
+      await putText(store, 'b'),
+      await putText(store, 'c'),
+    ];
+    const foreign = await putText(store, 'd', {}, { sessionId: 'other' });
+    for (const { id } of [owned, both]) await store.recordOwnership(id, 's1', 'owner');
+    await store.addRef(both.id, 's1', 'referrer');
+    await store.addRef(referenced.id, 's1');
+    for (const parent of ['s1', 's1', 'empty']) await copyRefs(store, parent, 's2');
+    await store.releaseSession('s1');
+    const holders = await Promise.all([owned, both, referenced, foreign].map((ref) => holdersOf(store, ref)));
+    expect(holders).toEqual([['s2/owner'], ['s2/referrer'], ['s2/null'], ['other/null']]);
   });
 
   it('saves, replaces, finds and removes file rows', async () => {
@@ -109,7 +128,7 @@ describe.each(tableBackends)('the tables on $name', (backend) => {
     const attempt = draft();
     await ledger.open(attempt, lease);
     await ledger.update(attempt.id, lease, { state: 'done', pinned: true });
-    const ref = await store.put(bytesOf('a'), 'text/plain', {}, { sessionId: pinFor(attempt.id) });
+    const ref = await putText(store, 'a', {}, { sessionId: pinFor(attempt.id) });
     await store.claimAssets(['s1', filesHolder('s1')].map((sessionId) => ({ id: ref.id, sessionId })));
     await notes.add(key, [ref]);
     await fileRows.save([{ ...file, sessionId: 's1' }]);

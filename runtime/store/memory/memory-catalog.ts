@@ -88,6 +88,15 @@ export function createMemoryCatalog(bytes: ByteStore): Catalog {
       return true;
     },
 
+    async copyRefs(fromSessionId, sessionId) {
+      for (const { mediaId, pluginId } of refsBySession.values(fromSessionId)) {
+        addRef(mediaId, { sessionId, pluginId: pluginId ?? undefined });
+      }
+      for (const { record } of byOwner.values(fromSessionId)) {
+        addRef(record.id, { sessionId, pluginId: record.ownerPluginId ?? undefined });
+      }
+    },
+
     async release(sessionId) {
       for (const entry of byOwner.values(sessionId)) setOwner(entry, null);
       for (const ref of refsBySession.values(sessionId)) dropRef(ref);

@@ -96,6 +96,26 @@ export function createSqlCatalog(database: Database, bytes: ByteStore): Catalog 
     }
   }
 
+  function* copyRefs(fromSessionId: string, toSessionId: string): Steps<void> {
+    const held = [
+      'SELECT media_id AS id, plugin_id FROM media_refs WHERE session_id = ?',
+      'SELECT id, owner_plugin_id AS plugin_id FROM media_assets WHERE owner_session_id = ?',
+    ];
+    const files = yield* rows<{ id: string }>(held.join(' UNION ALL '), fromSessionId, fromSessionId);
+    // They are read again under their locks, which leaves out a file that was deleted meanwhile.
+    yield* lock(files.map(({ id }) => id));
+    for (const select of held) {
+      // Without a WHERE, SQLite would read ON CONFLICT as part of a join.
+      yield* rows(
+        `INSERT INTO media_refs (session_id, created_at, media_id, plugin_id)
+          SELECT ?, ?, id, plugin_id FROM (${select}) AS held WHERE true ON CONFLICT DO NOTHING`,
+        toSessionId,
+        Date.now(),
+        fromSessionId,
+      );
+    }
+  }
+
   function* release(sessionId: string): Steps<void> {
     yield* rows(
       'UPDATE media_assets SET owner_session_id = NULL, owner_plugin_id = NULL WHERE owner_session_id = ?',
@@ -153,6 +173,7 @@ export function createSqlCatalog(database: Database, bytes: ByteStore): Catalog 
       const sql = `DELETE FROM media_refs WHERE ${where.sql} RETURNING seq`;
       return (await database.run(firstRow(sql, ...where.values))) !== undefined;
     },
+    copyRefs: (from, to) => database.transaction(copyRefs(from, to)),
     release: (sessionId) => database.transaction(release(sessionId)),
     async isReferencedBy(id, sessionId) {
       const sql = `SELECT 1 FROM media_assets WHERE id = ? AND ${IS_READABLE}`;
