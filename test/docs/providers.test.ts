@@ -1,0 +1,138 @@
+import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createOpenAI } from '@ai-sdk/openai';
+import { createMemoryMediaStore, createRuntime } from 'mediawire';
+import { definePlugin, type MediaKind, type PluginContext } from 'mediawire/sdk';
+import { aiSdkImageWire } from 'mediawire/wires';
+import { parse, stringify } from 'smol-toml';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import musicProviders from '../../plugins-example/music-providers/index.js';
+import { startMockProvider } from '../../runtime/testing/mock-provider.js';
+import { sampleWav } from '../../runtime/testing/sample-media.js';
+import { builtInWires } from '../../wires/built-in.js';
+import { serveProviderMocks, WORKFLOW_FILE } from '../support/provider-mocks/index.js';
+import { base64, samplePcm } from '../support/provider-mocks/mock-app.js';
+import { serve } from '../support/serve.js';
+import { tempFolder } from '../support/temp-folder.js';
+import { serveWebSocket } from '../support/web-socket-server.js';
+
+interface SlotTable {
+  provider: string;
+  baseUrl?: string;
+  providerRequestMetadata?: Record<string, unknown>;
+}
+
+const KINDS: MediaKind[] = ['image', 'speech', 'transcription', 'music'];
+const DEFAULT_WIRES = {
+  image: 'openai-images',
+  speech: 'openai-speech',
+  transcription: 'openai-transcription',
+  music: '',
+};
+const LINE = 'The tide is out.';
+
+const page = readFileSync(new URL('../../docs/providers.md', import.meta.url), 'utf8');
+const slots = [...page.matchAll(/^```toml\r?\n(.*?)^```/gms)].flatMap(([, toml = '']) => {
+  const { covel, ...rest } = parse(toml);
+  return Object.entries(covel as unknown as Record<string, SlotTable>).map(([name, table]) => {
+    const named = (kind: MediaKind) => table.providerRequestMetadata?.[`${kind}Wire`];
+    const kind = KINDS.find(named) ?? (name as MediaKind);
+    return {
+      name,
+      table,
+      rest,
+      kind,
+      provider: table.provider,
+      wire: String(named(kind) ?? DEFAULT_WIRES[kind]),
+    };
+  });
+});
+type PageSlot = (typeof slots)[number];
+
+function serveRealtime() {
+  const spoken = [
+    { type: 'response.output_audio.delta', delta: base64(samplePcm(LINE)) },
+    { type: 'response.output_audio_transcript.done', transcript: LINE },
+    { type: 'response.done', response: { status: 'completed' } },
+  ];
+  return serveWebSocket((message, peer) => {
+    const events = JSON.parse(message).type === 'session.update' ? [{ type: 'session.updated' }] : spoken;
+    for (const event of events) peer.send(JSON.stringify(event));
+  });
+}
+
+function serveWhisperCpp() {
+  return serve((request, response) => {
+    response.writeHead(request.url === '/inference' ? 200 : 404, { 'content-type': 'application/json' });
+    request.resume().on('end', () => response.end(JSON.stringify({ text: LINE })));
+  });
+}
+
+async function mockFor({ wire, provider }: PageSlot): Promise<{ url: string }> {
+  if (wire === 'openai-realtime-speech') return serveRealtime();
+  if (provider === 'whisper-cpp') return serveWhisperCpp();
+  if (!/^(openai-|dashscope-|sdk\/)/.test(wire)) return serveProviderMocks();
+  const mock = await startMockProvider();
+  onTestFinished(() => mock.close());
+  return mock;
+}
+
+/** A runtime with the slot as the page has it, but for the origin of its `baseUrl`. */
+async function contextFor(slot: PageSlot) {
+  const { name, table, rest, provider } = slot;
+  const { url } = await mockFor(slot);
+  const baseUrl = new URL(new URL(table.baseUrl ?? url).pathname, url).href;
+  const folder = tempFolder();
+  copyFileSync(WORKFLOW_FILE, join(folder, 'workflow.json'));
+  writeFileSync(join(folder, 'llm.toml'), stringify({ ...rest, covel: { [name]: { ...table, baseUrl } } }));
+
+  const model = createOpenAI({ baseURL: `${url}/v1`, apiKey: 'test-key' }).image('gpt-image-2.6-flare');
+  const sdk = definePlugin({
+    id: 'sdk',
+    setup: (host) => host.registerWires({ image: [aiSdkImageWire('flare', model)] }),
+  });
+  const runtime = await createRuntime({
+    config: join(folder, 'llm.toml'),
+    env: { [`${provider.toUpperCase()}_API_KEY`]: 'test-key' },
+    store: createMemoryMediaStore(),
+    plugins: [sdk, musicProviders],
+  });
+  onTestFinished(() => runtime.close());
+  return (await runtime.openSession('s')).context('sdk');
+}
+
+function use(ctx: PluginContext, kind: MediaKind, presetId: string) {
+  const audio = { data: sampleWav(), mimeType: 'audio/wav' };
+  return {
+    image: () => ctx.images.generate({ prompt: 'a harbour at dusk', presetId }),
+    speech: () => ctx.speech.generate({ text: LINE, presetId }),
+    transcription: () => ctx.speech.transcribe({ audio, presetId }),
+    music: () => ctx.music.generate({ prompt: 'a slow waltz', presetId }),
+  }[kind]();
+}
+
+const file = (type: string) => ({ refs: [{ mime: expect.stringMatching(`^${type}/`) }] });
+const RESULTS = {
+  image: file('image'),
+  speech: file('audio'),
+  transcription: { text: expect.stringMatching(/\w/) },
+  music: file('audio'),
+};
+
+describe('docs/providers.md', () => {
+  it.each(slots)('makes $kind with its $provider slot for $wire, and pays once', async (slot) => {
+    const ctx = await contextFor(slot);
+    const first = await use(ctx, slot.kind, slot.name);
+    expect(first).toMatchObject({ ...RESULTS[slot.kind], cached: false });
+    expect(first.warnings).toEqual([]);
+    expect(await use(ctx, slot.kind, slot.name)).toMatchObject({ ...RESULTS[slot.kind], cached: true });
+  });
+
+  it('has a slot for every built-in and bundled wire', () => {
+    const wires = [
+      ...KINDS.flatMap((kind) => (builtInWires[kind] ?? []).map(({ id }) => `${kind} ${id}`)),
+      ...['elevenlabs', 'minimax', 'lyria', 'replicate', 'fal'].map((id) => `music music-providers/${id}`),
+    ];
+    expect(slots.map(({ kind, wire }) => `${kind} ${wire}`)).toEqual(expect.arrayContaining(wires));
+  });
+});
