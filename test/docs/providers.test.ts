@@ -6,7 +6,6 @@ import { definePlugin, type MediaKind, type PluginContext } from 'mediawire/sdk'
 import { aiSdkImageWire } from 'mediawire/wires';
 import { parse, stringify } from 'smol-toml';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import musicProviders from '../../plugins-example/music-providers/index.js';
 import { startMockProvider } from '../../runtime/testing/mock-provider.js';
 import { sampleWav } from '../../runtime/testing/sample-media.js';
 import { builtInWires } from '../../wires/built-in.js';
@@ -95,7 +94,7 @@ async function contextFor(slot: PageSlot) {
     config: join(folder, 'llm.toml'),
     env: { [`${provider.toUpperCase()}_API_KEY`]: 'test-key' },
     store: createMemoryMediaStore(),
-    plugins: [sdk, musicProviders],
+    plugins: [sdk],
   });
   onTestFinished(() => runtime.close());
   return (await runtime.openSession('s')).context('sdk');
