@@ -14,6 +14,7 @@ export {
   type ProviderStyle,
   providerApi,
   requestBody,
+  wireSettings,
 } from './provider-api.js';
 export { base64Bytes, ensureOk, readAudio, readJson, streamAudio } from './read-reply.js';
 export type * from './requests.js';

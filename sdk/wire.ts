@@ -53,7 +53,10 @@ export interface ImageParams extends WireParams, ImageInput {
 }
 
 /** What a speech wire is asked for. */
-export interface SpeechParams extends WireParams, SpeechInput {}
+export interface SpeechParams extends WireParams, SpeechInput {
+  /** Given for each take after the first, to a wire that lists `seed` in `supports`. */
+  seed?: number;
+}
 
 /** What a music wire is asked for. */
 export interface MusicParams extends WireParams, MusicInput {}

@@ -16,7 +16,7 @@ export const blips: SpeechWire = {
   supports: ['speed', 'seed'],
   limits: () => ({ maxTextLength: 2000 }),
 
-  async synthesize(_config, params: SpeechParams & { seed?: number }) {
+  async synthesize(_config, params: SpeechParams) {
     const { text, voice = 'narrator', speed = 1, format, seed } = params;
     if (speed < MIN_SPEED || speed > MAX_SPEED) {
       throw new MediaError(

@@ -1,0 +1,191 @@
+import { z } from 'zod';
+import { isMediaError, MediaError } from '../sdk/errors.js';
+import type { Logger, MediaStore, Wires } from '../sdk/index.js';
+import { builtInWires } from '../wires/built-in.js';
+import { createFileStore } from './attachments/file-store.js';
+import { loadConfig } from './config/load-config.js';
+import type { Config } from './config/slot.js';
+import { createFlights } from './generation/flights.js';
+import { createGateway } from './generation/gateway.js';
+import { createLifecycle } from './generation/lifecycle.js';
+import { createPermits } from './generation/permits.js';
+import { usageReport } from './generation/usage-report.js';
+import { createTransport } from './net/transport.js';
+import { loadListedPlugin } from './plugins/load-plugin.js';
+import { createPluginSet } from './plugins/plugin-set.js';
+import { createWireRegistry, type WireGate, wireEntries } from './plugins/wire-registry.js';
+import type { Runtime, RuntimeOptions, Tier } from './runtime-types.js';
+import { openSession } from './sessions/open-session.js';
+import type { Parts } from './sessions/plugin-context.js';
+import { reentrantDirectory } from './sessions/reentrant-directory.js';
+import { checkedSessionId, createSession, hostCall } from './sessions/session.js';
+import { backendOf } from './store/backend.js';
+import { parseInput } from './store/identifiers.js';
+import { createSqliteMediaStore } from './store/sqlite-store.js';
+
+export const DEFAULT_DATABASE = '.mediawire/media.db';
+
+/** Long enough for most submits to answer, and within what process managers allow before they kill. */
+const DRAIN_MS = 10_000;
+
+const SILENT: Logger = { debug() {}, info() {}, warn() {}, error() {} };
+
+const anObject = z.custom((value) => typeof value === 'object' && value !== null, 'must be an object');
+
+const optionsSchema = z.strictObject({
+  config: z.union([z.string(), z.strictObject({ toml: z.string() })]).optional(),
+  env: anObject.optional(),
+  store: z
+    .object({ put: z.custom(Boolean, 'is missing. Await the store if its factory is async') })
+    .optional(),
+  plugins: z.array(z.object({ trust: z.enum(['builtin', 'community']).optional() })).optional(),
+  sessions: anObject.optional(),
+  files: anObject.nullish(),
+  wires: anObject.optional(),
+  tier: z.enum(['self', 'demo', 'commercial']).optional(),
+  network: z
+    .strictObject({ allowOrigins: z.array(z.string()).optional(), dispatcher: anObject.optional() })
+    .optional(),
+  leaseMs: z.int32().min(30).optional(),
+  logger: anObject.optional(),
+});
+
+const openingSchema = z.strictObject({
+  plugins: z.array(z.string()).optional(),
+  media: z.unknown().optional(),
+});
+
+/** What the HTTP app and the command line need of a runtime beyond its public face. */
+export interface Internals extends Parts {
+  tier: Tier;
+  env: Record<string, string | undefined>;
+}
+
+const INTERNALS = Symbol('mediawire.internals');
+
+export function internalsOf(runtime: Runtime): Internals {
+  const internals = (runtime as { [INTERNALS]?: Internals } | undefined)?.[INTERNALS];
+  if (internals) return internals;
+  throw new MediaError('INVALID_REQUEST', 'That is not a runtime. Pass what "await createRuntime()" gives.');
+}
+
+export function refuseUnknownPlugins({ plugins }: Parts, ids: readonly string[] = []): void {
+  const unknown = ids.find((id) => !plugins.trust.has(id));
+  if (unknown === undefined) return;
+  const loaded = [...plugins.trust.keys()].join(', ') || 'none';
+  throw new MediaError('INVALID_REQUEST', `No plugin has the id "${unknown}". Loaded plugins: ${loaded}.`);
+}
+
+/** A host that only stores files needs no slots, so the default file's absence waits for a call that does. */
+async function readConfig({ config, env = process.env }: RuntimeOptions): Promise<Config> {
+  try {
+    return await loadConfig(config ?? 'llm.toml', env);
+  } catch (error) {
+    const isAbsent =
+      isMediaError(error) && (error.cause as NodeJS.ErrnoException | undefined)?.code === 'ENOENT';
+    if (config !== undefined || !isAbsent) throw error;
+    const resolve = (): never => {
+      throw error;
+    };
+    const problems = [{ severity: 'error', message: error.message } as const];
+    return { directory: process.cwd(), plugins: [], slots: [], problems, resolve };
+  }
+}
+
+function joinParts(options: RuntimeOptions, config: Config, store: MediaStore): Internals {
+  const { env = process.env, tier = 'self', leaseMs = 15_000, logger = SILENT } = options;
+  const backend = backendOf(store);
+  const directory = reentrantDirectory(options.sessions ?? backend.openDirectory(leaseMs));
+  const transport = createTransport({ ...options.network, env });
+  const lifecycle = createLifecycle();
+  const wires = createWireRegistry();
+  wires.add([...wireEntries(builtInWires), ...wireEntries(options.wires ?? {})]);
+  return {
+    ...{ env, tier, leaseMs, logger, config, backend, directory, transport, lifecycle, wires },
+    files: options.files === undefined ? createFileStore(backend, directory) : options.files,
+    plugins: createPluginSet({ wires, logger, http: transport.http, closing: lifecycle.closing }),
+    permits: createPermits(),
+    flights: createFlights(lifecycle),
+  };
+}
+
+async function installPlugins(
+  { plugins, config }: Parts,
+  given: RuntimeOptions['plugins'] = [],
+): Promise<void> {
+  for (const entry of given) {
+    const { plugin, trust = 'community' } = 'plugin' in entry ? entry : { plugin: entry, trust: undefined };
+    await plugins.install(plugin, trust);
+  }
+  const fromHost = new Set(plugins.trust.keys());
+  for (const name of config.plugins) {
+    const { plugin, trust } = await loadListedPlugin(name, config.directory);
+    if (!fromHost.has(plugin.id)) await plugins.install(plugin, trust);
+  }
+}
+
+function publicFace(parts: Internals, options: RuntimeOptions): Runtime {
+  const { backend, directory, lifecycle, plugins, wires } = parts;
+  const register = (added: Wires): void => wires.add(wireEntries(added));
+  const withoutSession: WireGate = (pluginId) =>
+    parts.tier === 'self' || plugins.trust.get(pluginId) === 'builtin'
+      ? undefined
+      : `which needs a session on the ${parts.tier} tier. Use one, or give its plugin the trust "builtin".`;
+
+  async function shutDown(drainMs: number): Promise<void> {
+    await lifecycle.close(drainMs);
+    await plugins.dispose();
+    await parts.transport.close();
+    if (!options.store) await backend.store.close?.();
+  }
+  let closed: Promise<void> | undefined;
+
+  const runtime: Runtime = {
+    store: backend.store,
+    files: parts.files,
+    gateway: createGateway(parts, () => ({ config: parts.config, wires, gate: withoutSession })),
+    openSession: (id, opening = {}) =>
+      hostCall(parts, async () => {
+        refuseUnknownPlugins(parts, parseInput(openingSchema, opening, 'The options').plugins);
+        return createSession(parts, await openSession(parts, checkedSessionId(id), opening));
+      }),
+    getSession: (id) =>
+      hostCall(parts, async () => {
+        const record = await directory.get(checkedSessionId(id));
+        return record?.state === 'active' ? createSession(parts, record) : null;
+      }),
+    registerImageWire: (wire) => register({ image: [wire] }),
+    registerSpeechWire: (wire) => register({ speech: [wire] }),
+    registerTranscriptionWire: (wire) => register({ transcription: [wire] }),
+    registerMusicWire: (wire) => register({ music: [wire] }),
+    getTextWire: (id) => wires.find('text', id)?.wire,
+    async reload() {
+      parts.config = await readConfig(options);
+    },
+    usage: (filter) => hostCall(parts, () => usageReport(backend.ledger, filter)),
+    pruneAttempts: (before) =>
+      hostCall(parts, () => backend.ledger.prune(parseInput(z.date(), before, 'The time').getTime())),
+    async close({ timeoutMs = DRAIN_MS } = {}) {
+      closed ??= shutDown(parseInput(z.int32().nonnegative(), timeoutMs, 'timeoutMs'));
+      return closed;
+    },
+  };
+  return Object.defineProperty(runtime, INTERNALS, { value: parts });
+}
+
+/** Loads the slots and the plugins. If a plugin fails, it rejects with `PLUGIN_ERROR` and leaves nothing open. */
+export async function createRuntime(options: RuntimeOptions = {}): Promise<Runtime> {
+  parseInput(optionsSchema, options, 'The options of createRuntime');
+  const config = await readConfig(options);
+  const store = options.store ?? createSqliteMediaStore(DEFAULT_DATABASE);
+  let runtime: Runtime | undefined;
+  try {
+    runtime = publicFace(joinParts(options, config, store), options);
+    await installPlugins(internalsOf(runtime), options.plugins);
+    return runtime;
+  } catch (error) {
+    await runtime?.close();
+    if (!options.store) await store.close?.();
+    throw error;
+  }
+}

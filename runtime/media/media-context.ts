@@ -1,0 +1,109 @@
+import { z } from 'zod';
+import type { Logger, MediaContext, MediaRef, Metadata } from '../../sdk/index.js';
+import type { Transport } from '../net/contract.js';
+import type { Backend } from '../store/backend.js';
+import { gather } from '../store/bytes.js';
+import { mediaIdSchema, parseInput } from '../store/identifiers.js';
+import { mimeSchema } from '../store/media-store.js';
+import { filterByMetadata } from '../store/metadata.js';
+import { withPin } from '../store/pins.js';
+import type { Abortable } from './abortable.js';
+import { type Caller, claim } from './caller.js';
+import { ingestOptionsSchema, ingestUrl } from './ingest-url.js';
+import { pluginMetadata, provenanceOf, withoutProvenance, withProvenance } from './provenance.js';
+import { lookupFor, readBytes } from './read-media.js';
+
+export type Content = Uint8Array | Blob | ReadableStream<Uint8Array>;
+
+export const contentSchema = z.custom<Content>(
+  (value) => value instanceof Uint8Array || value instanceof Blob || value instanceof ReadableStream,
+  'must be a Uint8Array, a Blob or a ReadableStream',
+);
+
+const refSchema = z.object({ id: mediaIdSchema });
+
+/** Stores content under a pin. A third-party store is not promised to take a stream. */
+export async function putPinned(
+  { store, bytes }: Backend,
+  pin: string,
+  content: Content,
+  mime: string,
+  meta?: Metadata,
+): Promise<MediaRef> {
+  const accepted = content instanceof ReadableStream && !bytes ? await gather(content) : content;
+  const stored = await store.put(accepted, mime, meta, { sessionId: pin });
+  // The stored metadata may be another session's.
+  return { id: stored.id, mime: stored.mime, size: stored.size };
+}
+
+export function createMediaContext(
+  { backend, transport, logger }: { backend: Backend; transport: Transport; logger: Logger },
+  caller: Caller,
+): MediaContext {
+  const { store, notes } = backend;
+  const { session, pluginId } = caller;
+  const notesAreDurable = backend.bytes !== undefined;
+
+  async function keep(
+    guard: Abortable,
+    given: unknown,
+    fill: (save: (content: Content, mime: string) => Promise<MediaRef>) => Promise<MediaRef>,
+  ): Promise<MediaRef> {
+    const meta = { ...pluginMetadata(given), pluginId };
+    const stored = notesAreDurable ? meta : withProvenance(meta, { session: session.id });
+    return withPin(store, logger, async (pin) => {
+      const ref = {
+        ...(await fill((content, mime) => putPinned(backend, pin, content, mime, stored))),
+        meta,
+      };
+      await claim(backend, caller, guard, [ref]);
+      return ref;
+    });
+  }
+
+  /** What the files' own metadata tells of the time before this process, whose notes are gone. */
+  async function fromEarlierRuns(): Promise<MediaRef[]> {
+    const owned = await store.listByMetadata(session.id, { pluginId });
+    return owned.flatMap(({ id, mime, size, meta }) => {
+      const origin = provenanceOf(meta);
+      return origin?.session === session.id && !origin.part
+        ? [{ id, mime, size, meta: withoutProvenance(meta) }]
+        : [];
+    });
+  }
+
+  return {
+    put: (bytes, mime, meta) =>
+      caller.perform(undefined, async (guard) => {
+        const content = parseInput(contentSchema, bytes, 'The content');
+        return keep(guard, meta, (save) => save(content, parseInput(mimeSchema, mime, 'The type')));
+      }),
+
+    get: (ref) =>
+      caller.perform(undefined, async () => {
+        const { id } = parseInput(refSchema, ref, 'The MediaRef');
+        await session.current();
+        return readBytes(store, await lookupFor(store, session.id, id));
+      }),
+
+    async ingestUrl(url, given = {}) {
+      const options = parseInput(ingestOptionsSchema, given, 'The options of ingestUrl');
+      const address = parseInput(z.url(), String(url).trim(), 'The address');
+      return caller.perform(options.signal, (guard) =>
+        keep(guard, options.meta, (save) =>
+          ingestUrl(transport, address, { ...options, signal: guard.signal }, save),
+        ),
+      );
+    },
+
+    list: (filter = {}) =>
+      caller.perform(undefined, async () => {
+        await session.current();
+        const noted = await notes.list({ sessionId: session.id, pluginId });
+        if (notesAreDurable) return filterByMetadata(noted, filter);
+        const earlier = await fromEarlierRuns();
+        const ids = new Set(earlier.map(({ id }) => id));
+        return filterByMetadata([...earlier, ...noted.filter(({ id }) => !ids.has(id))], filter);
+      }),
+  };
+}

@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import type { Metadata } from '../../sdk/index.js';
+import { MAX_METADATA_LENGTH, storedMetadata } from '../store/metadata.js';
+
+/** Half of what the store takes, which leaves room for the keys that the runtime adds. */
+const MAX_PLUGIN_METADATA_LENGTH = MAX_METADATA_LENGTH / 2;
+
+/**
+ * Where a file came from, kept in its stored metadata under `mediawire`. It is all there is to go by
+ * where the ledger and the notes have nothing, as on a third-party store after a restart.
+ */
+const provenanceSchema = z.object({
+  /** The session that wrote the metadata. Ownership can pass to another, which must not see it. */
+  session: z.string(),
+  batch: z.string().optional(),
+  index: z.int().optional(),
+  /** Made for a larger request, so not listed by itself. */
+  part: z.boolean().optional(),
+});
+
+export type Provenance = z.infer<typeof provenanceSchema>;
+
+export function withProvenance(meta: Metadata | undefined, provenance: Provenance): Metadata {
+  return { ...meta, mediawire: provenance };
+}
+
+export function provenanceOf(meta: Metadata | undefined): Provenance | undefined {
+  return provenanceSchema.safeParse(meta?.mediawire).data;
+}
+
+export function withoutProvenance({ mediawire: _, ...meta }: Metadata = {}): Metadata {
+  return meta;
+}
+
+/** A plugin's own metadata, less the keys with which it could plant a cache hit or pose as another. */
+export function pluginMetadata(given: unknown): Metadata {
+  if (given === undefined) return {};
+  const copy = storedMetadata(given, MAX_PLUGIN_METADATA_LENGTH);
+  const { promptHash: _, pluginId: __, ...meta } = withoutProvenance(copy);
+  return meta;
+}

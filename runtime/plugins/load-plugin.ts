@@ -1,0 +1,77 @@
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { basename, dirname, extname, join, resolve } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import type { Plugin, PluginHost } from '../../sdk/index.js';
+import { type PluginTrust, pluginFailure } from './plugin-set.js';
+
+const BUNDLED = ['local-voice', 'music-providers', 'offline', 'storybook', 'telegram-inbox'];
+const ENTRY_NAMES = ['index.js', 'index.mjs', 'index.cjs', 'index.ts', 'index.mts'];
+
+/** Options of {@link loadPlugin}. */
+export interface LoadPluginOptions {
+  /** Replaces the plugin's own id, or the folder's name. */
+  id?: string;
+}
+
+function entryOf(folder: string): string {
+  const manifest = join(folder, 'package.json');
+  const { main } = existsSync(manifest) ? JSON.parse(readFileSync(manifest, 'utf8').trim()) : { main: null };
+  const entry = [main ?? [], ENTRY_NAMES].flat().find((name) => existsSync(join(folder, name)));
+  if (entry) return join(folder, entry);
+  throw new Error(`the folder has no index.js, and no package.json with "main"`);
+}
+
+async function importPlugin(specifier: string, folderName: string, id?: string): Promise<Plugin> {
+  const { default: exported } = (await import(specifier)) as {
+    default?: Plugin | ((host: PluginHost) => unknown);
+  };
+  if (typeof exported === 'function') return { id: id ?? folderName, setup: exported };
+  if (typeof exported?.id !== 'string') {
+    throw new Error('its default export must be definePlugin({ id, setup }) or a function of the host');
+  }
+  return id === undefined ? exported : { id, setup: (host) => exported.setup?.(host) };
+}
+
+/** Imports a plugin from its entry module or its folder. */
+export async function loadPlugin(path: string | URL, options: LoadPluginOptions = {}): Promise<Plugin> {
+  try {
+    const target = path instanceof URL ? fileURLToPath(path) : resolve(path);
+    if (!existsSync(target)) throw new Error(`there is nothing at ${target}`);
+    const isFolder = statSync(target).isDirectory();
+    const entry = pathToFileURL(isFolder ? entryOf(target) : target).href;
+    return await importPlugin(entry, basename(isFolder ? target : dirname(target)), options.id);
+  } catch (error) {
+    throw pluginFailure(options.id ?? String(path), error);
+  }
+}
+
+async function loadPackage(name: string, directory: string): Promise<Plugin> {
+  let specifier = name;
+  try {
+    specifier = pathToFileURL(createRequire(join(directory, 'llm.toml')).resolve(name)).href;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'MODULE_NOT_FOUND') {
+      const kinds = `a path such as "./my-plugin", an installed package, or one of ${BUNDLED.join(', ')}`;
+      throw pluginFailure(name, new Error(`it was not found. [mediawire] plugins takes ${kinds}`));
+    }
+    // `require` cannot resolve a package that exports only for `import`, so that goes by its name.
+  }
+  return importPlugin(specifier, basename(name)).catch((error: unknown) => {
+    throw pluginFailure(name, error);
+  });
+}
+
+/** Loads an entry of `[mediawire] plugins`: a bundled example, a path from `directory`, or a package. */
+export async function loadListedPlugin(
+  name: string,
+  directory: string,
+): Promise<{ plugin: Plugin; trust: PluginTrust }> {
+  if (BUNDLED.includes(name.toLowerCase())) {
+    const entry = `../../plugins-example/${name.toLowerCase()}/index${extname(import.meta.url)}`;
+    return { plugin: await loadPlugin(new URL(entry, import.meta.url)), trust: 'builtin' };
+  }
+  const path = resolve(directory, name);
+  const isPath = /^[./\\]/.test(name) || existsSync(path);
+  return { plugin: await (isPath ? loadPlugin(path) : loadPackage(name, directory)), trust: 'community' };
+}

@@ -1,0 +1,85 @@
+import type { Dispatcher } from 'undici';
+import type {
+  FileStore,
+  ImageWire,
+  Logger,
+  MediaStore,
+  MusicWire,
+  Plugin,
+  SpeechWire,
+  TextWire,
+  TranscriptionWire,
+  Wires,
+} from '../sdk/index.js';
+import type { Gateway } from './generation/gateway.js';
+import type { UsageFilter, UsageReport } from './generation/usage-report.js';
+import type { PluginTrust } from './plugins/plugin-set.js';
+import type { ImportSource } from './sessions/import-files.js';
+import type { Session } from './sessions/session.js';
+import type { SessionDirectory } from './store/session-directory.js';
+
+/** Whom a deployment serves: one person, visitors to a showcase, or paying users. */
+export type Tier = 'self' | 'demo' | 'commercial';
+
+/** Options of {@link createRuntime}. */
+export interface RuntimeOptions {
+  /** A path, or the text itself. Default: `llm.toml`, whose absence is an error only once a slot is needed. */
+  config?: string | { toml: string };
+  /** Where keys, `${NAME}` and proxy settings come from. Default: `process.env`. */
+  env?: Record<string, string | undefined>;
+  /** Default: SQLite under `.mediawire/`. A store that is passed in stays open when the runtime closes. */
+  store?: MediaStore;
+  /** Loaded in order, and then those in `[mediawire] plugins` that have other ids. Default trust: `community`. */
+  plugins?: readonly (Plugin | { plugin: Plugin; trust?: PluginTrust })[];
+  /** The host's own session system. Default: tables in the store's database. */
+  sessions?: SessionDirectory;
+  /** Another store for attachments, or `null` for none. */
+  files?: FileStore | null;
+  /** The host's own wires, which get no prefix. */
+  wires?: Wires;
+  /** Default: `self`. */
+  tier?: Tier;
+  network?: {
+    /** Origins that every slot and plugin may reach, though they are private or plain http. */
+    allowOrigins?: readonly string[];
+    /** Carries all traffic in place of the runtime's own agents and proxy. */
+    dispatcher?: Dispatcher;
+  };
+  /** How long a dead process keeps its attempts and locks. Default 15,000; renewed at a third. */
+  leaseMs?: number;
+  /** Default: silent. */
+  logger?: Logger;
+}
+
+/** Options of `runtime.openSession`. */
+export interface OpenSessionOptions {
+  /** The plugins enabled there. Left out, a new session has all, and an existing one keeps its list. */
+  plugins?: readonly string[];
+  /** Files that a new session starts with, as `importMedia` takes them. If that fails, there is no session. */
+  media?: ImportSource;
+}
+
+/** Plugins, wires, slots and a store, joined. Two runtimes share nothing but what they are given. */
+export interface Runtime {
+  readonly store: MediaStore;
+  /** Where attachments go. */
+  readonly files: FileStore | null;
+  readonly gateway: Gateway;
+  /** Creates the session on first use. An id has no colon. */
+  openSession(id: string, options?: OpenSessionOptions): Promise<Session>;
+  getSession(id: string): Promise<Session | null>;
+  registerImageWire(wire: ImageWire): void;
+  registerSpeechWire(wire: SpeechWire): void;
+  registerTranscriptionWire(wire: TranscriptionWire): void;
+  registerMusicWire(wire: MusicWire): void;
+  /** A text wire that the host or a plugin registered, by its full id. */
+  getTextWire(id: string): TextWire | undefined;
+  /** Reads the slots again. A running call keeps its binding, and a file that cannot be read changes nothing. */
+  reload(): Promise<void>;
+  /** What was spent, and what may have been. */
+  usage(filter?: UsageFilter): Promise<UsageReport>;
+  /** Deletes the failed attempts from before a time that cost nothing. Gives their number. */
+  pruneAttempts(before: Date): Promise<number>;
+  /** Hands back jobs that can resume, and waits up to `timeoutMs` (10,000) for the rest. May be called twice. */
+  close(options?: { timeoutMs?: number }): Promise<void>;
+}

@@ -1,0 +1,90 @@
+import { z } from 'zod';
+import { MediaError } from '../../sdk/errors.js';
+import type { DataContext, MediaAssetLookup, MediaStore } from '../../sdk/index.js';
+import type { Abortable } from '../media/abortable.js';
+import type { Caller, LiveSession } from '../media/caller.js';
+import { baseMime } from '../media/mime.js';
+import { lookupFor } from '../media/read-media.js';
+import { identifierSchema, parseInput } from '../store/identifiers.js';
+import { plainJson } from '../store/plain-json.js';
+import type { RecordChange } from '../store/session-directory.js';
+import { findRefs } from './find-refs.js';
+import type { SessionStores } from './live-session.js';
+
+const MAX_CHANGES = 100_000;
+const COMMIT_LIMITS = { maxLength: 32 * 1024 * 1024, maxDepth: 128 };
+
+const changesSchema = z
+  .array(
+    z.strictObject({ collection: identifierSchema, key: identifierSchema, value: z.unknown().optional() }),
+  )
+  .max(MAX_CHANGES);
+
+/** Rewrites each ref in place from the store, or throws for the first that the session may not keep. */
+async function checkRefs(store: MediaStore, sessionId: string, value: unknown): Promise<void> {
+  const assets = new Map<string, MediaAssetLookup>();
+  for (const ref of findRefs(value)) {
+    const id = ref.id.toLowerCase();
+    const asset = assets.get(id) ?? (await lookupFor(store, sessionId, id));
+    assets.set(id, asset);
+    if (baseMime(ref.mime) !== baseMime(asset.mime)) {
+      const problem = `The file ${id} is ${asset.mime}, and its MediaRef says otherwise`;
+      throw new MediaError('INVALID_REQUEST', `${problem}. Commit the ref as it was returned.`);
+    }
+    Object.assign(ref, { id, mime: asset.mime, size: asset.size });
+    delete ref.url;
+  }
+}
+
+export async function commit(
+  { directory, backend }: SessionStores,
+  session: LiveSession,
+  given: readonly RecordChange[],
+  guard?: Abortable,
+): Promise<void> {
+  const checked = parseInput(changesSchema, given, 'The commit');
+  const changes = plainJson(checked, 'The commit', COMMIT_LIMITS) as RecordChange[];
+  await session.whileCurrent(async () => {
+    await checkRefs(backend.store, session.id, changes);
+    guard?.commit();
+    await directory.write(session.id, changes);
+  });
+}
+
+export async function readRecords(
+  { directory }: SessionStores,
+  session: LiveSession,
+  collection: string,
+  key?: string,
+): Promise<{ key: string; value: unknown }[]> {
+  const query = { collection: parseInput(identifierSchema, collection, 'The collection'), key };
+  const rows = await directory.records(session.id, query);
+  // Checked after the read, so that a rebuilt session's records never pass for this one's.
+  await session.current();
+  return rows.map(({ key, value }) => ({ key, value }));
+}
+
+export function createDataContext(
+  stores: SessionStores,
+  { session, pluginId, perform }: Caller,
+): DataContext {
+  const collection = `plugin:${pluginId}`;
+  const write = (key: string, value: unknown): Promise<void> =>
+    perform(undefined, (guard) => commit(stores, session, [{ collection, key, value }], guard));
+
+  return {
+    get: (key) =>
+      perform(undefined, async () => {
+        const [row] = await readRecords(
+          stores,
+          session,
+          collection,
+          parseInput(identifierSchema, key, 'The key'),
+        );
+        return row?.value;
+      }),
+    set: write,
+    delete: (key) => write(key, undefined),
+    list: () => perform(undefined, () => readRecords(stores, session, collection)),
+  };
+}

@@ -1,0 +1,38 @@
+import { messageOf } from '../../sdk/errors.js';
+import { SHARE_WITH_FORK } from '../attachments/file-store.js';
+import { listSessionFiles } from '../attachments/list-session-files.js';
+import type { SessionRecord } from '../store/session-directory.js';
+import type { SessionStores } from './live-session.js';
+
+async function releaseMedia({ backend, files }: SessionStores, id: string): Promise<void> {
+  await backend.releaseSession(id);
+  // The built-in file store's rows went with the release.
+  if (!files || SHARE_WITH_FORK in files) return;
+  for (const file of await listSessionFiles(files, id)) await files.delete(file.id);
+}
+
+/**
+ * Runs under the session's lock. The data goes first: if that fails the session stands, and can still
+ * read its media. Claims that cannot be released afterwards show in the library as held.
+ */
+export async function deleteSession(stores: SessionStores, session: SessionRecord): Promise<void> {
+  const { directory, logger } = stores;
+  await directory.save({ ...session, state: 'deleting' });
+  try {
+    await directory.remove(session.id);
+  } catch (error) {
+    await directory.save(session);
+    throw error;
+  }
+  await releaseMedia(stores, session.id).catch((error: unknown) =>
+    logger.warn({ sessionId: session.id, reason: messageOf(error) }, "could not release a session's media"),
+  );
+}
+
+/** Runs under the session's lock. Finishes a deletion or a fork that a crash cut short. */
+export async function activeSession(stores: SessionStores, id: string): Promise<SessionRecord | null> {
+  const session = await stores.directory.get(id);
+  if (session?.state !== 'deleting') return session;
+  await deleteSession(stores, session);
+  return null;
+}

@@ -1,0 +1,93 @@
+import { MediaError } from '../../sdk/errors.js';
+import type { Logger, PluginContext, Progress } from '../../sdk/index.js';
+import type { Config } from '../config/slot.js';
+import { createGenerationContext } from '../generation/generation-context.js';
+import type { Bindings } from '../generation/job.js';
+import type { Services } from '../generation/order.js';
+import { abortable } from '../media/abortable.js';
+import type { Caller, LiveSession } from '../media/caller.js';
+import { createMediaContext } from '../media/media-context.js';
+import { HOST_PLUGIN_ID, type PluginSet } from '../plugins/plugin-set.js';
+import type { WireRegistry } from '../plugins/wire-registry.js';
+import { storeError } from '../store/store-error.js';
+import { createDataContext } from './commit.js';
+import type { SessionStores } from './live-session.js';
+
+/** The parts of a runtime that its sessions work with. */
+export interface Parts extends Services, SessionStores {
+  plugins: PluginSet;
+  wires: WireRegistry;
+  /** Replaced by a reload. */
+  config: Config;
+}
+
+/** Options of `session.context` and `session.run`. */
+export interface ContextOptions {
+  /** Aborts every call made through the context. */
+  signal?: AbortSignal;
+  /** Hears the progress of every call made through the context. */
+  onProgress?: (progress: Progress) => void;
+}
+
+function isEnabled({ record }: LiveSession, pluginId: string): boolean {
+  return pluginId === HOST_PLUGIN_ID || (record.plugins?.includes(pluginId) ?? true);
+}
+
+function refuseUnlessEnabled({ trust }: PluginSet, session: LiveSession, pluginId: string): void {
+  if (pluginId !== HOST_PLUGIN_ID && !trust.has(pluginId)) {
+    const remedy = `Load it, or use "${HOST_PLUGIN_ID}" for the host's own calls`;
+    throw new MediaError('PLUGIN_ERROR', `No plugin has the id "${pluginId}". ${remedy}.`);
+  }
+  if (isEnabled(session, pluginId)) return;
+  const problem = `The plugin "${pluginId}" is not enabled in session "${session.id}"`;
+  throw new MediaError('CONFIG_ERROR', `${problem}. List it in the session's plugins.`);
+}
+
+function withFields(logger: Logger, own: object): Logger {
+  return {
+    debug: (fields, message) => logger.debug({ ...fields, ...own }, message),
+    info: (fields, message) => logger.info({ ...fields, ...own }, message),
+    warn: (fields, message) => logger.warn({ ...fields, ...own }, message),
+    error: (fields, message) => logger.error({ ...fields, ...own }, message),
+  };
+}
+
+export function createPluginContext(
+  parts: Parts,
+  session: LiveSession,
+  pluginId: string,
+  { signal, onProgress }: ContextOptions,
+): PluginContext {
+  const { lifecycle, backend, wires } = parts;
+  refuseUnlessEnabled(parts.plugins, session, pluginId);
+
+  const caller: Caller = {
+    session,
+    pluginId,
+    perform: (own, work) =>
+      abortable([own, signal, lifecycle.halted], (guard) =>
+        // Whatever else can fail has a code already, so an error without one is a third-party store's.
+        lifecycle.track(work(guard)).catch((error: unknown) => Promise.reject(storeError(error))),
+      ),
+  };
+
+  const bindings = (): Bindings => ({
+    config: parts.config,
+    wires,
+    access: { store: backend.store, sessionId: session.id },
+    gate: (owner) =>
+      isEnabled(session, owner)
+        ? undefined
+        : `whose plugin is not enabled in session "${session.id}". List "${owner}" in the session's plugins.`,
+  });
+
+  return {
+    sessionId: session.id,
+    pluginId,
+    signal: signal ?? lifecycle.halted,
+    logger: withFields(parts.logger, { sessionId: session.id, pluginId }),
+    media: createMediaContext(parts, caller),
+    data: createDataContext(parts, caller),
+    ...createGenerationContext(parts, caller, bindings, onProgress),
+  };
+}

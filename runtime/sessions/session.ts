@@ -1,0 +1,93 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import type { MediaRef, PluginContext } from '../../sdk/index.js';
+import { identifierSchema, parseInput } from '../store/identifiers.js';
+import type { RecordChange, SessionRecord } from '../store/session-directory.js';
+import { rethrowAsStoreError } from '../store/store-error.js';
+import { commit, readRecords } from './commit.js';
+import { deleteSession } from './delete-session.js';
+import { forkSession } from './fork-session.js';
+import type { ImportSource } from './import-files.js';
+import { DEFAULT_IMPORT_COLLECTION, syncMedia } from './import-media.js';
+import { isSameSession, liveSession, sessionIdSchema } from './live-session.js';
+import { newOwnerToken } from './owner-token.js';
+import { type ContextOptions, createPluginContext, type Parts } from './plugin-context.js';
+import { runAction } from './run-action.js';
+
+/** One incarnation of a session. Once it is deleted or rebuilt, its methods fail with `CONFLICT`. */
+export interface Session {
+  readonly id: string;
+  /** A plugin's context here. The id `mediawire` gives the host one of its own. */
+  context(pluginId: string, options?: ContextOptions): PluginContext;
+  /** Runs `<pluginId>/<name>`, and gives what it returns. */
+  run(action: string, input?: unknown, options?: ContextOptions): Promise<unknown>;
+  /** Writes all the changes or none. Each `MediaRef` in them is checked, and rewritten from the store. */
+  commit(changes: readonly RecordChange[]): Promise<void>;
+  /** In the order that the keys were first written. A plugin's `ctx.data` is `plugin:<pluginId>`. */
+  records(collection: string): Promise<{ key: string; value: unknown }[]>;
+  /** A new session with this one's records, files and cache hits. Default id: a UUID. */
+  fork(newId?: string): Promise<Session>;
+  /** Makes a collection (default `imports`) hold these files' refs by name, and no others. */
+  importMedia(files: ImportSource, options?: { collection?: string }): Promise<Record<string, MediaRef>>;
+  /** Gives a new credential for the HTTP routes, which ends the one before. Only its hash is stored. */
+  issueOwnerToken(): Promise<string>;
+  /** Removes the records, then releases the files. Repeating it does nothing. */
+  delete(): Promise<void>;
+}
+
+const contextOptionsSchema = z.object({
+  signal: z.instanceof(AbortSignal).optional(),
+  onProgress: z.function().optional(),
+});
+
+function checked(options: ContextOptions): ContextOptions {
+  parseInput(contextOptionsSchema, options, 'The options');
+  return options;
+}
+
+export function checkedSessionId(id: unknown): string {
+  return parseInput(sessionIdSchema, id, 'The session id');
+}
+
+/** Runs one call of the host: `close` waits for it, and its errors are coded. */
+export async function hostCall<T>({ lifecycle }: Parts, work: () => Promise<T>): Promise<T> {
+  lifecycle.halted.throwIfAborted();
+  return lifecycle.track(work()).catch(rethrowAsStoreError);
+}
+
+export function createSession(parts: Parts, record: SessionRecord): Session {
+  const { directory } = parts;
+  const session = liveSession(directory, record);
+  const { id } = record;
+
+  return {
+    id,
+    context: (pluginId, options = {}) => createPluginContext(parts, session, pluginId, checked(options)),
+    run: async (action, input, options = {}) => runAction(parts, session, action, input, checked(options)),
+    commit: (changes) => hostCall(parts, () => commit(parts, session, changes)),
+    records: (collection) => hostCall(parts, () => readRecords(parts, session, collection)),
+    fork: (newId = randomUUID()) =>
+      hostCall(parts, async () =>
+        createSession(parts, await forkSession(parts, session, checkedSessionId(newId))),
+      ),
+    importMedia: (files, { collection = DEFAULT_IMPORT_COLLECTION } = {}) =>
+      hostCall(parts, () =>
+        syncMedia(parts, session, files, parseInput(identifierSchema, collection, 'The collection')),
+      ),
+    issueOwnerToken: () =>
+      hostCall(parts, () =>
+        session.whileCurrent(async (current) => {
+          const { token, hash } = newOwnerToken();
+          await directory.save({ ...current, ownerTokenHash: hash });
+          return token;
+        }),
+      ),
+    delete: () =>
+      hostCall(parts, () =>
+        directory.withLock(id, async () => {
+          const stored = await directory.get(id);
+          if (isSameSession(stored, record)) await deleteSession(parts, stored);
+        }),
+      ),
+  };
+}
