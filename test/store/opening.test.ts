@@ -39,6 +39,13 @@ describe.each(durableBackends)('opening $name', (backend) => {
     await expect(open()).rejects.toThrow(/version 999.*Upgrade mediawire/);
   });
 
+  it('creates the schema once when many open a new database at once', async () => {
+    const { open } = await backend.create();
+    const stores = await Promise.all(Array.from({ length: 8 }, () => open()));
+    await Promise.all(stores.map((store, index) => putText(store, `file ${index}`)));
+    expect(await stores[0]?.listAssets()).toHaveLength(8);
+  });
+
   it('lets processes create the schema at once, and lose no pinned file to each other', async () => {
     const { open, location } = await backend.create();
     const script = new URL('./contender.ts', import.meta.url);
