@@ -1,0 +1,103 @@
+const NAME = 'mediawire';
+const VERSION = 2;
+const STORES = ['media', 'values'] as const;
+
+export class BlockedError extends Error {
+  override readonly name = 'BlockedError';
+  override readonly message = 'Another tab holds an older version of the browser database. Close that tab.';
+}
+
+/** The one IndexedDB connection that the display cache and the value store share. */
+export interface Database {
+  /** Settles when the transaction does, with the result of the request that `work` returns. */
+  transact<T>(
+    store: (typeof STORES)[number],
+    mode: IDBTransactionMode,
+    work: (store: IDBObjectStore) => IDBRequest<T>,
+  ): Promise<T>;
+  close(): void;
+}
+
+/** Calls `onEnd` once this attempt is of no more use: it failed, or its connection closed. */
+function open(onEnd: () => void): Promise<IDBDatabase> {
+  const request = indexedDB.open(NAME, VERSION);
+  let abandoned = false;
+
+  return new Promise((resolve, reject) => {
+    // A request cannot be cancelled, and any other would queue behind it. So this failure stands until it ends.
+    request.onblocked = () => {
+      abandoned = true;
+      reject(new BlockedError());
+    };
+    request.onupgradeneeded = () => {
+      if (abandoned) return request.transaction?.abort();
+      for (const name of STORES) {
+        if (!request.result.objectStoreNames.contains(name)) request.result.createObjectStore(name);
+      }
+    };
+    request.onerror = (event) => {
+      event.preventDefault();
+      onEnd();
+      reject(request.error);
+    };
+    request.onsuccess = () => {
+      const connection = request.result;
+      const release = (): void => {
+        connection.close();
+        onEnd();
+      };
+      if (abandoned) return release();
+      connection.onversionchange = release;
+      connection.onclose = release;
+      resolve(connection);
+    };
+  });
+}
+
+export function createDatabase(): Database {
+  let current: Promise<IDBDatabase> | undefined;
+
+  function forget(attempt: Promise<IDBDatabase>): void {
+    if (current === attempt) current = undefined;
+  }
+
+  function connect(): Promise<IDBDatabase> {
+    const attempt: Promise<IDBDatabase> = current ?? open(() => forget(attempt));
+    current = attempt;
+    return attempt;
+  }
+
+  async function begin(store: string, mode: IDBTransactionMode): Promise<IDBTransaction> {
+    const attempt = connect();
+    const connection = await attempt;
+    try {
+      return connection.transaction(store, mode);
+    } catch (error) {
+      // A handle can be closed without an event. The next operation opens a new one.
+      connection.close();
+      forget(attempt);
+      throw error;
+    }
+  }
+
+  return {
+    async transact(store, mode, work) {
+      const transaction = await begin(store, mode);
+      const request = work(transaction.objectStore(store));
+      return new Promise((resolve, reject) => {
+        transaction.oncomplete = () => resolve(request.result);
+        transaction.onabort = () => reject(transaction.error ?? new DOMException('', 'AbortError'));
+      });
+    },
+    close() {
+      const attempt = current;
+      attempt?.then(
+        (connection) => {
+          connection.close();
+          forget(attempt);
+        },
+        () => {},
+      );
+    },
+  };
+}

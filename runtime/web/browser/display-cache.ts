@@ -1,0 +1,89 @@
+import type { MediaRef } from '../../../sdk/media-store.js';
+import { BlockedError, type Database } from './database.js';
+import { hasContentOf, hasShapeOf } from './match-ref.js';
+
+/** A fault of the display cache. It holds no exception text and no URL, so it is safe to log. */
+export interface CacheDiagnostic {
+  operation: 'read' | 'write' | 'delete';
+  problem: 'invalid-record' | 'blocked' | 'full' | 'failed';
+  mediaId: string;
+}
+
+interface CacheRecord {
+  id: string;
+  blob: Blob;
+  /** Tells two writes of one file apart, since a transaction cannot wait for a hash. */
+  stamp: number;
+}
+
+/** `read` and `write` never reject. */
+export interface DisplayCache {
+  read(ref: MediaRef): Promise<Blob | undefined>;
+  write(ref: MediaRef, blob: Blob): Promise<void>;
+  clear(ids?: readonly string[]): Promise<void>;
+}
+
+function isRecordOf(value: unknown, ref: MediaRef): value is CacheRecord {
+  const { id, blob, stamp } = Object(value) as Partial<CacheRecord>;
+  return id === ref.id && Number.isFinite(stamp) && blob instanceof Blob && hasShapeOf(blob, ref);
+}
+
+function problemOf(error: unknown): CacheDiagnostic['problem'] {
+  if (error instanceof BlockedError) return 'blocked';
+  return error instanceof DOMException && error.name === 'QuotaExceededError' ? 'full' : 'failed';
+}
+
+export function createDisplayCache(
+  { transact }: Database,
+  onDiagnostic: (diagnostic: CacheDiagnostic) => void,
+): DisplayCache {
+  // Out of line, so that a listener that throws cannot fail a download.
+  const report = (diagnostic: CacheDiagnostic): void => queueMicrotask(() => onDiagnostic(diagnostic));
+
+  const reporting =
+    (operation: CacheDiagnostic['operation'], mediaId: string) =>
+    (error: unknown): undefined =>
+      void report({ operation, problem: problemOf(error), mediaId });
+
+  /** Reads and changes a record in one transaction, so that no other tab writes in between. */
+  function change(id: string, decide: (current: unknown, store: IDBObjectStore) => void): Promise<unknown> {
+    return transact('media', 'readwrite', (store) => {
+      const request = store.get(id);
+      request.onsuccess = () => decide(request.result, store);
+      return request;
+    });
+  }
+
+  async function discard(ref: MediaRef, invalid: unknown): Promise<undefined> {
+    report({ operation: 'read', problem: 'invalid-record', mediaId: ref.id });
+    const invalidStamp = isRecordOf(invalid, ref) ? invalid.stamp : undefined;
+    await change(ref.id, (current, store) => {
+      if (!isRecordOf(current, ref) || current.stamp === invalidStamp) store.delete(ref.id);
+    }).catch(reporting('delete', ref.id));
+  }
+
+  return {
+    async read(ref) {
+      const found: unknown = await transact('media', 'readonly', (store) => store.get(ref.id)).catch(
+        reporting('read', ref.id),
+      );
+      if (found === undefined) return undefined;
+      // A blob whose file the browser has lost fails only when it is read.
+      const isValid = isRecordOf(found, ref) && (await hasContentOf(found.blob, ref).catch(() => false));
+      return isValid ? found.blob : discard(ref, found);
+    },
+    async write(ref, blob) {
+      const record: CacheRecord = { id: ref.id, blob, stamp: Math.random() };
+      await change(ref.id, (current, store) => {
+        if (!isRecordOf(current, ref)) store.put(record, ref.id);
+      }).catch(reporting('write', ref.id));
+    },
+    async clear(ids) {
+      await transact('media', 'readwrite', (store) => {
+        if (ids) for (const id of ids) store.delete(id);
+        else store.clear();
+        return store.count();
+      });
+    },
+  };
+}

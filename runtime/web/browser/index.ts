@@ -1,0 +1,14 @@
+/**
+ * Shows stored media in any page: access checks, signed URLs, a display cache and a placeholder.
+ * @module mediawire/browser
+ */
+export type { MediaRef, Metadata } from '../../../sdk/media-store.js';
+export type { CacheDiagnostic } from './display-cache.js';
+export {
+  createMediaClient,
+  type MediaClient,
+  type MediaClientOptions,
+  type ResolvedMedia,
+} from './media-client.js';
+export { UNAVAILABLE_URL, type UnavailableReason } from './unavailable.js';
+export type { ValueStore } from './value-store.js';

@@ -1,0 +1,110 @@
+import type { MediaRef } from '../../../sdk/media-store.js';
+import { createDatabase } from './database.js';
+import { type CacheDiagnostic, createDisplayCache } from './display-cache.js';
+import { displayUrlOf } from './display-url.js';
+import { createMediaRoutes, Unavailable } from './media-routes.js';
+import { UNAVAILABLE_URL, type UnavailableReason } from './unavailable.js';
+import { createValueStore, type ValueStore } from './value-store.js';
+
+/** Options of {@link createMediaClient}. */
+export interface MediaClientOptions {
+  /** Where the routes of `createHttpApp` are mounted. Default: the root of the page's origin. */
+  baseUrl?: string;
+  /** Gives a session's owner token, where the deployment asks for one. */
+  ownerToken?: (sessionId: string) => string | undefined | Promise<string | undefined>;
+  /** Hears faults of the display cache, none of which stops a file from showing. */
+  onDiagnostic?: (diagnostic: CacheDiagnostic) => void;
+}
+
+/** A file that is ready to show, or the placeholder in its stead. */
+export interface ResolvedMedia {
+  /** For a `src` or an `href`. It does not expire. */
+  url: string;
+  source: 'cache' | 'network' | 'placeholder';
+  /** Why `url` is the placeholder. Absent when it is the file. */
+  unavailable?: UnavailableReason;
+  /** Frees the bytes behind `url`. Call it when the element goes. */
+  release(): void;
+}
+
+/** Turns refs and attachment ids into URLs that a page can show. */
+export interface MediaClient {
+  /** Asks the server whether the session may read the file, then tries the cache. Rejects only on abort. */
+  resolve(sessionId: string, ref: MediaRef, options?: { signal?: AbortSignal }): Promise<ResolvedMedia>;
+  /** An attachment's URL, fetched once. A failure gives {@link UNAVAILABLE_URL}, and the next call tries again. */
+  mediaUrl(fileId: string): Promise<string>;
+  /** Frees the bytes behind `mediaUrl(fileId)`. */
+  releaseMediaUrl(fileId: string): void;
+  /** Removes these files from the display cache, or all of them. Rejects if the database fails. */
+  clearCache(ids?: readonly string[]): Promise<void>;
+  /** A key-value store on the cache's connection. */
+  readonly values: ValueStore;
+  /** Releases every URL given so far, and the connection. */
+  close(): void;
+}
+
+function placeholderFor(error: unknown): ResolvedMedia {
+  const unavailable = error instanceof Unavailable ? error.reason : 'unreachable';
+  return { url: UNAVAILABLE_URL, source: 'placeholder', unavailable, release() {} };
+}
+
+/** Make one for each page: it holds the page's one database connection, which opens on first use. */
+export function createMediaClient(options: MediaClientOptions = {}): MediaClient {
+  const { baseUrl = '', ownerToken = () => undefined, onDiagnostic = () => {} } = options;
+  const routes = createMediaRoutes(baseUrl, ownerToken);
+  const database = createDatabase();
+  const cache = createDisplayCache(database, onDiagnostic);
+  const shown = new Set<string>();
+  const attachments = new Map<string, Promise<string>>();
+
+  function release(url: string): void {
+    shown.delete(url);
+    URL.revokeObjectURL(url);
+  }
+
+  async function load(sessionId: string, ref: MediaRef, signal?: AbortSignal): Promise<ResolvedMedia> {
+    const signed = await routes.sign(sessionId, ref, signal);
+    const cached = await cache.read(ref);
+    const blob = cached ?? (await routes.download(signed, sessionId, ref, signal));
+    // Not awaited: a slow disk must not hold up the picture, and a later read queues behind this write.
+    if (!cached) void cache.write(ref, blob);
+    const url = await displayUrlOf(blob);
+    shown.add(url);
+    return { url, source: cached ? 'cache' : 'network', release: () => release(url) };
+  }
+
+  function fetchAttachment(fileId: string): Promise<string> {
+    const url: Promise<string> = routes
+      .attachment(fileId)
+      .then(displayUrlOf)
+      .catch(() => {
+        if (attachments.get(fileId) === url) attachments.delete(fileId);
+        return UNAVAILABLE_URL;
+      });
+    attachments.set(fileId, url);
+    return url;
+  }
+
+  function releaseMediaUrl(fileId: string): void {
+    void attachments.get(fileId)?.then(release);
+    attachments.delete(fileId);
+  }
+
+  return {
+    async resolve(sessionId, ref, { signal } = {}) {
+      const media = await load(sessionId, ref, signal).catch(placeholderFor);
+      if (!signal?.aborted) return media;
+      media.release();
+      throw signal.reason;
+    },
+    mediaUrl: (fileId) => attachments.get(fileId) ?? fetchAttachment(fileId),
+    releaseMediaUrl,
+    clearCache: cache.clear,
+    values: createValueStore(database),
+    close() {
+      for (const url of shown) release(url);
+      for (const fileId of attachments.keys()) releaseMediaUrl(fileId);
+      database.close();
+    },
+  };
+}
