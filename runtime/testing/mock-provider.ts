@@ -15,16 +15,9 @@ import {
 } from './mock/faults.js';
 import { type MockRequest, readRequest } from './mock/mock-request.js';
 import { openaiRoutes } from './mock/openai-routes.js';
+import { type MockHold, type Plan, planHold, takeNext } from './request-plan.js';
 
-export type { MockFault, MockProviderOptions, MockRequest, MockStep };
-
-/** Requests that the mock provider has read, and charged for, but not answered. */
-export interface MockHold {
-  /** Resolves when the first of them has arrived. */
-  reached: Promise<void>;
-  /** Answers them, and holds no more. */
-  release(): void;
-}
+export type { MockFault, MockHold, MockProviderOptions, MockRequest, MockStep };
 
 /** A provider on loopback that speaks OpenAI's and DashScope's formats. Its media are placeholders. */
 export interface MockProvider {
@@ -38,23 +31,11 @@ export interface MockProvider {
   chargesFor(text: string): number;
   /** Applies a fault to the next `times` requests of a step, after those of earlier calls. */
   misbehave(step: MockStep, fault: MockFault, times?: number): void;
-  /** Keeps the next `times` requests of a step waiting for their answers. Default 1. */
+  /** Keeps the next `times` requests of a step (default 1) waiting, after it has charged for them. */
   hold(step: MockStep, times?: number): MockHold;
   /** Every link that exists now, a running task's included, answers 403 from here on. */
   expireLinks(): void;
   close(): Promise<void>;
-}
-
-interface Planned<T> {
-  step: MockStep;
-  times: number;
-  value: T;
-}
-
-function takeNext<T>(plan: Planned<T>[], step: MockStep): T | undefined {
-  const next = plan.find((entry) => entry.step === step && entry.times > 0);
-  if (next) next.times -= 1;
-  return next?.value;
 }
 
 function carriesKey({ headers }: MockRequest, apiKey: string): boolean {
@@ -78,8 +59,8 @@ export async function startMockProvider(options: MockProviderOptions = {}): Prom
   const account = createAccount(url, options);
   const routes = { openai: openaiRoutes(account, options), dashscope: dashscopeRoutes(account, options) };
   const requests: MockRequest[] = [];
-  const faults: Planned<MockFault>[] = [];
-  const holds: Planned<() => Promise<void>>[] = [];
+  const faults: Plan<MockFault> = [];
+  const holds: Plan<() => Promise<void>> = [];
 
   function answer(request: MockRequest, planned: MockFault | undefined): Reply {
     const dialect = request.path.startsWith('/api/') ? 'dashscope' : 'openai';
@@ -121,22 +102,7 @@ export async function startMockProvider(options: MockProviderOptions = {}): Prom
         throw new RangeError(`"${fault}" applies to ${steps.join(' and ')}.`);
       faults.push({ step, times, value: fault });
     },
-    hold(step, times = 1) {
-      const gate = new EventTarget();
-      const reached = once(gate, 'reached').then(() => {});
-      const released = once(gate, 'released');
-      async function wait(): Promise<void> {
-        gate.dispatchEvent(new Event('reached'));
-        await released;
-      }
-      const entry = { step, times, value: wait };
-      holds.push(entry);
-      function release(): void {
-        entry.times = 0;
-        gate.dispatchEvent(new Event('released'));
-      }
-      return { reached, release };
-    },
+    hold: (step, times = 1) => planHold(holds, step, times),
     async close() {
       const closed = new Promise((resolve) => server.close(resolve));
       server.closeAllConnections();

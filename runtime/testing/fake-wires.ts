@@ -1,0 +1,172 @@
+import { randomUUID } from 'node:crypto';
+import { MediaError } from '../../sdk/errors.js';
+import type {
+  AudioWireResult,
+  AudioWireStream,
+  ImageParams,
+  ImageWire,
+  ImageWireResult,
+  MusicParams,
+  MusicWire,
+  SpeechParams,
+  SpeechWire,
+  TranscriptionParams,
+  TranscriptionWire,
+  WireBase,
+  WireConfig,
+  WireResult,
+  WireTask,
+} from '../../sdk/index.js';
+import { abortable } from '../media/abortable.js';
+import { type MockHold, type Plan, planHold, takeNext } from './request-plan.js';
+import { samplePng, sampleWav } from './sample-media.js';
+
+/** Where a fake wire can fail or wait. `chunk` is each piece of streamed speech but the first. */
+export type FakeStep = 'submit' | 'poll' | 'chunk';
+
+/** How a fake wire answers one submit. */
+export interface FakeReply extends WireResult {
+  /** Returns a task that is polled once for each of these percentages, and once more for the result. */
+  polls?: readonly number[];
+  /** Links to return in place of bytes. Serve them yourself, and allow their origin. */
+  links?: readonly string[];
+  /** How many pictures to return, whatever was asked for. */
+  images?: number;
+  /** The transcript. */
+  text?: string;
+  /** How many pieces streamed speech comes in. Default 4. */
+  chunks?: number;
+  /** The stream breaks off after this many pieces. */
+  cutAfter?: number;
+}
+
+/** What a test can read from a fake wire, and tell it. Plans apply in the order they were made. */
+export interface FakeControls<Params> {
+  /** What each submit asked for. */
+  readonly calls: readonly Params[];
+  /** How often it was polled. */
+  readonly polls: number;
+  /** Shapes the answers to the next `times` submits that do not fail. Default 1. */
+  reply(reply: FakeReply, times?: number): void;
+  /** Throws the error at the next `times` turns of a step. Default 1. */
+  fail(step: FakeStep, error: Error, times?: number): void;
+  /** Keeps the next `times` turns of a step waiting, until they are released or aborted. Default 1. */
+  hold(step: FakeStep, times?: number): MockHold;
+}
+
+/** One wire of each kind, all with the id `fake`. Unless told otherwise, each call gives a new placeholder. */
+export interface FakeWires {
+  image: ImageWire & FakeControls<ImageParams>;
+  speech: SpeechWire & FakeControls<SpeechParams>;
+  transcription: TranscriptionWire & FakeControls<TranscriptionParams>;
+  music: MusicWire & FakeControls<MusicParams>;
+}
+
+export const FAKE_WIRE_ID = 'fake';
+
+/** All that a result is made from. It is the task too, so any fake wire of the kind can finish it. */
+interface Work extends FakeReply {
+  seed: string;
+  n?: number;
+}
+
+interface Fake<Params, Result> {
+  shared: WireBase<Params> & FakeControls<Params>;
+  submit(config: WireConfig, params: Params): Promise<Result | WireTask<Work>>;
+  poll(config: WireConfig, work: Work): Promise<Result | WireTask<Work>>;
+  stream(config: WireConfig, params: Params): Promise<AudioWireStream>;
+}
+
+function createFake<Params extends object, Result>(make: (work: Work) => Result): Fake<Params, Result> {
+  const replies: Plan<FakeReply> = [];
+  const failures: Plan<Error> = [];
+  const holds: Plan<() => Promise<void>> = [];
+  const shared = {
+    id: FAKE_WIRE_ID,
+    supports: ['references', 'mask', 'seed', 'speed', 'instructions'] as const,
+    calls: [] as Params[],
+    polls: 0,
+    reply: (value: FakeReply, times = 1) => void replies.push({ step: 'submit', times, value }),
+    fail: (step: FakeStep, value: Error, times = 1) => void failures.push({ step, times, value }),
+    hold: (step: FakeStep, times = 1) => planHold(holds, step, times),
+  };
+
+  async function pass(step: FakeStep, signal: AbortSignal): Promise<void> {
+    const failure = takeNext(failures, step);
+    await abortable([signal], async () => takeNext(holds, step)?.());
+    if (failure) throw failure;
+  }
+
+  async function accept({ signal }: WireConfig, params: Params): Promise<Work> {
+    shared.calls.push(params);
+    await pass('submit', signal);
+    return { ...takeNext(replies, 'submit'), seed: randomUUID(), n: (params as Partial<ImageParams>).n };
+  }
+
+  const finish = (work: Work): Result => ({ ...make(work), usage: work.usage, warnings: work.warnings });
+
+  async function* pieces(
+    { seed, chunks = 4, cutAfter }: Work,
+    signal: AbortSignal,
+  ): AsyncIterable<Uint8Array> {
+    const clip = sampleWav(seed);
+    const size = clip.length / chunks;
+    for (let index = 0; index < chunks; index++) {
+      if (index > 0) await pass('chunk', signal);
+      if (index === cutAfter) throw new MediaError('OUTCOME_UNKNOWN', 'The fake stream was cut, as planned.');
+      yield clip.subarray(Math.round(index * size), Math.round((index + 1) * size));
+    }
+  }
+
+  return {
+    shared,
+    async submit(config, params) {
+      const work = await accept(config, params);
+      return work.polls ? { task: work, retryAfterMs: 0 } : finish(work);
+    },
+    async poll({ signal }, work) {
+      shared.polls++;
+      await pass('poll', signal);
+      const [percent, ...polls] = work.polls ?? [];
+      return percent === undefined ? finish(work) : { task: { ...work, polls }, percent, retryAfterMs: 0 };
+    },
+    async stream(config, params) {
+      const work = await accept(config, params);
+      const { usage, warnings } = work;
+      return { mimeType: 'audio/wav', audio: pieces(work, config.signal), usage, warnings };
+    },
+  };
+}
+
+function pictures({ seed, links, n = 1, images = n }: Work): ImageWireResult {
+  if (links) return { images: links.map((url) => ({ kind: 'url', url })) };
+  const files = Array.from({ length: images }, (_, index) => samplePng(`${seed} ${index}`));
+  return { images: files.map((bytes) => ({ kind: 'bytes', bytes, mime: 'image/png' })) };
+}
+
+function clip({ seed, links: [url] = [] }: Work): AudioWireResult {
+  return { audio: url ? { url } : { data: sampleWav(seed), mimeType: 'audio/wav' } };
+}
+
+/** Makes a set of {@link FakeWires}. The test host has one already, as `fakes`. */
+export function createFakeWires(): FakeWires {
+  const image = createFake<ImageParams, ImageWireResult>(pictures);
+  const speech = createFake<SpeechParams, AudioWireResult>(clip);
+  const music = createFake<MusicParams, AudioWireResult>(clip);
+  const transcription = createFake<TranscriptionParams, { text: string }>(({ seed, text }) => ({
+    text: text ?? `Placeholder transcript ${seed}.`,
+  }));
+  return {
+    image: Object.assign(image.shared, { generate: image.submit, poll: image.poll }),
+    speech: Object.assign(speech.shared, {
+      synthesize: speech.submit,
+      poll: speech.poll,
+      stream: speech.stream,
+    }),
+    transcription: Object.assign(transcription.shared, {
+      transcribe: transcription.submit,
+      poll: transcription.poll,
+    }),
+    music: Object.assign(music.shared, { compose: music.submit, poll: music.poll }),
+  };
+}

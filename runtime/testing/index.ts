@@ -1,0 +1,17 @@
+/**
+ * A kit for testing plugins, wires and stores. It is tied to no test runner.
+ * @module mediawire/testing
+ */
+export type { Check } from './check.js';
+export {
+  createFakeWires,
+  type FakeControls,
+  type FakeReply,
+  type FakeStep,
+  type FakeWires,
+} from './fake-wires.js';
+export { fileStoreContract } from './file-store-contract.js';
+export * from './mock-provider.js';
+export { sampleMp3, samplePng, sampleWav } from './sample-media.js';
+export { storeContract } from './store-contract.js';
+export { createTestHost, type Leaks, type TestHost, type TestHostOptions } from './test-host.js';

@@ -1,0 +1,140 @@
+import { stringify } from 'smol-toml';
+import type { MediaKind, MediaStore, PluginContext, Wires } from '../../sdk/index.js';
+import { routingKey } from '../config/slot-kind.js';
+import { createRuntime, internalsOf } from '../create-runtime.js';
+import { HOST_PLUGIN_ID } from '../plugins/plugin-set.js';
+import { type MediaWire, WIRE_METHODS } from '../plugins/wire-registry.js';
+import type { Runtime, RuntimeOptions } from '../runtime-types.js';
+import type { ContextOptions } from '../sessions/plugin-context.js';
+import type { Session } from '../sessions/session.js';
+import { createMemoryMediaStore } from '../store/memory-store.js';
+import { PIN_PREFIX } from '../store/pins.js';
+import { createFakeWires, FAKE_WIRE_ID, type FakeWires } from './fake-wires.js';
+import { observeWire } from './observe-wire.js';
+import { type TimerWatch, watchTimers } from './timer-watch.js';
+
+/** Options of {@link createTestHost}: those of `createRuntime`, with defaults that suit a test. */
+export interface TestHostOptions extends RuntimeOptions {
+  /** Default: one slot of each kind, bound to the first of `wires` of that kind, else to the fake wire. */
+  config?: RuntimeOptions['config'];
+  /** Default: empty, so that no real key is picked up. */
+  env?: RuntimeOptions['env'];
+  /** Default: a new memory store. */
+  store?: MediaStore;
+}
+
+/** What was left behind. Both lists are empty after clean work. */
+export interface Leaks {
+  /** Pins that hold files which no session has claimed. */
+  pins: string[];
+  /** Where each timer was set that still keeps the process alive. */
+  timers: string[];
+}
+
+/** A real runtime for a test. `ctx`, `session` and `runtime` are new ones after a restart. */
+export interface TestHost {
+  /** The first plugin's context in `session`. With no plugin, the host's own. */
+  readonly ctx: PluginContext;
+  /** Its id is `test`. */
+  readonly session: Session;
+  readonly runtime: Runtime;
+  readonly store: MediaStore;
+  /** Registered under the id `fake`, whatever the configuration. They outlive a restart. */
+  readonly fakes: FakeWires;
+  /** How often any wire was asked for new work, across restarts. Polls and cache hits do not count. */
+  readonly submits: Readonly<Record<MediaKind | 'total', number>>;
+  /** Runs `<pluginId>/<name>`. A bare name is an action of the first plugin. */
+  run<Result = unknown>(action: string, input?: unknown, options?: ContextOptions): Promise<Result>;
+  /** Stops the runtime without waiting for its calls, and starts another on the same store. */
+  restart(): Promise<void>;
+  /** Timers count if a plugin's `setup`, a wire, `run` or `ctx` led to them. It also works after `close`. */
+  leaks(): Promise<Leaks>;
+  /** Rejects the calls that still run. May be called twice. */
+  close(): Promise<void>;
+}
+
+const KINDS = Object.keys(WIRE_METHODS) as MediaKind[];
+
+function defaultSlots(wires: Wires): { toml: string } {
+  const slots = KINDS.map((kind) => {
+    const providerRequestMetadata = { [routingKey(kind)]: wires[kind]?.[0]?.id ?? FAKE_WIRE_ID };
+    return [kind, { provider: 'test', model: 'test', providerRequestMetadata }];
+  });
+  return { toml: stringify({ covel: Object.fromEntries(slots) }) };
+}
+
+function withFakes(wires: Wires, fakes: FakeWires): Wires {
+  const lists = KINDS.map((kind) => [kind, [...(wires[kind] ?? []), fakes[kind]]]);
+  return { ...wires, ...Object.fromEntries(lists) };
+}
+
+function watchedContext(ctx: PluginContext, timers: TimerWatch): PluginContext {
+  const groups = (['media', 'images', 'speech', 'music', 'data'] as const).map((group) => {
+    const methods = Object.entries(ctx[group]).map(([name, method]) => [
+      name,
+      (...args: unknown[]) => timers.run(() => method(...args)),
+    ]);
+    return [group, Object.fromEntries(methods)];
+  });
+  return { ...ctx, ...Object.fromEntries(groups) };
+}
+
+/** Starts a {@link TestHost}. Close it when the test ends. */
+export async function createTestHost(options: TestHostOptions = {}): Promise<TestHost> {
+  const { wires = {}, config = defaultSlots(wires), env = {}, store = createMemoryMediaStore() } = options;
+  const fakes = createFakeWires();
+  const timers = watchTimers();
+  const submits = { total: 0, image: 0, speech: 0, transcription: 0, music: 0 };
+
+  function counted(kind: MediaKind, wire: MediaWire): MediaWire {
+    return observeWire(wire, (method, _, proceed) => {
+      if (method === WIRE_METHODS[kind] || method === 'stream') {
+        submits[kind]++;
+        submits.total++;
+      }
+      return timers.run(proceed);
+    });
+  }
+
+  async function start(): Promise<Pick<TestHost, 'runtime' | 'session' | 'ctx'>> {
+    const runtime = await createRuntime({ ...options, config, env, store, wires: withFakes(wires, fakes) });
+    // Every call finds its wire here, whether it is built in, the host's or a plugin's.
+    const { wires: registry, plugins } = internalsOf(runtime);
+    const { resolve } = registry;
+    registry.resolve = (slot, gate) => counted(slot.kind, resolve(slot, gate));
+    const session = await runtime.openSession('test');
+    const [pluginId = HOST_PLUGIN_ID] = plugins.trust.keys();
+    return { runtime, session, ctx: watchedContext(session.context(pluginId), timers) };
+  }
+
+  const started = await timers.run(start).catch(async (error: unknown) => {
+    await timers.stop();
+    throw error;
+  });
+  const stop = (): Promise<void> => timers.run(() => host.runtime.close({ timeoutMs: 0 }));
+
+  const host: TestHost = {
+    ...started,
+    store,
+    fakes,
+    submits,
+    run<Result>(action: string, input?: unknown, contextOptions?: ContextOptions) {
+      const id = action.includes('/') ? action : `${host.ctx.pluginId}/${action}`;
+      return timers.run(() => host.session.run(id, input, contextOptions)) as Promise<Result>;
+    },
+    async restart() {
+      await stop();
+      Object.assign(host, await timers.run(start));
+    },
+    async leaks() {
+      const active = await timers.active();
+      const holders = new Set((await store.listRefs()).map(({ sessionId }) => sessionId));
+      return { pins: [...holders].filter((holder) => holder.startsWith(PIN_PREFIX)), timers: active };
+    },
+    async close() {
+      await stop();
+      await timers.stop();
+    },
+  };
+  return host;
+}

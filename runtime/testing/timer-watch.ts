@@ -1,0 +1,46 @@
+import { AsyncLocalStorage, createHook } from 'node:async_hooks';
+import { setImmediate } from 'node:timers/promises';
+
+/** Follows the timers that some code sets, and no others, so that tests can run side by side. */
+export interface TimerWatch {
+  /** Runs `work`, and watches whatever it goes on to start. */
+  run<T>(work: () => T): T;
+  /** Where each timer that still keeps the process alive was set. */
+  active(): Promise<string[]>;
+  /** From here on, `active` tells how things stood at this moment. */
+  stop(): Promise<void>;
+}
+
+/** The innermost frame that is neither Node's nor the hook's own. */
+function origin(): string {
+  const frames = new Error().stack?.split('\n').slice(3) ?? [];
+  return frames.find((frame) => !frame.includes('node:'))?.trim() ?? 'at an unknown place';
+}
+
+export function watchTimers(): TimerWatch {
+  const watched = new AsyncLocalStorage<true>();
+  const timers = new Map<number, { timer: NodeJS.Timeout; at: string }>();
+  const hook = createHook({
+    init(id, type, _trigger, resource) {
+      if (type === 'Timeout' && watched.getStore())
+        timers.set(id, { timer: resource as NodeJS.Timeout, at: origin() });
+    },
+    destroy: (id) => void timers.delete(id),
+  }).enable();
+
+  async function active(): Promise<string[]> {
+    // Node reports cleared timers in a batch, on the next turn of the event loop.
+    await setImmediate();
+    return [...timers.values()].filter(({ timer }) => timer.hasRef()).map(({ at }) => at);
+  }
+
+  return {
+    active,
+    run: (work) => watched.run(true, work),
+    async stop() {
+      await active();
+      hook.disable();
+      watched.disable();
+    },
+  };
+}
