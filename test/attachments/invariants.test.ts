@@ -38,10 +38,10 @@ test('no record holds inline bytes, and no outgoing copy is over its budget', as
     const session = await runtime.openSession(`s${seen.runs++}`);
     const refs: StoredContent[] = [];
     for (const [index, blocks] of submissions.entries()) {
-      const submitted = blocks.map(({ as, file, pick }) => {
+      const submitted = blocks.flatMap(({ as, file, pick }): object | object[] => {
         if (as === 'bad') return { ...file, mimeType: 'image/heic' };
         if (as === 'text') return { ...file, type: 'text', text: 'Hello' };
-        return as === 'again' ? { ...file, ...refs[pick % refs.length] } : file;
+        return as === 'again' ? Array(1 + (pick % 3)).fill({ ...file, ...refs[pick % refs.length] }) : file;
       });
       try {
         const content = await ingestMedia(submitted as UserContent[], session.id, files);
