@@ -1,0 +1,131 @@
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { basename, join, parse } from 'node:path';
+import { text as readText } from 'node:stream/consumers';
+import { MediaError, messageOf } from '../../../sdk/errors.js';
+import type {
+  GenerateResult,
+  ImageRequest,
+  MediaBytes,
+  MediaRef,
+  PluginContext,
+} from '../../../sdk/index.js';
+import { HOST_PLUGIN_ID } from '../../plugins/plugin-set.js';
+import { isMediaId } from '../../store/identifiers.js';
+import type { Invocation } from '../invocation.js';
+import {
+  type Destination,
+  describeFile,
+  extensionMismatch,
+  pathFor,
+  prepareDestination,
+  writeOutput,
+} from '../output-files.js';
+import { withSession } from '../with-runtime.js';
+
+const STANDARD_STREAM = '-';
+
+/** Beside these, each flag is the request field of the same name. */
+type Call<Flags = object> = Invocation<{ session: string; slot?: string; out?: string } & Flags>;
+
+function requestOf({ options }: Call): object {
+  const { config, database, verbose, json, session, out, slot, ...fields } = options;
+  return { ...fields, presetId: slot };
+}
+
+async function textOf({ args: [text = ''], stdin }: Call): Promise<string> {
+  return text === STANDARD_STREAM ? readText(stdin) : text;
+}
+
+/** A file on disk, which is sent without being stored, or the id of one that the session holds. */
+async function inputFile(path: string): Promise<MediaBytes | MediaRef> {
+  if (isMediaId(path) && !existsSync(path)) return { id: path, mime: '', size: 0 };
+  const data = await readFile(path).catch((cause: unknown) => {
+    const message = `${path} cannot be read (${messageOf(cause)}). Check the path.`;
+    throw new MediaError('INVALID_REQUEST', message, { cause });
+  });
+  return { data, mimeType: 'application/octet-stream', fileName: basename(path) };
+}
+
+function destinationOf({ options: { out } }: Call): Destination | undefined {
+  return out === undefined || out === STANDARD_STREAM ? undefined : prepareDestination(out);
+}
+
+function refuseUnlessPiped({ options, terminal }: Call<{ n?: number }>): void {
+  if (!terminal.isInteractive && !options.json && (options.n ?? 1) === 1) return;
+  const rule = '"--out -" sends one file into a pipe, so it cannot go with a terminal, --json or -n';
+  throw new MediaError('INVALID_REQUEST', `${rule}. Give --out a file name.`);
+}
+
+function generate(call: Call, request: (ctx: PluginContext) => Promise<GenerateResult>): Promise<number> {
+  const { options, terminal } = call;
+  const isPiped = options.out === STANDARD_STREAM;
+  if (isPiped) refuseUnlessPiped(call);
+  const destination = destinationOf(call);
+
+  return withSession(call, async (session, control) => {
+    const ctx = session.context(HOST_PLUGIN_ID, control);
+    const result = await request(ctx);
+    const { refs, warnings, cached } = result;
+    for (const warning of warnings) terminal.warning(warning);
+    if (isPiped) {
+      if (refs.length > 1) terminal.warning(`Only the first of ${refs.length} files is sent. Add -n 1.`);
+      for (const ref of refs.slice(0, 1)) terminal.bytes(await ctx.media.get(ref));
+      return;
+    }
+
+    const rows: string[][] = [];
+    for (const [index, ref] of refs.entries()) {
+      const path = destination && pathFor(destination, ref, index, refs.length);
+      if (path) await writeOutput(path, await ctx.media.get(ref));
+      const mismatch = path && extensionMismatch(path, ref);
+      if (mismatch) terminal.warning(mismatch);
+      rows.push([path ?? ref.id, cached ? 'cached' : 'generated', describeFile(ref)]);
+    }
+    if (options.json) return terminal.json(result);
+    terminal.table(rows);
+    if (!destination) terminal.note('It is in the store. Repeat with --out to get a file, at no cost.');
+  });
+}
+
+export async function image(call: Call<{ reference?: string[]; mask?: string }>): Promise<number> {
+  const { reference = [], mask, ...options } = call.options;
+  const request = {
+    ...requestOf({ ...call, options }),
+    prompt: await textOf(call),
+    references: await Promise.all(reference.map(inputFile)),
+    mask: mask === undefined ? undefined : await inputFile(mask),
+  };
+  // The pipeline takes bytes wherever it takes a ref.
+  return generate(call, (ctx) => ctx.images.generate(request as ImageRequest));
+}
+
+export async function speech(call: Call): Promise<number> {
+  const text = await textOf(call);
+  return generate(call, (ctx) => ctx.speech.generate({ ...requestOf(call), text }));
+}
+
+export async function music(call: Call): Promise<number> {
+  const prompt = await textOf(call);
+  return generate(call, (ctx) => ctx.music.generate({ ...requestOf(call), prompt }));
+}
+
+export async function transcribe(call: Call): Promise<number> {
+  const { args, options, terminal } = call;
+  const [file = ''] = args;
+  const audio = await inputFile(file);
+  const destination = destinationOf(call);
+
+  return withSession(call, async (session, control) => {
+    const ctx = session.context(HOST_PLUGIN_ID, control);
+    const result = await ctx.speech.transcribe({ ...requestOf(call), audio });
+    for (const warning of result.warnings) terminal.warning(warning);
+    const path = destination?.isFolder
+      ? join(destination.path, `${parse(file).name}.txt`)
+      : destination?.path;
+    if (path) await writeOutput(path, `${result.text}\n`);
+    if (options.json) terminal.json(result);
+    else if (path) terminal.table([[path, result.cached ? 'cached' : 'generated']]);
+    else terminal.print(result.text);
+  });
+}

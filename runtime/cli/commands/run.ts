@@ -1,0 +1,106 @@
+import { join } from 'node:path';
+import { text as readText } from 'node:stream/consumers';
+import { MediaError, messageOf } from '../../../sdk/errors.js';
+import type { MediaRef } from '../../../sdk/index.js';
+import { internalsOf } from '../../create-runtime.js';
+import { extensionOf } from '../../media/mime.js';
+import { HOST_PLUGIN_ID } from '../../plugins/plugin-set.js';
+import { actionInput, fieldsOf, usageOf } from '../action-input.js';
+import { EXIT, type Invocation } from '../invocation.js';
+import { describeFile, prepareDestination, writeOutput } from '../output-files.js';
+import { counted } from '../quantities.js';
+import { type ResultPart, resultParts } from '../result-parts.js';
+import type { Terminal } from '../terminal.js';
+import { withPlugins } from '../with-plugins.js';
+import { withSession } from '../with-runtime.js';
+
+type Call = Invocation<{ session: string; out?: string }>;
+
+function listActions(call: Call): Promise<number> {
+  const { terminal, options } = call;
+  return withPlugins(call, ({ parts, failures }) => {
+    for (const failure of failures) terminal.warning(failure);
+    const actions = [...parts.plugins.actions].map(([id, action]) => ({
+      id,
+      description: action.description,
+      flags: (fieldsOf(action) ?? []).map(usageOf),
+    }));
+    if (options.json) terminal.json(actions);
+    else if (actions.length === 0) terminal.note('No plugin in [mediawire] plugins has an action.');
+    else
+      terminal.table(
+        actions.map(({ id, flags, description = '' }) => [[id, ...flags].join(' '), description]),
+      );
+    return EXIT.ok;
+  });
+}
+
+function asJson(result: unknown, action: string): unknown {
+  try {
+    return JSON.parse(JSON.stringify(result) ?? 'null');
+  } catch (cause) {
+    const problem = `The action "${action}" ran, but its result is not JSON (${messageOf(cause)})`;
+    throw new MediaError('PLUGIN_ERROR', `${problem}. Return plain data.`, { cause });
+  }
+}
+
+/** Names files after their keys, which may be anyone's text: no name leaves the folder, and no two are alike. */
+function createNamer(fallback: string): (path: string[], ref: MediaRef) => string {
+  const uses = new Map<string, number>();
+  return (path, { mime }) => {
+    const words = path.join('-').match(/[\p{L}\p{M}\p{N}_]+/gu) ?? [fallback];
+    const stem = [...words.join('-').normalize()].slice(0, 60).join('');
+    const key = `${stem.toLowerCase()}.${extensionOf(mime)}`;
+    const use = (uses.get(key) ?? 0) + 1;
+    uses.set(key, use);
+    return `${stem}${use === 1 ? '' : `.${use}`}.${extensionOf(mime)}`;
+  };
+}
+
+function show(terminal: Terminal, parts: ResultPart[], files: Map<MediaRef, string>): void {
+  terminal.table(
+    parts.flatMap(({ path, refs, outcome, text }) => {
+      const lead = [
+        ...(path.length > 0 ? [path.join('.')] : []),
+        ...(outcome ? [outcome.cached ? 'cached' : 'generated'] : []),
+      ];
+      const rows = refs.map((ref) => [...lead, files.get(ref) ?? ref.id, describeFile(ref)]);
+      return text === undefined ? rows : [...rows, [...lead, text]];
+    }),
+  );
+  const outcomes = parts.flatMap(({ outcome }) => outcome ?? []);
+  const hits = outcomes.filter(({ cached }) => cached).length;
+  if (outcomes.length > 0)
+    terminal.print(`${outcomes.length - hits} generated, ${counted(hits, 'cache hit')}.`);
+}
+
+export async function run(call: Call): Promise<number> {
+  const { terminal, options } = call;
+  const [name, ...given] = call.args;
+  if (name === undefined) return listActions(call);
+  const args = given.join() === '-' ? [await readText(call.stdin)] : given;
+  const folder = options.out === undefined ? undefined : prepareDestination(options.out, true).path;
+
+  return withSession(call, async (session, control, runtime) => {
+    const action = internalsOf(runtime).plugins.actions.get(name);
+    const result = asJson(await session.run(name, action && actionInput(action, args), control), name);
+    const parts = resultParts(result);
+    for (const warning of parts.flatMap(({ outcome }) => outcome?.warnings ?? [])) terminal.warning(warning);
+
+    const files = new Map<MediaRef, string>();
+    if (folder) {
+      const { media } = session.context(HOST_PLUGIN_ID);
+      const nameFor = createNamer(name.slice(name.indexOf('/') + 1));
+      for (const { path, refs } of parts) {
+        for (const [index, ref] of refs.entries()) {
+          const file = join(folder, nameFor(refs.length > 1 ? [...path, `${index + 1}`] : path, ref));
+          await writeOutput(file, await media.get(ref));
+          files.set(ref, file);
+        }
+      }
+    }
+    if (options.json) terminal.json(result);
+    else if (typeof result === 'string') terminal.print(result);
+    else if (result !== null) show(terminal, parts, files);
+  });
+}

@@ -1,0 +1,34 @@
+import { once } from 'node:events';
+import { checkSlots } from '../../config/check-slots.js';
+import { internalsOf } from '../../create-runtime.js';
+import { type ServerOptions, startServer } from '../../http/start-server.js';
+import { EXIT, type Invocation } from '../invocation.js';
+import { terminalLogger } from '../terminal-logger.js';
+import { withRuntime } from '../with-runtime.js';
+
+/** Prints the URL as the one line of standard output, so that a script can wait for it. */
+export async function serveUntilInterrupted(invocation: Invocation, options: ServerOptions): Promise<number> {
+  const { terminal } = invocation;
+  const { config, wires } = internalsOf(options.runtime);
+  for (const { message } of checkSlots(config, (slot) => wires.resolve(slot, () => undefined))) {
+    terminal.warning(message);
+  }
+  const server = await startServer(options);
+  const interrupted = once(invocation.trapInterrupt(), 'abort');
+  terminal.print(server.url);
+  terminal.note('Listening. Press Ctrl-C to stop.');
+
+  await interrupted;
+  terminal.note('Stopping. Running requests get a few seconds to finish.');
+  await server.close();
+  return EXIT.ok;
+}
+
+export function serve(invocation: Invocation<{ host?: string; port?: number }>): Promise<number> {
+  const { host, port } = invocation.options;
+  return withRuntime(
+    invocation,
+    (runtime) => serveUntilInterrupted(invocation, { runtime, host, port, log: invocation.terminal.note }),
+    { logger: terminalLogger(invocation, 'info') },
+  );
+}

@@ -1,0 +1,40 @@
+#!/usr/bin/env node
+import { runCli } from './program.js';
+import { createTerminal } from './terminal.js';
+
+/** npm passes on a Ctrl-C that the terminal has delivered already, so one key press can arrive twice. */
+const ECHO_MS = 500;
+
+const { stdin, stdout, stderr, env } = process;
+
+function trapInterrupt(): AbortSignal {
+  const interrupt = new AbortController();
+  let firstAt: number | undefined;
+  function onSignal(): void {
+    firstAt ??= performance.now();
+    if (performance.now() - firstAt > ECHO_MS) process.exit(130);
+    interrupt.abort();
+  }
+  process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
+  return interrupt.signal;
+}
+
+const terminal = createTerminal(stdout, stderr);
+
+// A reader that has seen enough, as `head` has, is no failure, and no reason to drop work that is paid for.
+stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code === 'EPIPE') return;
+  terminal.error(`The output cannot be written (${error.message}). Send it somewhere else.`);
+  process.exitCode = 1;
+});
+stderr.on('error', () => {});
+process.on('uncaughtException', (error) => {
+  terminal.failure(error, process.argv.includes('--verbose'));
+  process.exit(1);
+});
+
+const status = await runCli(process.argv.slice(2), { env, stdin, terminal, trapInterrupt });
+
+// A timer that a plugin forgot would keep the process alive, so it ends once its output is out.
+for (const stream of [stdout, stderr]) await new Promise((resolve) => stream.write('', resolve));
+process.exit(status || process.exitCode);

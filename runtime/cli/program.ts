@@ -1,0 +1,178 @@
+import { createRequire } from 'node:module';
+import { Command, CommanderError, Option } from 'commander';
+import { EXIT, type Invocation, type Shell } from './invocation.js';
+import { parseCount, parseDuration, parseNumber, parsePort, parseSize, parseTime } from './quantities.js';
+
+/** Imports a command only when it is the one to run, which keeps a cache hit quick. */
+type Loader = () => Promise<(invocation: Invocation<never>) => Promise<number>>;
+type Define = (usage: string, description: string, load: Loader) => Command;
+
+const JSON_FLAG = ['--json', 'print the result as JSON'] as const;
+const SESSION_FLAG = ['-s, --session <id>', 'the session that keeps the result', 'cli'] as const;
+const PORT_FLAG = ['-p, --port <number>', '0 takes any free one (default: 8787)', parsePort] as const;
+const SCAN_FLAG = [
+  '--scan-limit <count>',
+  'the most records to read of one session',
+  parseCount,
+  200_000,
+] as const;
+const FORMAT_FLAG = ['--format <name>', 'such as mp3 or wav'] as const;
+const SEED_FLAG = ['--seed <number>', "the provider's random seed", parseCount] as const;
+
+function defineGeneration(define: Define): void {
+  const call = (
+    usage: string,
+    description: string,
+    name: 'image' | 'speech' | 'music' | 'transcribe',
+  ): Command =>
+    define(`${name} ${usage}`, description, async () => (await import('./commands/generate.js'))[name])
+      .option('-o, --out <path>', 'the file or folder to write; "-" is standard output')
+      .option('--slot <name>', 'the slot in llm.toml')
+      .option(...SESSION_FLAG)
+      .option('--take <number>', 'another number is a new result, bought once and kept', parseCount)
+      .option(...JSON_FLAG);
+
+  call('<prompt>', 'generate pictures', 'image')
+    .option('-n <count>', 'how many pictures', parseCount)
+    .option('--size <size>', 'such as 1024x1024')
+    .option('--quality <level>', 'such as low or high')
+    .option('--background <kind>', 'transparent, opaque or auto')
+    .option('--negative-prompt <text>', 'what to keep out of the picture')
+    .option(...SEED_FLAG)
+    .option(
+      '--reference <file>',
+      'a picture to edit or follow; may be repeated',
+      (file, files?: string[]) => [...(files ?? []), file],
+    )
+    .option('--mask <file>', 'transparent where the first reference should change');
+
+  call('<text>', 'speak a text', 'speech')
+    .option('--voice <name>', 'a voice that the provider knows')
+    .option('--speed <factor>', "1 is the voice's own pace", parseNumber)
+    .option('--instructions <text>', 'how to say it')
+    .option(...FORMAT_FLAG);
+
+  call('<prompt>', 'compose music', 'music')
+    .option('--lyrics <text>', 'the words to sing')
+    .option('--instrumental', 'no singing')
+    .option('--duration-seconds <number>', 'the length', parseNumber)
+    .option(...FORMAT_FLAG)
+    .option(...SEED_FLAG);
+
+  call('<file>', 'transcribe an audio file', 'transcribe').option('--language <code>', 'such as en');
+
+  define(
+    'run [action] [input...]',
+    'run <plugin>/<action> with one JSON argument or --field value flags; alone, list the actions',
+    async () => (await import('./commands/run.js')).run,
+  )
+    .allowUnknownOption()
+    .option('--out <folder>', 'write every file of the result there')
+    .option('--session <id>', SESSION_FLAG[1], SESSION_FLAG[2])
+    .option(...JSON_FLAG);
+}
+
+function defineUpkeep(define: Define): void {
+  define('usage', 'total what was spent', async () => (await import('./commands/usage.js')).usage)
+    .option('-s, --session <id>', 'only this session')
+    .option('--plugin <id>', 'only this plugin')
+    .option('--slot <name>', 'only this slot')
+    .option('--since <time>', 'from a date such as 2026-01-31, or a time ago such as 7d', parseTime)
+    .option('--until <time>', 'before that time', parseTime)
+    .addOption(
+      new Option('--prune <time>', 'instead, delete the failed attempts from before then that cost nothing')
+        .argParser(parseTime)
+        .conflicts(['session', 'plugin', 'slot', 'since', 'until']),
+    )
+    .option(...JSON_FLAG);
+
+  define('ls', 'list the stored files, newest first', async () => (await import('./commands/ls.js')).ls)
+    .addOption(new Option('--kind <kind>', 'only this kind').choices(['image', 'audio', 'video', 'other']))
+    .addOption(new Option('--usage <usage>', 'only these').choices(['in-use', 'unused']))
+    .option('--limit <count>', 'how many to show', parseCount, 60)
+    .option('--offset <count>', 'how many to pass over', parseCount)
+    .option(...SCAN_FLAG)
+    .option(...JSON_FLAG);
+
+  define('gc', 'delete the files that nothing uses', async () => (await import('./commands/gc.js')).gc)
+    .option('-y, --yes', 'really delete; without it, this is a dry run')
+    .option('--older-than <duration>', 'only those older than this, such as 30d', parseDuration)
+    .option('--keep-recent <size>', 'keep this much of the newest, such as 500MB', parseSize)
+    .option('--max-size <size>', 'only until the whole store is this small', parseSize)
+    .addOption(
+      new Option('--delete-session <id>', 'first delete this session and its records').conflicts([
+        'olderThan',
+        'keepRecent',
+        'maxSize',
+      ]),
+    )
+    .option(...SCAN_FLAG)
+    .option(...JSON_FLAG);
+
+  define('verify', 'check the stored files', async () => (await import('./commands/verify.js')).verify)
+    .option('--repair', 'remove what is damaged or left over')
+    .option(...JSON_FLAG);
+}
+
+function defineCommands(define: Define): void {
+  define(
+    'init',
+    'write llm.toml and a starter plugin',
+    async () => (await import('./commands/init.js')).init,
+  );
+  define(
+    'doctor',
+    'check the set-up, offline',
+    async () => (await import('./commands/doctor.js')).doctor,
+  ).option(...JSON_FLAG);
+  define('wires', 'list the wires', async () => (await import('./commands/wires.js')).wires).option(
+    ...JSON_FLAG,
+  );
+  defineGeneration(define);
+  defineUpkeep(define);
+  define('serve', 'serve the HTTP routes', async () => (await import('./commands/serve.js')).serve)
+    .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
+    .option(...PORT_FLAG);
+  define(
+    'studio',
+    'see, hear and manage media in a browser',
+    async () => (await import('./commands/studio.js')).studio,
+  ).option(...PORT_FLAG);
+}
+
+/** Runs one command line, and gives its exit status. */
+export async function runCli(argv: string[], shell: Shell): Promise<number> {
+  const { terminal } = shell;
+  const { version } = createRequire(import.meta.url)('mediawire/package.json') as { version: string };
+  const program = new Command('mediawire')
+    .description('Generates images, speech and music through the slots of llm.toml, and pays for each once.')
+    .version(version)
+    .option('--config <file>', 'the slots; .env is read from beside it (default: llm.toml)')
+    .option('--database <file>', 'the SQLite store (default: .mediawire/media.db)')
+    .option('--verbose', 'log more, and show where an error arose')
+    .exitOverride()
+    .showHelpAfterError('Add --help to see the usage.')
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({
+      writeOut: (text) => terminal.print(text.trimEnd()),
+      writeErr: (text) => terminal.note(text.trimEnd()),
+    });
+
+  let status: number = EXIT.ok;
+  defineCommands((usage, description, load) => {
+    const command = program.command(usage).description(description);
+    return command.action(async () => {
+      const options = command.optsWithGlobals() as never;
+      status = await (await load())({ ...shell, args: command.args, options });
+    });
+  });
+
+  try {
+    await program.parseAsync(argv, { from: 'user' });
+    return status;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.misused;
+    terminal.failure(error, program.opts().verbose);
+    return EXIT.failed;
+  }
+}

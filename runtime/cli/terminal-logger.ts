@@ -1,0 +1,21 @@
+import type { Logger } from '../../sdk/index.js';
+import type { Invocation } from './invocation.js';
+
+const LEVELS = ['debug', 'info', 'warn', 'error'] as const;
+
+/** Writes one line to standard error for each entry from `lowest` up, or for every entry with `--verbose`. */
+export function terminalLogger({ terminal, options }: Invocation, lowest: keyof Logger = 'warn'): Logger {
+  function at(level: keyof Logger): Logger['info'] {
+    if (!options.verbose && LEVELS.indexOf(level) < LEVELS.indexOf(lowest)) return () => {};
+    return (fields, message) => terminal.note(`${level}: ${message} ${describe(fields)}`);
+  }
+  return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
+}
+
+function describe(fields: object): string {
+  try {
+    return JSON.stringify(fields, (_key, value) => (value instanceof Error ? value.message : value));
+  } catch {
+    return '(its fields are not JSON)';
+  }
+}

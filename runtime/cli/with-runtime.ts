@@ -1,0 +1,81 @@
+import { existsSync } from 'node:fs';
+import type { MediaStore } from '../../sdk/index.js';
+import { loadConfig } from '../config/load-config.js';
+import { createRuntime } from '../create-runtime.js';
+import type { Runtime, RuntimeOptions } from '../runtime-types.js';
+import type { ContextOptions } from '../sessions/plugin-context.js';
+import type { Session } from '../sessions/session.js';
+import { createSqliteMediaStore } from '../store/sqlite-store.js';
+import { configPath, EXIT, type Invocation } from './invocation.js';
+import { readSettings, type StoreSettings } from './settings.js';
+import { terminalLogger } from './terminal-logger.js';
+
+/** As long as a slot's default deadline: an answer that is paid for is worth waiting for. */
+const DRAIN_MS = 600_000;
+
+type Work = (runtime: Runtime) => Promise<number>;
+
+async function openStore(settings: StoreSettings): Promise<MediaStore> {
+  if ('path' in settings) return createSqliteMediaStore(settings.path);
+  const { createPgMediaStore } = await import('../store/postgres-store.js');
+  return createPgMediaStore(settings.url, { s3: settings.s3 });
+}
+
+async function runWith(invocation: Invocation, options: RuntimeOptions, work: Work): Promise<number> {
+  let runtime: Runtime | undefined;
+  try {
+    runtime = await createRuntime({ env: invocation.env, logger: terminalLogger(invocation), ...options });
+    return await work(runtime);
+  } finally {
+    await runtime?.close();
+    await options.store?.close?.();
+  }
+}
+
+/** Runs the work on the configured slots, plugins and store. */
+export async function withRuntime(
+  invocation: Invocation,
+  work: Work,
+  options: Pick<RuntimeOptions, 'config' | 'logger'> = {},
+): Promise<number> {
+  const { tier, store } = readSettings(invocation);
+  const { config = configPath(invocation) } = options;
+  // A command typed in the wrong folder should fail before it leaves a database there.
+  if ('path' in store && !existsSync(store.path)) await loadConfig(config, invocation.env);
+  return runWith(invocation, { ...options, config, tier, store: await openStore(store) }, work);
+}
+
+/** For commands about what is stored. They need no slot, load no plugin and create no SQLite file. */
+export async function withStore(invocation: Invocation, work: Work): Promise<number> {
+  const { tier, store } = readSettings(invocation);
+  const isAbsent = 'path' in store && !existsSync(store.path);
+  if (isAbsent) invocation.terminal.note(`There is no store at ${store.path}.`);
+  const opened = await openStore(isAbsent ? { path: ':memory:' } : store);
+  return runWith(invocation, { config: { toml: '' }, tier, store: opened }, work);
+}
+
+/** For commands that may pay. Neither Ctrl-C nor a failure drops a request that is already sent. */
+export function withSession(
+  invocation: Invocation<{ session: string }>,
+  work: (session: Session, control: ContextOptions, runtime: Runtime) => Promise<void>,
+): Promise<number> {
+  const { terminal, options } = invocation;
+  return withRuntime(invocation, async (runtime) => {
+    const signal = invocation.trapInterrupt();
+    try {
+      await work(
+        await runtime.openSession(options.session),
+        { signal, onProgress: terminal.progress },
+        runtime,
+      );
+      return EXIT.ok;
+    } catch (error) {
+      if (!signal.aborted) throw error;
+      terminal.note('Stopping. A request that was sent is kept: repeat the command to collect its result.');
+      terminal.note('Press Ctrl-C again to leave without waiting for the provider to answer.');
+      return EXIT.interrupted;
+    } finally {
+      await runtime.close({ timeoutMs: DRAIN_MS });
+    }
+  });
+}
