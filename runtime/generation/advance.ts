@@ -13,6 +13,7 @@ import type { Finished, Pending, Reply } from './wire-reply.js';
 import { createWireRun } from './wire-run.js';
 
 const MAX_WARNINGS = 50;
+const EARLIER = 'An earlier attempt';
 
 /** Providers quote the prompt in their messages, and the ledger keeps no prompts. */
 export function withoutPrompt({ params }: Job, message: string): string {
@@ -25,9 +26,11 @@ export function withoutPrompt({ params }: Job, message: string): string {
 /** Says so where the same request was bought, or may have been, and nothing came of it. */
 async function earlierLoss(order: Order): Promise<string[]> {
   const last = await order.services.backend.ledger.lastSubmitted(keyOf(order));
-  if (!last?.error || (last.state !== 'unknown' && !last.usage)) return [];
+  if (!last?.error) return [];
+  // A refusal cost nothing, but it must not swallow the news of a loss before it.
+  if (last.state !== 'unknown' && !last.usage) return last.warnings.filter((one) => one.startsWith(EARLIER));
   const fate = last.usage ? 'was billed, but its result was lost' : 'may have been billed';
-  return [`An earlier attempt (${last.id}) ${fate} (${last.error.code}), so this request was sent again.`];
+  return [`${EARLIER} (${last.id}) ${fate} (${last.error.code}), so this request was sent again.`];
 }
 
 /**

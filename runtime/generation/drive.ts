@@ -76,6 +76,14 @@ function died({ id }: Attempt, how: string): MediaError {
   return new MediaError('OUTCOME_UNKNOWN', `Attempt ${id} ${how}, so it may have been billed. ${remedy}.`);
 }
 
+function explain(thrown: unknown, { state }: Attempt): MediaError {
+  if (thrown instanceof WireFailure) return thrown.verdict.error;
+  const error = storeError(thrown);
+  if (error.code !== 'STORE_ERROR' || state !== 'submitting') return error;
+  const loss = 'The provider had answered, so the work is billed; repeating the call pays again.';
+  return new MediaError(error.code, `${error.message} ${loss}`, { cause: error.cause });
+}
+
 async function takeTurn(order: Order, hold: Hold, flight: Flight): Promise<Turn> {
   const { services, job } = order;
   const { closing, halted } = services.lifecycle;
@@ -105,7 +113,7 @@ async function takeTurn(order: Order, hold: Hold, flight: Flight): Promise<Turn>
     return { ended: 'done', attempt };
   } catch (thrown) {
     if (hold.lost.aborted) return { ended: 'fenced' };
-    const error = thrown instanceof WireFailure ? thrown.verdict.error : storeError(thrown);
+    const error = explain(thrown, attempt);
     const linkIsDead = inherited === 'saving' && error.code === 'DOWNLOAD_FAILED' && !error.transient;
     const fate = linkIsDead ? 'failed' : fateOf(attempt, thrown, closing.aborted);
     await record(order, hold, fate, error);

@@ -16,13 +16,16 @@ export interface Hold {
   end(): void;
 }
 
-/** Repeats a step through an outage of the store. After a lease's time another process may go on instead. */
+/** A minute by default: longer than a database's failover, yet a full disk is reported in good time. */
+const OUTAGE_LEASES = 4;
+
+/** Repeats a step through an outage of the store. A lease that runs out meanwhile is only lost if it is taken. */
 export function persist<T>({ leaseMs, lifecycle }: Services, step: () => Promise<T>): Promise<T> {
   return pRetry(() => step().catch((error: unknown) => Promise.reject(storeError(error))), {
     retries: Number.POSITIVE_INFINITY,
     minTimeout: 50,
     maxTimeout: 1000,
-    maxRetryTime: leaseMs,
+    maxRetryTime: leaseMs * OUTAGE_LEASES,
     randomize: true,
     shouldRetry: ({ error }) => (error as MediaError).transient && !lifecycle.halted.aborted,
   });

@@ -55,15 +55,15 @@ const filterSchema = z.strictObject({
   until: z.date().optional(),
 });
 
-function standingOf({ state, leaseExpired }: Attempt): 'done' | 'failed' | 'unknown' | 'pending' {
+function standingOf({ state, live, leaseExpired }: Attempt): 'done' | 'failed' | 'unknown' | 'pending' {
   if (state === 'done' || state === 'failed' || state === 'unknown') return state;
-  // Its holder died in the submit. The row says so only once someone repeats the request.
-  return state === 'submitting' && leaseExpired ? 'unknown' : 'pending';
+  // Nothing can resume it: its holder died in the submit, or its session was deleted.
+  return leaseExpired && (state === 'submitting' || !live) ? 'unknown' : 'pending';
 }
 
 function doubtAbout(attempt: Attempt): string | undefined {
   if (standingOf(attempt) === 'unknown')
-    return attempt.error?.message ?? 'Its process died during the submit.';
+    return attempt.error?.message ?? 'Its process died during the submit, or its session was deleted.';
   return attempt.submits > 1 ? `retryUnknown sent it ${attempt.submits} times.` : undefined;
 }
 

@@ -29,10 +29,11 @@ export async function deleteSession(stores: SessionStores, session: SessionRecor
   );
 }
 
-/** Runs under the session's lock. Finishes a deletion or a fork that a crash cut short. */
+/** Runs under the session's lock. Where the id is free, it clears what a crash left of its last holder. */
 export async function activeSession(stores: SessionStores, id: string): Promise<SessionRecord | null> {
   const session = await stores.directory.get(id);
-  if (session?.state !== 'deleting') return session;
-  await deleteSession(stores, session);
+  if (session?.state === 'active') return session;
+  // Claims stay, since a host may record them before it opens the session. Notes are never the new one's.
+  await (session ? deleteSession(stores, session) : stores.backend.notes.release(id));
   return null;
 }

@@ -39,6 +39,15 @@ describe('a submit that fails', () => {
     expect(next.warnings).toEqual(charges ? [expect.stringContaining('billed')] : []);
   });
 
+  it('is still mentioned after a refusal has come between', async () => {
+    const { ctx, provider } = await rig();
+    for (const fault of ['drop', 'no-credit'] as const) {
+      provider.misbehave('submit', fault);
+      await failure(ctx.images.generate({ prompt }));
+    }
+    expect((await ctx.images.generate({ prompt })).warnings).toEqual([expect.stringContaining('billed')]);
+  });
+
   it('is sent again when the provider only throttled it', async () => {
     const { ctx, provider } = await rig();
     provider.misbehave('submit', 'throttle', 2);

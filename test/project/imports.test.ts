@@ -1,0 +1,72 @@
+import { posix } from 'node:path';
+import ts from 'typescript';
+import { expect, it } from 'vitest';
+import { read, sourceFiles } from './source-files.js';
+
+/** From the top down. A file may import from its own row and the rows below. */
+const LAYERS = [
+  ['runtime/cli', 'runtime/web'],
+  ['runtime/http', 'runtime/testing'],
+  ['runtime'],
+  ['runtime/attachments', 'runtime/sessions'],
+  ['runtime/generation'],
+  ['runtime/media', 'runtime/plugins'],
+  ['runtime/config', 'runtime/net', 'runtime/store'],
+  ['wires'],
+  ['sdk'],
+];
+
+function layerOf(path: string) {
+  const folder = posix
+    .dirname(path)
+    .split('/')
+    .slice(0, path.startsWith('runtime') ? 2 : 1)
+    .join('/');
+  const layer = LAYERS.findIndex((row) => row.includes(folder));
+  if (layer < 0) throw new Error(`${path} is in no layer.`);
+  return layer;
+}
+
+const imports = sourceFiles.flatMap((from) =>
+  ts.preProcessFile(read(from), true, true).importedFiles.map(({ fileName: name }) => {
+    const stem = posix.join(posix.dirname(from), name).replace(/\.js$/, '');
+    const to = name.startsWith('.')
+      ? sourceFiles.find((path) => path.replace(/\.tsx?$/, '') === stem)
+      : undefined;
+    return { from, name, to };
+  }),
+);
+const importsUnder = (folder: string) => imports.filter(({ from }) => from.startsWith(`${folder}/`));
+
+it('imports only downward', () => {
+  const own = imports.filter(({ from, to }) => to && !from.startsWith('plugins-example'));
+  expect(own.length).toBeGreaterThan(100);
+  expect(own.filter(({ from, to }) => layerOf(to) < layerOf(from))).toEqual([]);
+});
+
+it('has no import cycles', () => {
+  const cleared = new Set<string>();
+  function visit(path: string, trail: string[]) {
+    if (trail.includes(path)) throw new Error([...trail, path].join(' → '));
+    if (cleared.has(path)) return;
+    for (const { from, to } of imports) if (from === path && to) visit(to, [...trail, path]);
+    cleared.add(path);
+  }
+  for (const path of sourceFiles) visit(path, []);
+  expect(cleared.size).toBe(sourceFiles.length);
+});
+
+it('gives the SDK and the wires no package but zod', () => {
+  const outside = ['sdk', 'wires'].flatMap(importsUnder).filter(({ to }) => !to);
+  expect(outside.filter(({ name }) => name !== 'zod' && !name.startsWith('node:'))).toEqual([]);
+});
+
+it('lets an example plugin import only what a stranger could', () => {
+  const pluginOf = (path: string) => path.split('/').slice(0, 2).join('/');
+  const forbidden = importsUnder('plugins-example').filter(({ from, name, to }) => {
+    if (to) return pluginOf(to) !== pluginOf(from);
+    const sharesWires = name === 'mediawire/wires' && from.includes('/music-providers/');
+    return !(name === 'mediawire/sdk' || name.startsWith('node:') || sharesWires);
+  });
+  expect(forbidden).toEqual([]);
+});

@@ -1,0 +1,73 @@
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import ts from 'typescript';
+import { expect, it } from 'vitest';
+import { loadConfig } from '../../runtime/config/load-config.js';
+import tsconfig from '../../tsconfig.json' with { type: 'json' };
+import { manual, read, root } from './source-files.js';
+
+function blocks(language: string) {
+  const fence = new RegExp(`^\`\`\`${language}\\n([^]*?)^\`\`\``, 'gm');
+  return manual.flatMap((page) =>
+    [...read(page).matchAll(fence)].map(([, code], index) => ({ name: `${page}-${index + 1}`, code })),
+  );
+}
+
+it('has TypeScript examples that compile', { timeout: 300_000 }, () => {
+  const examples = new Map(
+    blocks('ts').map(({ name, code }) => [join(root, `${name}.ts`), `${code}\nexport {};`]),
+  );
+  const lib = ['es2023', 'dom', 'dom.iterable', 'dom.asynciterable'];
+  const settings = {
+    ...tsconfig.compilerOptions,
+    lib,
+    noEmit: true,
+    noUnusedLocals: false,
+    noUnusedParameters: false,
+  };
+  const { options } = ts.parseJsonConfigFileContent(
+    { compilerOptions: settings, files: ['sdk/index.ts'] },
+    ts.sys,
+    root,
+  );
+  const host = ts.createCompilerHost(options);
+  host.readFile = (path) => examples.get(path) ?? ts.sys.readFile(path);
+  const program = ts.createProgram([...examples.keys()], options, host);
+
+  const problems = [...examples.keys()].flatMap((path) =>
+    ts.getPreEmitDiagnostics(program, program.getSourceFile(path)),
+  );
+  expect(examples.size).toBeGreaterThan(10);
+  expect(ts.formatDiagnostics(problems, host)).toBe('');
+});
+
+it.each(blocks('toml'))('has a configuration in $name that loads', async ({ code }) => {
+  const everyVariableIsSet = new Proxy(
+    {},
+    { get: (_, name) => (/URL/.test(String(name)) ? 'http://127.0.0.1' : 'value') },
+  );
+  const { problems } = await loadConfig({ toml: code }, everyVariableIsSet);
+  expect(problems.filter(({ severity }) => severity === 'error')).toEqual([]);
+});
+
+it.each(manual)('has no dead link in %s', (page) => {
+  const anchorsOf = (path: string) =>
+    [...read(path).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, '')
+        .replaceAll(' ', '-'),
+    );
+  const dead = [...read(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].filter(([, file, anchor]) => {
+    const target = file ? join(dirname(page), file) : page;
+    return !existsSync(join(root, target)) || (anchor && !anchorsOf(target).includes(anchor));
+  });
+  expect(dead.map(([link]) => link)).toEqual([]);
+});
+
+it('explains exactly the error codes that exist', () => {
+  const declared = [...read('sdk/errors.ts').matchAll(/^ {2}\| '([A-Z_]+)'/gm)].map(([, code]) => code);
+  const explained = [...read('docs/errors.md').matchAll(/^\| `([A-Z_]+)` /gm)].map(([, code]) => code);
+  expect(declared).toContain('TIMEOUT');
+  expect(explained).toEqual(declared);
+});

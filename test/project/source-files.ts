@@ -1,0 +1,21 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join, posix, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+export const root = fileURLToPath(new URL('../..', import.meta.url));
+
+export const read = (path: string) => readFileSync(join(root, path), 'utf8');
+
+/** Paths from the root, with forward slashes. */
+export function filesUnder(folder: string, pattern: RegExp) {
+  return readdirSync(join(root, folder), { recursive: true, encoding: 'utf8' })
+    .map((name) => posix.join(folder, ...name.split(sep)))
+    .filter((path) => pattern.test(path))
+    .sort();
+}
+
+export const sourceFiles = ['sdk', 'wires', 'runtime', 'plugins-example'].flatMap((folder) =>
+  filesUnder(folder, /\.tsx?$/),
+);
+
+export const manual = ['README.md', ...filesUnder('docs', /^docs\/[^/]+\.md$/)];
