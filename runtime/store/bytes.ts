@@ -33,6 +33,8 @@ export interface Inventory {
 
 /** Where content lives. With SQLite, what runs under the catalog's lock must be synchronous. */
 export interface ByteStore {
+  /** The bytes end with the process. */
+  inMemory?: true;
   stage(source: ByteSource): Promise<StagedBytes>;
   /** Fails with `NOT_FOUND` if the bytes are gone. */
   read(id: string): Promise<Uint8Array>;

@@ -10,6 +10,7 @@ export function createMemoryBytes(): ByteStore {
   }
 
   return {
+    inMemory: true,
     async stage(source) {
       const content = await gather(source);
       const id = sha256(content);

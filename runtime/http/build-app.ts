@@ -1,0 +1,59 @@
+import { type Context, Hono, type MiddlewareHandler } from 'hono';
+import { hostCall } from '../sessions/session.js';
+import { Refusal } from './failure.js';
+import { createKit, type Kit } from './kit.js';
+import { localOnly } from './local-only.js';
+import type { HttpAppOptions } from './options.js';
+import { actionRoutes } from './routes/actions.js';
+import { attachmentRoutes } from './routes/attachments.js';
+import { libraryRoutes } from './routes/library.js';
+import { sessionRoutes } from './routes/sessions.js';
+import { signedReadRoutes } from './routes/signed-reads.js';
+import { uploadRoutes } from './routes/uploads.js';
+
+/** Adds private routes. On `self` they are behind the Host and Origin checks; elsewhere they ask `kit.access`. */
+export type Mount = (app: Hono, kit: Kit) => void;
+
+/** Not `*`: mounted at a host's root, the app must leave the host's own routes alone. */
+const OWN_PATHS = ['/api/sessions/*', '/api/media/*', '/media/*'];
+
+const NO_FILE = '0'.repeat(64);
+
+export function buildApp(options: HttpAppOptions, mount?: Mount): Hono {
+  const kit = createKit(options);
+  const { internals, settings } = kit;
+  const app = new Hono();
+
+  function failed(error: unknown, c: Context): Response {
+    const { status, body, headers } = kit.describeFailure(error);
+    return c.json(body, status, { ...headers, 'x-content-type-options': 'nosniff' });
+  }
+  app.onError(failed);
+  app.notFound((c) => failed(new Refusal(404, 'NOT_FOUND', `No route answers ${c.req.method} here.`), c));
+
+  app.get('/health', async (c) => {
+    if (internals.lifecycle.closing.aborted) throw new Refusal(503, 'unavailable', 'The server is closing.');
+    await hostCall(internals, () => internals.backend.store.exists(NO_FILE));
+    return c.json({ ok: true });
+  });
+
+  const guard: MiddlewareHandler =
+    kit.profile.access === 'local' ? localOnly(settings.allowedHosts) : (_, next) => next();
+  for (const path of OWN_PATHS) app.use(path, guard);
+
+  sessionRoutes(app, kit);
+  actionRoutes(app, kit);
+  attachmentRoutes(app, kit);
+  uploadRoutes(app, kit);
+  // Before the reads, whose `:id` would match "library".
+  libraryRoutes(app, kit);
+  signedReadRoutes(app, kit);
+
+  if (mount) mount(app.use(guard), kit);
+  return app;
+}
+
+/** Gives the routes as a Hono app: serve its `fetch`, or mount it in your own. Off `self` it throws without its secrets. */
+export function createHttpApp(options: HttpAppOptions): Hono {
+  return buildApp(options);
+}

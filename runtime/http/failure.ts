@@ -1,0 +1,79 @@
+import type { ContentfulStatusCode } from 'hono/utils/http-status';
+import { isMediaError, type MediaErrorCode, messageOf } from '../../sdk/errors.js';
+import type { Logger } from '../../sdk/index.js';
+import { isMediaRejectedError, REJECTION_STATUS } from '../attachments/rejection.js';
+import { IncompleteScanError } from '../sessions/library/reference-scan.js';
+import { storeError } from '../store/store-error.js';
+import type { Profile } from './profiles.js';
+
+/** The codes that only the routes give are in lower case. */
+type RefusalCode =
+  | MediaErrorCode
+  | 'unauthorized'
+  | 'forbidden'
+  | 'unavailable'
+  | 'unsupported-type'
+  | 'confirmation_required';
+
+/** A route's own "no". Its message is written for the caller, and shown in every profile. */
+export class Refusal extends Error {
+  constructor(
+    readonly status: ContentfulStatusCode,
+    readonly code: RefusalCode,
+    message: string,
+    readonly headers?: Record<string, string>,
+  ) {
+    super(message);
+  }
+}
+
+/** Refusals pass. Whatever else has no code came from a store that the host supplied. */
+export function rethrowFromStore(error: unknown): never {
+  throw error instanceof Refusal || isMediaRejectedError(error) ? error : storeError(error);
+}
+
+export interface Failure {
+  status: ContentfulStatusCode;
+  body: { error: string; code: string; file?: string };
+  headers?: Record<string, string>;
+}
+
+/** Each code's status and, where its message may name paths, hosts or accounts, what a stranger reads instead. */
+const OUTCOMES: Record<MediaErrorCode, [status: ContentfulStatusCode, publicMessage?: string]> = {
+  INVALID_REQUEST: [400],
+  NOT_FOUND: [404, 'Something that the request names does not exist.'],
+  CONFLICT: [409],
+  TOO_LARGE: [413],
+  PLUGIN_ERROR: [422, 'The action failed.'],
+  URL_NOT_ALLOWED: [422, 'The action needs an address that the server may not reach.'],
+  RATE_LIMITED: [429, 'The provider is busy. Try again later.'],
+  PROVIDER_REFUSED: [502, 'The provider refused the request.'],
+  PROVIDER_FAILED: [502, 'The provider failed. Try again.'],
+  OUTCOME_UNKNOWN: [502, 'The provider did not answer. Trying again may be charged again.'],
+  INVALID_MEDIA: [502, 'The provider sent a file that is not valid. Try again.'],
+  DOWNLOAD_FAILED: [502, 'A file could not be downloaded. Try again.'],
+  CONFIG_ERROR: [503, 'The server is not set up for this. Tell its operator.'],
+  STORE_ERROR: [503, 'The store is not available. Try again later.'],
+  TIMEOUT: [504, 'The provider has not finished. Repeat the request to collect the result.'],
+};
+
+/** Turns whatever was thrown into a reply, and logs what the reply leaves out or the caller cannot mend. */
+export function describeFailure(error: unknown, profile: Profile, logger: Logger): Failure {
+  const message = messageOf(error);
+  if (error instanceof Refusal) {
+    return { status: error.status, body: { error: message, code: error.code }, headers: error.headers };
+  }
+  if (error instanceof IncompleteScanError) {
+    return { status: 409, body: { error: message, code: 'scan_incomplete' } };
+  }
+  if (isMediaRejectedError(error)) {
+    const { reason, file } = error;
+    return { status: REJECTION_STATUS[reason], body: { error: message, code: reason, file } };
+  }
+
+  const isCoded = isMediaError(error) && Object.hasOwn(OUTCOMES, error.code);
+  const code = isCoded ? error.code : 'internal';
+  const [status, publicMessage] = isCoded ? OUTCOMES[error.code] : ([500, 'The server failed.'] as const);
+  if (publicMessage) logger[status === 404 ? 'info' : 'error']({ code, reason: message }, 'a request failed');
+  return { status, body: { error: profile.access === 'local' ? message : (publicMessage ?? message), code } };
+}

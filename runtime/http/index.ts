@@ -1,0 +1,6 @@
+/**
+ * The HTTP routes for sessions, actions, uploads, signed reads, cleanup and the library.
+ * @module mediawire/http
+ */
+export { createHttpApp } from './build-app.js';
+export type { HttpAppOptions, RateLimits } from './options.js';

@@ -1,0 +1,81 @@
+import type { Context } from 'hono';
+import { MediaError, messageOf } from '../../sdk/errors.js';
+import { type Failure, Refusal } from './failure.js';
+
+/** Proxies commonly close a connection that is silent for a minute. */
+const HEARTBEAT_MS = 15_000;
+
+/** A client that stops reading misses progress, and costs no more memory. */
+const MAX_UNREAD_EVENTS = 1000;
+
+/** Work that reports progress, and stops when its caller leaves. */
+export type Call = (options: { signal: AbortSignal; onProgress(progress: object): void }) => Promise<unknown>;
+
+function resultJson(result: unknown): string {
+  try {
+    return JSON.stringify({ result: result ?? null });
+  } catch (cause) {
+    throw new MediaError('PLUGIN_ERROR', `The result is not JSON: ${messageOf(cause)}`, { cause });
+  }
+}
+
+function eventStream(
+  run: (onProgress: (progress: object) => void) => Promise<string>,
+  leave: () => void,
+  describe: (error: unknown) => Failure,
+): ReadableStream<Uint8Array> {
+  let heartbeat: NodeJS.Timeout;
+  let isOpen = true;
+  function end(): void {
+    isOpen = false;
+    clearInterval(heartbeat);
+  }
+
+  return new ReadableStream({
+    start(controller) {
+      function note(text: string): void {
+        if (isOpen && (controller.desiredSize ?? 0) > -MAX_UNREAD_EVENTS)
+          controller.enqueue(Buffer.from(text));
+      }
+      function finish(event: string, json: string): void {
+        if (!isOpen) return;
+        end();
+        controller.enqueue(Buffer.from(`event: ${event}\ndata: ${json}\n\n`));
+        controller.close();
+      }
+      heartbeat = setInterval(note, HEARTBEAT_MS, ':\n\n');
+      run((progress) => note(`event: progress\ndata: ${JSON.stringify(progress)}\n\n`)).then(
+        (json) => finish('result', json),
+        (error: unknown) => finish('error', JSON.stringify(describe(error).body)),
+      );
+    },
+    cancel() {
+      end();
+      leave();
+    },
+  });
+}
+
+/** Answers `{ result }` or, for a client that accepts them, server-sent events that end with it. */
+export async function progressReply(
+  c: Context,
+  call: Call,
+  describe: (error: unknown) => Failure,
+): Promise<Response> {
+  // The request's own signal will not do: its reason may be a bare string, and a cancelled body leaves it alone.
+  const caller = new AbortController();
+  const leave = (): void => caller.abort(new Refusal(400, 'INVALID_REQUEST', 'The client disconnected.'));
+  if (c.req.raw.signal.aborted) leave();
+  c.req.raw.signal.addEventListener('abort', leave);
+  const run = async (onProgress: (progress: object) => void): Promise<string> =>
+    resultJson(await call({ signal: caller.signal, onProgress }));
+
+  if (!/text\/event-stream/i.test(c.req.header('accept') ?? '')) {
+    return c.body(await run(() => {}), 200, { 'content-type': 'application/json' });
+  }
+  return c.body(eventStream(run, leave, describe), 200, {
+    'content-type': 'text/event-stream',
+    'cache-control': 'no-store',
+    'x-accel-buffering': 'no',
+  });
+}

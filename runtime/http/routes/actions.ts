@@ -1,0 +1,26 @@
+import type { Hono } from 'hono';
+import { createSession } from '../../sessions/session.js';
+import { Refusal } from '../failure.js';
+import type { Kit } from '../kit.js';
+
+export function actionRoutes(
+  app: Hono,
+  { internals, access, rateLimit, readJson, progressReply }: Kit,
+): void {
+  app.post('/api/sessions/:id/actions/:plugin/:action', async (c) => {
+    const { id, plugin, action } = c.req.param();
+    const session = await access.activeSession(c, id);
+    const name = `${plugin}/${action}`;
+    // Refused here, while there is still a status to give: an event stream has begun with 200.
+    if (!internals.plugins.actions.has(name)) {
+      throw new Refusal(404, 'NOT_FOUND', `No action is named "${name}".`);
+    }
+    if (session.plugins && !session.plugins.includes(plugin)) {
+      const message = `The plugin "${plugin}" is not enabled in session "${id}". Use a session that lists it.`;
+      throw new Refusal(403, 'forbidden', message);
+    }
+    rateLimit.actions(id);
+    const input = await readJson(c);
+    return progressReply(c, (options) => createSession(internals, session).run(name, input, options));
+  });
+}

@@ -1,0 +1,63 @@
+import type { Hono } from 'hono';
+import { cleanupSchema, libraryQuerySchema, removalSchema } from '../../sessions/library/library.js';
+import { hostCall } from '../../sessions/session.js';
+import { parseInput } from '../../store/identifiers.js';
+import { Refusal } from '../failure.js';
+import type { Kit } from '../kit.js';
+import { LIBRARY_SCOPE } from '../media-token.js';
+
+const MAX_PAGE_SIZE = 200;
+
+function numberIn(text: string | undefined): number | undefined {
+  return text ? Number(text) : undefined;
+}
+
+export function libraryRoutes(app: Hono, kit: Kit): void {
+  const { internals, profile, access, library, readJson } = kit;
+
+  function refuseUnless(isAvailable: boolean, what: string, command: string): void {
+    if (isAvailable) return;
+    const message = `${what} is not available in the ${profile.name} profile. Its operator can run "${command}".`;
+    throw new Refusal(503, 'unavailable', message);
+  }
+
+  app.get('/api/media/library', async (c) => {
+    refuseUnless(profile.library, 'The library', 'mediawire ls');
+    const { kind, usage, limit, offset, scanLimit, refresh } = c.req.query();
+    const given = {
+      kind: kind || undefined,
+      usage: usage || undefined,
+      limit: numberIn(limit),
+      offset: numberIn(offset),
+      scanLimit: numberIn(scanLimit),
+      refresh: refresh === '1' || refresh === 'true',
+    };
+    const query = parseInput(libraryQuerySchema, given, 'The query');
+    const page = await library.list({ ...query, limit: Math.min(query.limit, MAX_PAGE_SIZE) });
+    const items = page.items.map((item) => ({
+      ...item,
+      url: kit.mediaUrl(c, item.id, { scope: LIBRARY_SCOPE }),
+    }));
+    return c.json({ ...page, items }, 200, { 'cache-control': 'no-store' });
+  });
+
+  app.post('/api/media/library/delete', async (c) => {
+    refuseUnless(profile.library, 'The library', 'mediawire gc');
+    const request = parseInput(removalSchema, await readJson(c), 'The body');
+    return c.json(await hostCall(internals, () => library.remove(request)));
+  });
+
+  app.post('/api/media/cleanup', async (c) => {
+    refuseUnless(profile.cleanup, 'Cleanup over HTTP', 'mediawire gc');
+    access.requireOperator(c);
+    if (!kit.settings.cleanupEnabled) {
+      throw new Refusal(403, 'forbidden', 'Cleanup over HTTP is off. Set COVEL_MEDIA_CLEANUP_ENABLED=true.');
+    }
+    const policy = parseInput(cleanupSchema, await readJson(c), 'The cleanup policy');
+    if (!policy.dryRun && c.req.header('x-confirm-cleanup')?.toLowerCase() !== 'yes') {
+      const message = 'This would delete files. Confirm it with the header "X-Confirm-Cleanup: yes".';
+      throw new Refusal(400, 'confirmation_required', message);
+    }
+    return c.json({ ok: true, policy, result: await hostCall(internals, () => library.cleanup(policy)) });
+  });
+}

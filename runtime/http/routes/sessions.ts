@@ -1,0 +1,59 @@
+import { randomUUID } from 'node:crypto';
+import type { Context, Hono } from 'hono';
+import { z } from 'zod';
+import { refuseUnknownPlugins } from '../../create-runtime.js';
+import { deleteSession } from '../../sessions/delete-session.js';
+import { forkSession } from '../../sessions/fork-session.js';
+import { liveSession, sessionIdSchema } from '../../sessions/live-session.js';
+import { openSession } from '../../sessions/open-session.js';
+import { newOwnerToken } from '../../sessions/owner-token.js';
+import { hostCall } from '../../sessions/session.js';
+import { parseInput } from '../../store/identifiers.js';
+import type { Kit } from '../kit.js';
+
+const forkSchema = z.strictObject({
+  id: sessionIdSchema
+    .refine((id) => id !== '.' && id !== '..', 'must not be "." or "..", which no URL can hold')
+    .default(() => randomUUID()),
+});
+
+const creationSchema = forkSchema.extend({ plugins: z.array(z.string()).optional() });
+
+function created(c: Context, id: string, ownerToken: string): Response {
+  return c.json({ id, ownerToken }, 201, { 'cache-control': 'no-store' });
+}
+
+export function sessionRoutes(app: Hono, { internals, access, rateLimit, readJson }: Kit): void {
+  const { directory } = internals;
+
+  app.post('/api/sessions', async (c) => {
+    access.requireOperator(c);
+    const { id, plugins } = parseInput(creationSchema, await readJson(c), 'The body');
+    refuseUnknownPlugins(internals, plugins);
+    const { token, hash } = newOwnerToken();
+    const opening = { plugins, ownerTokenHash: hash, mustBeNew: true };
+    await hostCall(internals, () => openSession(internals, id, opening));
+    return created(c, id, token);
+  });
+
+  app.post('/api/sessions/:id/fork', async (c) => {
+    const parent = await access.activeSession(c, c.req.param('id'));
+    rateLimit.actions(parent.id);
+    const { id } = parseInput(forkSchema, await readJson(c), 'The body');
+    const { token, hash } = newOwnerToken();
+    await hostCall(internals, () => forkSession(internals, liveSession(directory, parent), id, hash));
+    return created(c, id, token);
+  });
+
+  // Also takes a session that is being deleted, and so finishes what a crash cut short.
+  app.delete('/api/sessions/:id', async (c) => {
+    const { id, incarnation } = await access.ownedSession(c, c.req.param('id'));
+    await hostCall(internals, () =>
+      directory.withLock(id, async () => {
+        const stored = await directory.get(id);
+        if (stored?.incarnation === incarnation) await deleteSession(internals, stored);
+      }),
+    );
+    return c.body(null, 204);
+  });
+}

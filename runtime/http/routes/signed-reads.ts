@@ -1,0 +1,57 @@
+import type { Hono } from 'hono';
+import type { MediaAssetLookup } from '../../../sdk/index.js';
+import { lookupFor, readBytes } from '../../media/read-media.js';
+import { isMediaId, mediaIdSchema, mediaNotFound, parseInput } from '../../store/identifiers.js';
+import type { Span } from '../byte-range.js';
+import { Refusal, rethrowFromStore } from '../failure.js';
+import { fileReply, type ServedFile } from '../file-reply.js';
+import type { Kit } from '../kit.js';
+import { type Grant, LIBRARY_SCOPE } from '../media-token.js';
+import { createSpanReader } from '../span-reader.js';
+
+/** As long as a session's token lasts. The bytes under an id never change. */
+const CACHE_CONTROL = 'private, max-age=300, immutable';
+
+export function signedReadRoutes(app: Hono, { internals, profile, access, tokens, mediaUrl }: Kit): void {
+  const { store } = internals.backend;
+  const readSpan = createSpanReader();
+
+  /** A token proves only that access was there when it was signed. */
+  async function readable(id: string, { scope, incarnation }: Grant): Promise<MediaAssetLookup | null> {
+    if (scope === LIBRARY_SCOPE) return store.lookup(id);
+    const session = await internals.directory.get(scope);
+    const isCurrent = session?.state === 'active' && session.incarnation === incarnation;
+    return isCurrent ? lookupFor(store, scope, id) : null;
+  }
+
+  async function read({ id, mime, size }: MediaAssetLookup, span?: Span): ReturnType<ServedFile['read']> {
+    const ref = { id, mime, size };
+    const open = store.openReadStream?.bind(store, ref);
+    if (open) return span ? readSpan(open, span) : open();
+    return (await readBytes(store, ref)).subarray(span?.start, span && span.end + 1);
+  }
+
+  app.get('/api/sessions/:id/media-token', async (c) => {
+    const { id: scope, incarnation } = await access.activeSession(c, c.req.param('id'));
+    const id = parseInput(mediaIdSchema, c.req.query('id'), 'The query parameter "id"');
+    await lookupFor(store, scope, id).catch(rethrowFromStore);
+    return c.json({ url: mediaUrl(c, id, { scope, incarnation }) }, 200, { 'cache-control': 'no-store' });
+  });
+
+  app.get('/api/media/:id', async (c) => {
+    const id = c.req.param('id');
+    const grant = isMediaId(id) && tokens.verify(id, c.req.query('token') ?? '');
+    if (!grant || (grant.scope === LIBRARY_SCOPE && !profile.library)) {
+      throw new Refusal(401, 'unauthorized', 'The token is missing, wrong or expired. Ask for a new URL.');
+    }
+    const asset = await readable(id, grant).catch(rethrowFromStore);
+    if (!asset) throw mediaNotFound(id);
+    return fileReply(c, {
+      mime: asset.mime,
+      size: asset.size,
+      version: id,
+      cacheControl: CACHE_CONTROL,
+      read: (span) => read(asset, span),
+    }).catch(rethrowFromStore);
+  });
+}
