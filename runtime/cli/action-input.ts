@@ -65,9 +65,12 @@ function readFlags(args: string[], fields: Field[]): Record<string, unknown> {
     throw new MediaError('INVALID_REQUEST', `${problem}. The action takes ${usage}, or one JSON argument.`);
   }
   const named = (name: string): Field | undefined => fields.find((field) => fold(field.name) === fold(name));
-  const withValues = args.flatMap((arg) => {
+  // A switch takes the next argument only where that is "true" or "false".
+  const withValues = args.flatMap((arg, index) => {
     const field = arg.startsWith('--') && named(arg);
-    return field && !allows(field.schema, 'boolean') ? [[arg.slice(2), { type: 'string' } as const]] : [];
+    const takesValue =
+      field && (!allows(field.schema, 'boolean') || /^(true|false)$/.test(args[index + 1] ?? ''));
+    return takesValue ? [[arg.slice(2), { type: 'string' } as const]] : [];
   });
   const { tokens } = parseArgs({
     args,
@@ -88,8 +91,9 @@ function readFlags(args: string[], fields: Field[]): Record<string, unknown> {
       if (!allows(schema, 'boolean')) refuse(`${token.rawName} needs a value`);
       input.set(name, named(token.name) === field);
     } else if (schema.type === 'array') {
-      const items = (input.get(name) ?? []) as unknown[];
-      input.set(name, [...items, readValue(token.value, Object(schema.items))]);
+      const whole = readValue(token.value, schema);
+      const added = Array.isArray(whole) ? whole : [readValue(token.value, Object(schema.items))];
+      input.set(name, [...((input.get(name) ?? []) as unknown[]), ...added]);
     } else if (input.has(name)) refuse(`${token.rawName} is given twice`);
     else input.set(name, readValue(token.value, schema));
   }

@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { EXIT } from './invocation.js';
 import { runCli } from './program.js';
 import { createTerminal } from './terminal.js';
 
@@ -12,7 +13,7 @@ function trapInterrupt(): AbortSignal {
   let firstAt: number | undefined;
   function onSignal(): void {
     firstAt ??= performance.now();
-    if (performance.now() - firstAt > ECHO_MS) process.exit(130);
+    if (performance.now() - firstAt > ECHO_MS) process.exit(EXIT.interrupted);
     interrupt.abort();
   }
   process.on('SIGINT', onSignal).on('SIGTERM', onSignal);
@@ -25,12 +26,16 @@ const terminal = createTerminal(stdout, stderr);
 stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code === 'EPIPE') return;
   terminal.error(`The output cannot be written (${error.message}). Send it somewhere else.`);
-  process.exitCode = 1;
+  process.exitCode = EXIT.failed;
 });
 stderr.on('error', () => {});
 process.on('uncaughtException', (error) => {
   terminal.failure(error, process.argv.includes('--verbose'));
-  process.exit(1);
+  process.exit(EXIT.failed);
+});
+process.once('beforeExit', () => {
+  terminal.error('The command waits for a promise that can never settle. Look for it in your plugins.');
+  process.exit(EXIT.failed);
 });
 
 const status = await runCli(process.argv.slice(2), { env, stdin, terminal, trapInterrupt });
