@@ -1,4 +1,5 @@
-import type { MediaKind, Metadata } from '../../sdk/index.js';
+import type { Metadata } from '../../sdk/media-store.js';
+import type { MediaKind } from '../../sdk/requests.js';
 
 /** What one unit of work costs, in the currency of the bill. */
 export interface Pricing {

@@ -1,10 +1,15 @@
 const NAME = 'mediawire';
+// Version 1 is the empty database that any script makes by opening the name alone.
 const VERSION = 2;
 const STORES = ['media', 'values'] as const;
 
+/** An open that is queued behind another tab's blocked request gets no event at all. */
+const OPEN_TIMEOUT_MS = 3000;
+
 export class BlockedError extends Error {
   override readonly name = 'BlockedError';
-  override readonly message = 'Another tab holds an older version of the browser database. Close that tab.';
+  override readonly message =
+    'Another tab holds a different version of the browser database. Close that tab.';
 }
 
 /** The one IndexedDB connection that the display cache and the value store share. */
@@ -25,10 +30,12 @@ function open(onEnd: () => void): Promise<IDBDatabase> {
 
   return new Promise((resolve, reject) => {
     // A request cannot be cancelled, and any other would queue behind it. So this failure stands until it ends.
-    request.onblocked = () => {
+    const abandon = (): void => {
       abandoned = true;
       reject(new BlockedError());
     };
+    const timer = setTimeout(abandon, OPEN_TIMEOUT_MS);
+    request.onblocked = abandon;
     request.onupgradeneeded = () => {
       if (abandoned) return request.transaction?.abort();
       for (const name of STORES) {
@@ -36,11 +43,13 @@ function open(onEnd: () => void): Promise<IDBDatabase> {
       }
     };
     request.onerror = (event) => {
+      clearTimeout(timer);
       event.preventDefault();
       onEnd();
       reject(request.error);
     };
     request.onsuccess = () => {
+      clearTimeout(timer);
       const connection = request.result;
       const release = (): void => {
         connection.close();

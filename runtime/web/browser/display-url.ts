@@ -2,7 +2,7 @@ import { essenceOf } from './match-ref.js';
 
 const INERT_TYPE = /^(image|audio|video)\/(?!.*\+xml$)/;
 
-function dataUrlOf(blob: Blob): Promise<string> {
+export function dataUrlOf(blob: Blob): Promise<string> {
   const reader = new FileReader();
   return new Promise((resolve, reject) => {
     reader.onload = () => resolve(reader.result as string);

@@ -1,0 +1,27 @@
+import type { JSX } from 'preact';
+import { formatNumber } from '../ui/format.js';
+import { type Listing, PAGE_SIZE } from './library-api.js';
+
+export function Pager({ listing, onMove }: { listing: Listing; onMove(offset: number): void }): JSX.Element {
+  const { offset, total, items } = listing;
+  const end = offset + items.length;
+
+  function move(to: number): void {
+    onMove(to);
+    scrollTo(0, 0);
+  }
+
+  return (
+    <nav class="row pager" aria-label="Pages">
+      <button type="button" disabled={offset === 0} onClick={() => move(offset - PAGE_SIZE)}>
+        Previous
+      </button>
+      <span class="muted" role="status">
+        {formatNumber(offset + 1)}–{formatNumber(end)} of {formatNumber(total)}
+      </span>
+      <button type="button" disabled={end >= total} onClick={() => move(end)}>
+        Next
+      </button>
+    </nav>
+  );
+}

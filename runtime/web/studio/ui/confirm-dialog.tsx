@@ -1,0 +1,43 @@
+import type { ComponentChildren, JSX } from 'preact';
+import { useTask } from '../api/use-task.js';
+import { Dialog } from './dialog.js';
+import { Failure } from './notice.js';
+
+interface ConfirmDialogProps {
+  title: string;
+  /** The label of the button that does it. */
+  verb: string;
+  tone?: 'danger' | 'primary';
+  /** The dialog closes when this succeeds, and shows the error when it fails. */
+  onConfirm(form: FormData): Promise<void>;
+  onClose(): void;
+  children: ComponentChildren;
+}
+
+export function ConfirmDialog(props: ConfirmDialogProps): JSX.Element {
+  const { title, verb, tone = 'danger', onConfirm, onClose, children } = props;
+  const task = useTask();
+
+  function submit(event: JSX.TargetedSubmitEvent<HTMLFormElement>): void {
+    event.preventDefault();
+    const form = new FormData(event.currentTarget);
+    task.run(() => onConfirm(form).then(onClose));
+  }
+
+  return (
+    <Dialog title={title} onClose={onClose}>
+      <form class="stack" onSubmit={submit}>
+        {children}
+        <Failure error={task.error} />
+        <div class="row end">
+          <button type="button" onClick={onClose}>
+            Cancel
+          </button>
+          <button type="submit" class={tone} aria-disabled={task.busy}>
+            {verb}
+          </button>
+        </div>
+      </form>
+    </Dialog>
+  );
+}

@@ -1,0 +1,46 @@
+import type { JSX } from 'preact';
+import { useRef, useState } from 'preact/hooks';
+import { Dialog } from './dialog.js';
+import { Icon } from './icon.js';
+
+function CodeDialog({ code, onClose }: { code: string; onClose(): void }): JSX.Element {
+  const block = useRef<HTMLPreElement>(null);
+  const [outcome, setOutcome] = useState('');
+
+  async function copy(): Promise<void> {
+    try {
+      await navigator.clipboard.writeText(code);
+      setOutcome('Copied');
+    } catch {
+      // Plain HTTP has no clipboard API, and a browser may refuse it anywhere.
+      if (block.current) getSelection()?.selectAllChildren(block.current);
+      setOutcome('The code is selected. Copy it with the keyboard.');
+    }
+  }
+
+  return (
+    <Dialog title="The call as code" wide onClose={onClose}>
+      <pre ref={block}>{code}</pre>
+      <div class="row end">
+        <span class="muted" role="status">
+          {outcome}
+        </span>
+        <button type="button" class="primary" autofocus onClick={copy}>
+          Copy
+        </button>
+      </div>
+    </Dialog>
+  );
+}
+
+export function CopyCode({ code }: { code: string }): JSX.Element {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <>
+      <button type="button" class="quiet small" onClick={() => setOpen(true)}>
+        <Icon name="code" /> Copy as code
+      </button>
+      {isOpen && <CodeDialog code={code} onClose={() => setOpen(false)} />}
+    </>
+  );
+}

@@ -1,0 +1,26 @@
+import type { JSX } from 'preact';
+import type { Progress } from '../../../../sdk/requests.js';
+
+const PHASES: Record<Progress['phase'], string> = {
+  queued: 'Waiting for its turn',
+  submitted: 'Sent to the provider',
+  polling: 'The provider is working',
+  saving: 'Saving',
+};
+
+export function ProgressBar({ progress, onStop }: { progress?: Progress; onStop(): void }): JSX.Element {
+  const percent = progress?.percent;
+  return (
+    <div class="working">
+      <p role="status">
+        {progress ? PHASES[progress.phase] : 'Starting'}
+        {percent !== undefined && ` · ${Math.round(percent)}%`}
+      </p>
+      {/* The key makes a new element, since one that has had a value cannot be made indeterminate again. */}
+      <progress key={percent === undefined} aria-label="Progress" max={100} value={percent} />
+      <button type="button" class="quiet small" onClick={onStop}>
+        Stop waiting
+      </button>
+    </div>
+  );
+}
