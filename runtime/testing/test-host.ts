@@ -1,6 +1,6 @@
 import { stringify } from 'smol-toml';
 import type { MediaKind, MediaStore, PluginContext, Wires } from '../../sdk/index.js';
-import { routingKey } from '../config/slot-kind.js';
+import { KINDS, routingKey } from '../config/slot-kind.js';
 import { createRuntime, internalsOf } from '../create-runtime.js';
 import { HOST_PLUGIN_ID } from '../plugins/plugin-set.js';
 import { type MediaWire, WIRE_METHODS } from '../plugins/wire-registry.js';
@@ -52,8 +52,6 @@ export interface TestHost {
   /** Rejects the calls that still run. May be called twice. */
   close(): Promise<void>;
 }
-
-const KINDS = Object.keys(WIRE_METHODS) as MediaKind[];
 
 function defaultSlots(wires: Wires): { toml: string } {
   const slots = KINDS.map((kind) => {

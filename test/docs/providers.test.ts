@@ -10,10 +10,9 @@ import { startMockProvider } from '../../runtime/testing/mock-provider.js';
 import { sampleWav } from '../../runtime/testing/sample-media.js';
 import { builtInWires } from '../../wires/built-in.js';
 import { serveProviderMocks, WORKFLOW_FILE } from '../support/provider-mocks/index.js';
-import { base64, samplePcm } from '../support/provider-mocks/mock-app.js';
+import { serveRealtime } from '../support/provider-mocks/realtime.js';
 import { serve } from '../support/serve.js';
 import { tempFolder } from '../support/temp-folder.js';
-import { serveWebSocket } from '../support/web-socket-server.js';
 
 interface SlotTable {
   provider: string;
@@ -47,18 +46,6 @@ const slots = [...page.matchAll(/^```toml\r?\n(.*?)^```/gms)].flatMap(([, toml =
   });
 });
 type PageSlot = (typeof slots)[number];
-
-function serveRealtime() {
-  const spoken = [
-    { type: 'response.output_audio.delta', delta: base64(samplePcm(LINE)) },
-    { type: 'response.output_audio_transcript.done', transcript: LINE },
-    { type: 'response.done', response: { status: 'completed' } },
-  ];
-  return serveWebSocket((message, peer) => {
-    const events = JSON.parse(message).type === 'session.update' ? [{ type: 'session.updated' }] : spoken;
-    for (const event of events) peer.send(JSON.stringify(event));
-  });
-}
 
 function serveWhisperCpp() {
   return serve((request, response) => {
