@@ -1,0 +1,102 @@
+import { beforeAll, describe, expect, it } from 'vitest';
+import type { Attempt } from '../../runtime/store/ledger.js';
+import { reportSkip } from '../support/needs.js';
+import { findPostgres } from '../support/postgres.js';
+import { BACKENDS, runChaos } from './chaos.js';
+import type { BillLine, Evidence } from './evidence.js';
+import type { Returned } from './storm.js';
+import { violations } from './verdict.js';
+
+const KILLS = 16;
+const RUN_TIMEOUT_MS = 240_000;
+
+const canRestartPostgres = findPostgres() || reportSkip('Chaos needs a PostgreSQL server of its own.');
+
+describe('a short run', { timeout: RUN_TIMEOUT_MS }, () => {
+  it.each(canRestartPostgres ? BACKENDS : (['sqlite'] as const))(
+    'breaks no promise on %s',
+    async (backend) => {
+      const { evidence, counts, endings } = await runChaos({ backend, seed: 1, kills: KILLS });
+
+      expect(violations(evidence)).toEqual([]);
+      expect(counts).toMatchObject({ kills: KILLS, restarts: backend === 'postgres' ? 1 : 0 });
+      expect(Object.keys(endings)).toContainEqual(expect.stringMatching(/^killed/));
+      expect(evidence.bill.filter(({ charges, needed }) => charges < needed)).toEqual([]);
+    },
+  );
+
+  it('fails when a claimed file is deleted behind its back', async () => {
+    const { evidence } = await runChaos({
+      backend: 'sqlite',
+      seed: 1,
+      kills: 8,
+      sabotage: (store, returned) => store.delete(`${returned[0]?.result.refs[0]?.id}`),
+    });
+    const findings = violations(evidence).map((violation) => violation.split(':')[0]);
+    expect(findings).toEqual(expect.arrayContaining(['Lost result', 'Two results']));
+  });
+});
+
+describe('the verdict on doctored evidence', () => {
+  let honest: Evidence;
+  beforeAll(async () => {
+    honest = (await runChaos({ backend: 'sqlite', seed: 2, kills: 4 })).evidence;
+  }, RUN_TIMEOUT_MS);
+
+  const line = ({ bill }: Evidence) => bill[0] as BillLine;
+  const batch = ({ returned }: Evidence) =>
+    returned.findLast(({ result }) => result.refs.length > 1) as Returned;
+  const fileOf = (evidence: Evidence) => `${batch(evidence).result.refs[0]?.id}`;
+
+  /** Makes the first line of the bill one request, with these attempts before the one that succeeded. */
+  function rewrite(evidence: Evidence, charges: number, ...earlier: Partial<Attempt>[]) {
+    const done = {
+      ...(line(evidence).attempts.find(({ state }) => state === 'done') as Attempt),
+      warnings: [],
+    };
+    const attempts = [...earlier.map((changes) => ({ ...done, ...changes })), done];
+    Object.assign(line(evidence), { charges, needed: 1, attempts });
+  }
+  const refused = { state: 'failed', error: { code: 'PROVIDER_REFUSED', message: 'No.' } } as const;
+  const spoiled = { state: 'failed', error: { code: 'INVALID_MEDIA', message: 'Not a picture.' } } as const;
+
+  it.each<[string, string, (evidence: Evidence) => unknown]>([
+    ['a result bought twice', 'Paid again', (evidence) => rewrite(evidence, 2, { state: 'done' })],
+    ['a charge behind a refusal', 'Paid again', (evidence) => rewrite(evidence, 2, refused)],
+    ['a charge with no attempt', 'Not in the ledger', (evidence) => rewrite(evidence, 2)],
+    ['a silent resend', 'No warning', (evidence) => rewrite(evidence, 2, { state: 'unknown' })],
+    [
+      'a failure that nobody caused',
+      'False excuse',
+      (evidence) => rewrite(Object.assign(evidence, { told: {} }), 2, spoiled),
+    ],
+    [
+      'a batch that was once claimed in part',
+      'Half batch',
+      (evidence) =>
+        evidence.snapshots.unshift(
+          evidence.snapshots.at(-1)?.filter(({ id }) => id !== fileOf(evidence)) ?? [],
+        ),
+    ],
+    ['a call that returned too few', 'Half batch', (evidence) => batch(evidence).result.refs.pop()],
+    [
+      'other bytes',
+      'Damaged file',
+      (evidence) => Object.assign(evidence.reads, { [fileOf(evidence)]: 'f00' }),
+    ],
+    ['a session that holds nothing', 'Lost result', (evidence) => evidence.snapshots.push([])],
+    [
+      'another order of files',
+      'Two results',
+      (evidence) => {
+        const { result, ...call } = batch(evidence);
+        evidence.returned.push({ ...call, result: { ...result, refs: result.refs.toReversed() } });
+      },
+    ],
+  ])('finds %s', (_, finding, doctor) => {
+    const evidence = structuredClone(honest);
+    expect(violations(evidence)).toEqual([]);
+    doctor(evidence);
+    expect(violations(evidence)).toContainEqual(expect.stringMatching(`^${finding}: `));
+  });
+});

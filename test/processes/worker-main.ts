@@ -1,0 +1,115 @@
+/* A host in a process of its own, which does what its parent asks. `worker.ts` is the other end. */
+import '../support/loopback-only.js';
+import { createRuntime, internalsOf } from '../../runtime/create-runtime.js';
+import type { Runtime, Session } from '../../runtime/index.js';
+import { messageOf } from '../../sdk/errors.js';
+import { definePlugin, type ImageRequest, type Progress, type SpeechRequest } from '../../sdk/index.js';
+import { openStoreAt } from './database.js';
+
+export interface Settings {
+  /** The SQLite path or the PostgreSQL URL. */
+  location: string;
+  toml: string;
+  leaseMs: number;
+}
+
+export type Request = ImageRequest | SpeechRequest;
+
+export interface Question {
+  id: number;
+  command: keyof Commands;
+  args: unknown[];
+}
+
+export type Answer = { id: number } & (
+  | { progress: Progress }
+  | { value: unknown }
+  | { error: { code?: string; message: string } }
+);
+
+interface Asking {
+  signal: AbortSignal;
+  onProgress(progress: Progress): void;
+}
+
+const plugin = definePlugin({
+  id: 'artist',
+  setup(host) {
+    host.registerAction('draw-and-throw', {
+      async run(ctx, request) {
+        await ctx.images.generate(request as ImageRequest);
+        throw new Error('The plugin has a bug.');
+      },
+    });
+  },
+});
+
+let runtime: Runtime;
+const sessions = new Map<string, Session>();
+const running = new Map<number, AbortController>();
+
+/** Kept, as a host would keep it, so that it goes stale when another process deletes the session. */
+async function session(id: string) {
+  const opened = sessions.get(id) ?? (await runtime.openSession(id));
+  sessions.set(id, opened);
+  return opened;
+}
+
+const commands = {
+  async open(_: Asking, { location, toml, leaseMs }: Settings) {
+    const store = await openStoreAt(location);
+    runtime = await createRuntime({ config: { toml }, env: {}, store, leaseMs, plugins: [plugin] });
+  },
+  async generate(asking: Asking, sessionId: string, request: Request) {
+    const ctx = (await session(sessionId)).context(plugin.id, asking);
+    return 'text' in request ? ctx.speech.generate(request) : ctx.images.generate(request);
+  },
+  run: async (_: Asking, sessionId: string, action: string, input: unknown) =>
+    (await session(sessionId)).run(action, input),
+  commit: async (_: Asking, sessionId: string, key: string) =>
+    (await session(sessionId)).commit([{ collection: 'notes', key, value: true }]),
+  deleteSession: async (_: Asking, sessionId: string) => (await session(sessionId)).delete(),
+  cleanUp: async () => (await runtime.store.cleanup(new Set(), { maxBytes: 0, dryRun: false })).deleted,
+
+  /** Adds one to a record by reading and writing it, which is right only under a lock that works. */
+  count(_: Asking, sessionId: string) {
+    const { directory } = internalsOf(runtime);
+    return directory.withLock(sessionId, async () => {
+      const [row] = await directory.records(sessionId, { collection: 'notes', key: 'count' });
+      const value = Number(row?.value ?? 0) + 1;
+      await directory.write(sessionId, [{ collection: 'notes', key: 'count', value }]);
+    });
+  },
+  /** Takes a session's lock and says so. Once aborted, it writes a record under that lock. */
+  lock({ signal, onProgress }: Asking, sessionId: string, key: string) {
+    const { directory } = internalsOf(runtime);
+    return directory.withLock(sessionId, async () => {
+      onProgress({ phase: 'saving' });
+      await new Promise((resolve) => signal.addEventListener('abort', resolve));
+      await directory.write(sessionId, [{ collection: 'notes', key, value: true }]);
+    });
+  },
+
+  abort: async (_: Asking, id: number) => running.get(id)?.abort(new Error('The caller left.')),
+  close: (_: Asking, timeoutMs?: number) => runtime.close({ timeoutMs }),
+};
+
+export type Commands = typeof commands;
+
+function answer(message: Answer) {
+  process.send?.(message);
+}
+
+process.on('message', async ({ id, command, args }: Question) => {
+  const controller = new AbortController();
+  running.set(id, controller);
+  const asking: Asking = { signal: controller.signal, onProgress: (progress) => answer({ id, progress }) };
+  try {
+    answer({ id, value: (await Reflect.apply(commands[command], undefined, [asking, ...args])) ?? null });
+  } catch (error) {
+    answer({ id, error: { code: Object(error).code, message: messageOf(error) } });
+  } finally {
+    running.delete(id);
+  }
+});
+process.on('disconnect', () => process.exit());

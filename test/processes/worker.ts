@@ -1,0 +1,109 @@
+import { fork } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { EventEmitter, once } from 'node:events';
+import { rename } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+import type { Progress } from '../../sdk/index.js';
+import type { Answer, Commands, Settings } from './worker-main.js';
+
+const pathOf = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
+
+/** One plain file starts several times faster than the sources through a loader. Gives its path. */
+export async function bundleWorker() {
+  const bundle = pathOf('../../node_modules/.cache/mediawire/worker.mjs');
+  // Test files run side by side, and none may start a half-written bundle.
+  const outfile = `${bundle}.${randomUUID()}`;
+  const entryPoints = [pathOf('worker-main.ts')];
+  await build({ entryPoints, outfile, bundle: true, packages: 'external', platform: 'node', format: 'esm' });
+  await rename(outfile, bundle);
+  return bundle;
+}
+
+/** The code of a call whose process ended before it answered. */
+export const PROCESS_ENDED = 'PROCESS_ENDED';
+
+/** A command that a worker is at work on. */
+export interface Call<T> extends Promise<T> {
+  progress: Progress[];
+  /** Resolves once it has reported this phase, and rejects if it ends without. */
+  reached(phase: Progress['phase']): Promise<void>;
+  abort(): Promise<unknown>;
+}
+
+type ArgsOf<C extends keyof Commands> = Parameters<Commands[C]> extends [unknown, ...infer Rest] ? Rest : [];
+type ValueOf<C extends keyof Commands> = Awaited<ReturnType<Commands[C]>>;
+
+export type Worker = ReturnType<typeof spawnWorker>;
+
+/** Starts the process. It has no runtime until it is asked to `open` one. */
+export function spawnWorker(bundle: string) {
+  const child = fork(bundle, { execArgv: [] });
+  const exited = once(child, 'exit');
+  const answers = new EventEmitter().setMaxListeners(0);
+  const unanswered = new Set<number>();
+  let lastId = 0;
+
+  const endUnanswered = (id: number) =>
+    answers.emit('answer', { id, error: { code: PROCESS_ENDED, message: 'The process ended.' } });
+  // A frozen child would never notice that its parent has gone.
+  const killNow = () => child.kill('SIGKILL');
+  process.setMaxListeners(0).once('exit', killNow);
+  child.on('message', (answer) => answers.emit('answer', answer));
+  child.on('exit', () => {
+    process.off('exit', killNow);
+    for (const id of unanswered) endUnanswered(id);
+  });
+
+  function ask<C extends keyof Commands>(command: C, ...args: ArgsOf<C>): Call<ValueOf<C>> {
+    const id = ++lastId;
+    const progress: Progress[] = [];
+    const result = new Promise<ValueOf<C>>((resolve, reject) => {
+      answers.on('answer', function hear(answer: Answer) {
+        if (answer.id !== id) return;
+        if ('progress' in answer) return void progress.push(answer.progress);
+        answers.off('answer', hear);
+        unanswered.delete(id);
+        if ('value' in answer) resolve(answer.value as ValueOf<C>);
+        else reject(Object.assign(new Error(answer.error.message), answer.error));
+      });
+    });
+    // The calls of a process that is to be killed are never awaited.
+    result.catch(() => {});
+    unanswered.add(id);
+    child.send({ id, command, args }, (error) => error && endUnanswered(id));
+
+    async function reached(phase: Progress['phase']) {
+      while (!progress.some((step) => step.phase === phase)) {
+        if (!unanswered.has(id))
+          throw new Error(`It ended before "${phase}": ${JSON.stringify(await result)}`);
+        await once(answers, 'answer');
+      }
+    }
+    return Object.assign(result, { progress, reached, abort: () => ask('abort', id) });
+  }
+
+  return {
+    ask,
+    isAlive: () => child.connected,
+    /** Resolves at the next progress or result of any call. */
+    nextAnswer: () => once(answers, 'answer'),
+    freeze: () => void child.kill('SIGSTOP'),
+    wake: () => void child.kill('SIGCONT'),
+    /** Resolves to false where the process had ended by itself. */
+    async kill() {
+      killNow();
+      const [, signal] = await exited;
+      return signal === 'SIGKILL';
+    },
+  };
+}
+
+export async function startWorker(bundle: string, settings: Settings) {
+  const worker = spawnWorker(bundle);
+  await worker.ask('open', settings).catch(async (error: unknown) => {
+    await worker.kill();
+    throw error;
+  });
+  return worker;
+}
