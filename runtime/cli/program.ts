@@ -26,7 +26,7 @@ function defineGeneration(define: Define): void {
     name: 'image' | 'speech' | 'music' | 'transcribe',
   ): Command =>
     define(`${name} ${usage}`, description, async () => (await import('./commands/generate.js'))[name])
-      .showHelpAfterError('Put text with spaces in quotes. Add --help to see the usage.')
+      .showHelpAfterError('Put text in quotes, and after -- if it starts with a dash. Or see --help.')
       .option('-o, --out <path>', 'the file or folder to write; "-" is standard output')
       .option('--slot <name>', 'the slot in llm.toml')
       .option(...SESSION_FLAG)

@@ -53,6 +53,11 @@ export function readKey(target: Target, namedVariable: string | undefined, env: 
   const keyVariable = target.apiKey === undefined ? providerVariable : namedVariable;
   const apiKey = target.apiKey ?? (keyVariable && readVariable(env, keyVariable));
 
+  // On a local address a key is optional, so a stray character would otherwise lose it in silence.
+  if (target.apiKey === undefined && !apiKey && /^_|__API_KEY$/.test(keyVariable ?? '')) {
+    const cause = `starts or ends with neither an ASCII letter nor a digit, so its key is read from ${keyVariable}.`;
+    report.warning('provider', `${cause} Correct the name, or write apiKey = "\${NAME}".`);
+  }
   if (apiKey) {
     if (/^[\x21-\x7e]+$/.test(apiKey)) return { apiKey, key: 'set', keyVariable };
     const source = keyVariable ? `(from ${keyVariable}) ` : '';

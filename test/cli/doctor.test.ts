@@ -72,6 +72,15 @@ test.each([
   expect(readdirSync('.')).toEqual(['llm.toml']);
 });
 
+test.each(['farm.', 'ｆａｒｍ'])(
+  'the provider %s, whose key would not be found, gets a warning',
+  async (name) => {
+    enterProject({ 'llm.toml': `${OPENAI.replace('openai', name)}baseUrl = "http://localhost:1"` });
+    const { out } = await mediawire(['doctor'], { env: { FARM_API_KEY: KEY } });
+    expect(out).toMatch(/warning: \[covel\.image\] "provider" .* read from (FARM)?__API_KEY/);
+  },
+);
+
 test('wires lists built-in and plugin wires with their slots, even with no llm.toml', async () => {
   enterProject({ 'other.toml': `[mediawire]\nplugins = ["offline"]\n${OPENAI}` });
   expect((await mediawire(['wires'])).out).toMatch(/image +dashscope-wan/);

@@ -42,6 +42,13 @@ test('an extension that disagrees with the bytes is pointed out', async () => {
   expect((await mediawire(['image', 'x', '-o', 'a.PNG'])).err).toBe('');
 });
 
+test("a slot's warnings are shown when that slot is used", async () => {
+  const { files } = await mockSetUp();
+  enterProject({ ...files, 'llm.toml': `${files['llm.toml']}fallback = "image"` });
+  expect((await mediawire(['image', 'x', '-o', 'a.png'])).err).toBe('');
+  expect((await mediawire(['image', 'x', '--slot', 'wan'])).err).toMatch(/^warning: .*"fallback"/);
+});
+
 test('flags reach the provider, and "-" stands for the standard streams', async () => {
   const mock = await project();
   const args = ['speech', '-', '--voice', 'alloy', '--speed', '1.5', '--format', 'wav', '--out', '-'];

@@ -7,10 +7,13 @@ import type {
   GenerateResult,
   ImageRequest,
   MediaBytes,
+  MediaKind,
   MediaRef,
   PluginContext,
 } from '../../../sdk/index.js';
+import { internalsOf } from '../../create-runtime.js';
 import { HOST_PLUGIN_ID } from '../../plugins/plugin-set.js';
+import type { Runtime } from '../../runtime-types.js';
 import { isMediaId } from '../../store/identifiers.js';
 import type { Invocation } from '../invocation.js';
 import {
@@ -57,13 +60,25 @@ function refuseUnlessPiped({ options, terminal }: Call<{ n?: number }>): void {
   throw new MediaError('INVALID_REQUEST', `${rule}. Give --out a file name.`);
 }
 
-function generate(call: Call, request: (ctx: PluginContext) => Promise<GenerateResult>): Promise<number> {
+/** Such as the model's announced shutdown, which someone who never runs `doctor` should hear of too. */
+function warnAboutSlot({ options, terminal }: Call, kind: MediaKind, runtime: Runtime): void {
+  const { config } = internalsOf(runtime);
+  const { name } = config.resolve(kind, options.slot);
+  for (const { slot, message } of config.problems) if (slot === name) terminal.warning(message);
+}
+
+function generate(
+  call: Call,
+  kind: MediaKind,
+  request: (ctx: PluginContext) => Promise<GenerateResult>,
+): Promise<number> {
   const { options, terminal } = call;
   const isPiped = options.out === STANDARD_STREAM;
   if (isPiped) refuseUnlessPiped(call);
   const destination = destinationOf(call);
 
-  return withSession(call, async (session, control) => {
+  return withSession(call, async (session, control, runtime) => {
+    warnAboutSlot(call, kind, runtime);
     const ctx = session.context(HOST_PLUGIN_ID, control);
     const result = await request(ctx);
     const { refs, warnings, cached } = result;
@@ -97,17 +112,17 @@ export async function image(call: Call<{ reference?: string[]; mask?: string }>)
     mask: mask === undefined ? undefined : await inputFile(mask),
   };
   // The pipeline takes bytes wherever it takes a ref.
-  return generate(call, (ctx) => ctx.images.generate(request as ImageRequest));
+  return generate(call, 'image', (ctx) => ctx.images.generate(request as ImageRequest));
 }
 
 export async function speech(call: Call): Promise<number> {
   const text = await textOf(call);
-  return generate(call, (ctx) => ctx.speech.generate({ ...requestOf(call), text }));
+  return generate(call, 'speech', (ctx) => ctx.speech.generate({ ...requestOf(call), text }));
 }
 
 export async function music(call: Call): Promise<number> {
   const prompt = await textOf(call);
-  return generate(call, (ctx) => ctx.music.generate({ ...requestOf(call), prompt }));
+  return generate(call, 'music', (ctx) => ctx.music.generate({ ...requestOf(call), prompt }));
 }
 
 export async function transcribe(call: Call): Promise<number> {
@@ -116,7 +131,8 @@ export async function transcribe(call: Call): Promise<number> {
   const audio = await inputFile(file);
   const destination = destinationOf(call);
 
-  return withSession(call, async (session, control) => {
+  return withSession(call, async (session, control, runtime) => {
+    warnAboutSlot(call, 'transcription', runtime);
     const ctx = session.context(HOST_PLUGIN_ID, control);
     const result = await ctx.speech.transcribe({ ...requestOf(call), audio });
     for (const warning of result.warnings) terminal.warning(warning);
