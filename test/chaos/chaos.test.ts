@@ -30,7 +30,9 @@ describe('a short run', { timeout: RUN_TIMEOUT_MS }, () => {
       backend: 'sqlite',
       seed: 1,
       kills: 8,
-      sabotage: (store, returned) => store.delete(`${returned[0]?.result.refs[0]?.id}`),
+      // A picture, because a joined clip would be joined again at no cost.
+      sabotage: (store, returned) =>
+        store.delete(`${returned.find(({ wish }) => 'prompt' in wish.request)?.result.refs[0]?.id}`),
     });
     const findings = violations(evidence).map((violation) => violation.split(':')[0]);
     expect(findings).toEqual(expect.arrayContaining(['Lost result', 'Two results']));

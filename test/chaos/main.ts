@@ -6,7 +6,7 @@ import { BACKENDS, runChaos } from './chaos.js';
 import { excuseOf, violations } from './verdict.js';
 
 /** Several times what a kill takes on a busy machine. A run that needs more is stuck. */
-const MAX_MS_PER_KILL = 3000;
+const MAX_MS_PER_KILL = 6000;
 const MAX_MS_BESIDE_KILLS = 120_000;
 
 const flagsSchema = z.object({

@@ -1,22 +1,32 @@
 import { fork } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
-import { rename } from 'node:fs/promises';
+import { readFile, rename } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { sha256 } from '../../runtime/store/bytes.js';
 import type { Progress } from '../../sdk/index.js';
 import type { Answer, Commands, Settings } from './worker-main.js';
 
+const CACHE = '../../node_modules/.cache/mediawire';
+
 const pathOf = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
 
-/** One plain file starts several times faster than the sources through a loader. Gives its path. */
+/** A plain file starts without a TypeScript loader, which counts over hundreds of starts. Gives its path. */
 export async function bundleWorker() {
-  const bundle = pathOf('../../node_modules/.cache/mediawire/worker.mjs');
-  // Test files run side by side, and none may start a half-written bundle.
-  const outfile = `${bundle}.${randomUUID()}`;
+  const draft = pathOf(`${CACHE}/${randomUUID()}.tmp`);
   const entryPoints = [pathOf('worker-main.ts')];
-  await build({ entryPoints, outfile, bundle: true, packages: 'external', platform: 'node', format: 'esm' });
-  await rename(outfile, bundle);
+  await build({
+    entryPoints,
+    outfile: draft,
+    bundle: true,
+    packages: 'external',
+    platform: 'node',
+    format: 'esm',
+  });
+  // Named for its content, so that a run beside this one cannot change it under our feet.
+  const bundle = pathOf(`${CACHE}/worker-${sha256(await readFile(draft))}.mjs`);
+  await rename(draft, bundle);
   return bundle;
 }
 

@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import { SessionMedia } from '../media/session-media.js';
 import { CacheMark } from '../ui/cache-mark.js';
 import { CopyCode } from '../ui/copy-code.js';
+import { Icon } from '../ui/icon.js';
 import { Failure, Notice } from '../ui/notice.js';
 import { ProgressBar } from '../ui/progress-bar.js';
 import { toSource } from '../ui/to-source.js';
@@ -26,7 +27,7 @@ function Outcome({ sessionId, entry, words, onRetry }: TakeFigureProps): JSX.Ele
     return (
       <>
         {entry.refs.map((file, index) => (
-          <SessionMedia key={index} sessionId={sessionId} file={file} name={words} />
+          <SessionMedia key={`${entry.answeredAt} ${index}`} sessionId={sessionId} file={file} name={words} />
         ))}
         {entry.warnings.map((warning) => (
           <Notice key={warning} tone="warning">
@@ -37,14 +38,7 @@ function Outcome({ sessionId, entry, words, onRetry }: TakeFigureProps): JSX.Ele
     );
   }
   if (entry.error === undefined) return <ProgressBar progress={entry.progress} onStop={entry.stop} />;
-  return (
-    <>
-      <Failure error={entry.error} onRetry={onRetry} />
-      <button type="button" class="quiet small" onClick={entry.stop}>
-        Dismiss
-      </button>
-    </>
-  );
+  return <Failure error={entry.error} onRetry={onRetry} />;
 }
 
 export function TakeFigure(props: TakeFigureProps): JSX.Element {
@@ -56,6 +50,17 @@ export function TakeFigure(props: TakeFigureProps): JSX.Element {
         <span>Take {entry.take}</span>
         {'refs' in entry && <CacheMark cached={entry.cached} />}
         <CopyCode code={codeOf(entry)} />
+        {'error' in entry && (
+          <button
+            type="button"
+            class="quiet square"
+            title="Dismiss"
+            aria-label="Dismiss"
+            onClick={entry.stop}
+          >
+            <Icon name="close" />
+          </button>
+        )}
       </figcaption>
     </figure>
   );

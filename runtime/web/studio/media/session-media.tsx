@@ -34,8 +34,7 @@ function useResolvedUrl(sessionId: string, file: MediaRef, isWanted: boolean): s
       held?.release();
       setUrl(undefined);
     };
-    // A new object for the same file is a new answer from the server, which may have restored a missing file.
-  }, [client, sessionId, file, isWanted]);
+  }, [client, sessionId, file.id, isWanted]);
 
   return url;
 }

@@ -64,8 +64,7 @@ export function SpendingReport({
       {unknown.map(({ attemptId, slot, provider, model, createdAt, reason }) => (
         <Notice key={attemptId} tone="warning">
           <p>
-            <strong>May be on the bill:</strong> {slot} ({provider}, {model}), {formatTime(createdAt)}.{' '}
-            {reason}
+            <strong>Check the bill:</strong> {slot} ({provider}, {model}), {formatTime(createdAt)}. {reason}
           </p>
         </Notice>
       ))}

@@ -37,8 +37,14 @@ export function CopyCode({ code }: { code: string }): JSX.Element {
   const [isOpen, setOpen] = useState(false);
   return (
     <>
-      <button type="button" class="quiet small" onClick={() => setOpen(true)}>
-        <Icon name="code" /> Copy as code
+      <button
+        type="button"
+        class="quiet square"
+        title="Copy as code"
+        aria-label="Copy as code"
+        onClick={() => setOpen(true)}
+      >
+        <Icon name="code" />
       </button>
       {isOpen && <CodeDialog code={code} onClose={() => setOpen(false)} />}
     </>

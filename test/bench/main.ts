@@ -1,0 +1,35 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { cpus, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { child, inChild } from './harness.js';
+
+/** Each runs in a process of its own, so that none inherits another's heap. */
+const BENCHMARKS = {
+  miss: 'calls.miss',
+  hit: 'calls.hit',
+  sqlite: 'scale.sqlite',
+  postgres: 'scale.postgres',
+  library: 'scale.library',
+  'large-file': 'memory.largeFile',
+  burst: 'memory.burst',
+  reads: 'reads.reads',
+  'start-up': 'start-up.startUp',
+  heap: 'memory.heap',
+};
+
+const named = process.argv.slice(2);
+const unknown = named.find((name) => !(name in BENCHMARKS));
+if (unknown)
+  throw new Error(`No benchmark is named "${unknown}". Choose from: ${Object.keys(BENCHMARKS).join(', ')}.`);
+
+process.env.BENCH_SCRATCH = mkdtempSync(join(tmpdir(), 'mediawire-bench-'));
+console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0]?.model}`);
+const provider = await child('provider.start');
+try {
+  for (const [name, role] of Object.entries(BENCHMARKS)) {
+    if (named.length === 0 || named.includes(name)) await inChild(role, provider.result);
+  }
+} finally {
+  provider.stop();
+  rmSync(process.env.BENCH_SCRATCH, { recursive: true, force: true });
+}

@@ -1,0 +1,126 @@
+import { samplePng, sampleWav } from 'mediawire/testing';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { needs } from '../support/needs.js';
+import { eventually } from './chromium.js';
+import { hasText, isDecoded, isPlayable, sharedStudio } from './open-studio.js';
+
+describe.runIf(needs('chromium'))('stored media in the studio', () => {
+  const openStudio = sharedStudio();
+
+  /** One used picture, one unused clip, and as many more unused pictures as are asked for. */
+  async function openLibrary(spares = 0) {
+    const studio = await openStudio();
+    const { page, store, ctx } = studio;
+    for (let n = 0; n < spares; n++) await store.put(samplePng(n), 'image/png', { name: `spare ${n}` });
+    const used = await ctx.media.put(samplePng('used'), 'image/png', { name: '<b>map</b>.png' });
+    const clip = await store.put(sampleWav(), 'audio/wav', { name: 'bell.wav' });
+    const fetched = new Set<string>();
+    page.on('request', (request) => fetched.add(/\/api\/media\/(\w{64})/.exec(request.url())?.[1]));
+    await page.setViewportSize({ width: 390, height: 800 });
+    await studio.visit('library');
+    const tiles = page.getByRole('list', { name: 'Files' }).getByRole('listitem');
+    await tiles.first().waitFor();
+    const tile = (name: string) => tiles.filter({ has: page.getByText(name, { exact: true }) });
+    const dialog = page.getByRole('dialog').last();
+    return { ...studio, used, clip, fetched, tiles, tile, dialog, main: page.getByRole('main') };
+  }
+
+  it('shows 48 files to a page, with totals, and loads pictures only as they come near', async () => {
+    const { page, press, store, fetched, tiles, main } = await openLibrary(49);
+    expect(await tiles.count()).toBe(48);
+    await hasText(main, /Files\s+51\s+Size\s+[\d.]+ KiB\s+Unused files\s+50.*1–48 of 51/s);
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
+
+    await isDecoded(tiles.nth(1).locator('img'));
+    const last = (await store.listAssets()).at(-48).id;
+    expect(fetched).not.toContain(last);
+    await tiles.last().scrollIntoViewIfNeeded();
+    await isDecoded(tiles.last().locator('img'));
+    expect(fetched).toContain(last);
+
+    await press('Next');
+    await hasText(main, '49–51 of 51');
+    expect(await tiles.count()).toBe(3);
+  });
+
+  it('loads audio only when it is opened', async () => {
+    const { press, clip, fetched, tile, dialog } = await openLibrary();
+    await isDecoded(tile('<b>map</b>.png').locator('img'));
+    expect(fetched).not.toContain(clip.id);
+    await press('Open bell.wav');
+    await isPlayable(dialog.locator('audio'));
+    expect(fetched).toContain(clip.id);
+  });
+
+  it('filters by kind and use, and says who uses a file', async () => {
+    const { page, tiles, main } = await openLibrary(1);
+    const filter = (name: string) => page.getByRole('radio', { name }).check();
+    const names = () => tiles.locator('label').allInnerTexts();
+    await filter('Images');
+    await eventually(names).toEqual(['<b>map</b>.png', 'spare 0']);
+    await filter('Unused');
+    await eventually(names).toEqual(['spare 0']);
+    await filter('In use');
+    await eventually(names).toEqual(['<b>map</b>.png']);
+    await hasText(tiles, 'Used by studio');
+    await filter('Video');
+    await hasText(main, 'No file matches');
+  });
+
+  it('deletes unused files only after a confirmation, and leaves a page that has emptied', async () => {
+    const { press, store, used, dialog, main } = await openLibrary(48);
+    await press('Next');
+    await hasText(main, '49–50 of 50');
+    await press('Delete unused');
+    await hasText(dialog, 'Delete 49 unused files?');
+    await press('Cancel');
+    expect(await store.listAssets()).toHaveLength(50);
+
+    await press('Delete unused');
+    await press('Delete', dialog);
+    await hasText(main, /Deleted 49 files.*1–1 of 1/s);
+    expect(await store.listAssets()).toMatchObject([{ id: used.id }]);
+  });
+
+  it('lists the files that it skipped, one claimed since the listing too', async () => {
+    const { press, store, clip, tiles, dialog, main } = await openLibrary(1);
+    for (const box of await tiles.getByRole('checkbox').all()) await box.check();
+    await press('Delete 3 selected');
+    await hasText(dialog, '1 file may be needed');
+    await store.addRef(clip.id, 'studio');
+    await press('Delete', dialog);
+
+    await hasText(main, /Deleted 1 file,.*Skipped bell.wav: a session uses it.*Skipped <b>map<\/b>.png/s);
+    expect(await store.listAssets()).toHaveLength(2);
+  });
+
+  it('deletes a file in use only by force, with a second consent', async () => {
+    const { press, store, used, dialog, main } = await openLibrary();
+    await press('Open <b>map</b>.png');
+    await press('Delete', dialog);
+    await hasText(dialog, /Force the deletion.*Used by studio/s);
+    await press('Delete by force');
+    expect(await store.exists(used.id)).toBe(true);
+
+    await dialog.getByRole('checkbox').check();
+    await press('Delete by force');
+    await hasText(main, 'Deleted 1 file');
+    expect(await store.exists(used.id)).toBe(false);
+  });
+
+  it('renews a URL that has expired, and shows the placeholder for a file that has gone', async () => {
+    const { page, press, store, dialog } = await openLibrary();
+    onTestFinished(() => void vi.useRealTimers());
+    vi.setSystemTime(Date.now() + 61 * 60_000);
+    await press('Open bell.wav');
+    await isPlayable(dialog.locator('audio'));
+    await press('Close');
+
+    const gone = await store.put(sampleWav('gone'), 'audio/wav', { name: 'gone.wav' });
+    await press('Refresh');
+    await page.getByText('gone.wav').waitFor();
+    await store.delete(gone.id);
+    await press('Open gone.wav');
+    await hasText(dialog, 'Media unavailable');
+  });
+});
