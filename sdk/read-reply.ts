@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { isMediaError, MediaError, messageOf } from './errors.js';
+import { parseLargeJson } from './large-json.js';
 import { providerMessage, replyFailure } from './reply-failure.js';
 
 /** Enough of a body to find the provider's sentence in. */
@@ -11,9 +12,12 @@ export const base64Bytes: z.ZodType<Uint8Array, string> = z
   .min(1)
   .transform((text) => Buffer.from(text.replace(/^data:[^,]*,/, ''), 'base64'));
 
-async function whole<T>(reading: Promise<T>): Promise<T> {
+/** Copies the body once, where `arrayBuffer` does so twice. */
+async function wholeBody(response: Response): Promise<Buffer> {
   try {
-    return await reading;
+    const chunks: Uint8Array[] = [];
+    for await (const chunk of response.body ?? []) chunks.push(chunk);
+    return Buffer.concat(chunks);
   } catch (error) {
     if (isMediaError(error)) throw error;
     const message = `The provider's reply broke off (${messageOf(error)}). It may have billed the work.`;
@@ -21,8 +25,8 @@ async function whole<T>(reading: Promise<T>): Promise<T> {
   }
 }
 
-function nonsense(response: Response, expected: string, body: string): MediaError {
-  const said = providerMessage(body.slice(0, EXCERPT_LENGTH));
+function nonsense(response: Response, expected: string, body: Buffer): MediaError {
+  const said = providerMessage(new TextDecoder().decode(body.subarray(0, EXCERPT_LENGTH)));
   const message = `The provider answered without ${expected}: ${said}. Check the slot's baseUrl, model and wire.`;
   return new MediaError('PROVIDER_FAILED', message, { status: response.status, transient: true });
 }
@@ -37,10 +41,10 @@ export async function ensureOk(response: Response): Promise<Response> {
 /** Reads a successful JSON reply of the given shape. Anything else becomes a {@link MediaError}. */
 export async function readJson<T>(response: Response, schema: z.ZodType<T>): Promise<T> {
   await ensureOk(response);
-  const body = await whole(response.text());
+  const body = await wholeBody(response);
   let json: unknown;
   try {
-    json = JSON.parse(body);
+    json = parseLargeJson(body);
   } catch {
     throw nonsense(response, 'JSON', body);
   }
@@ -56,7 +60,7 @@ export async function streamAudio(
   await ensureOk(response);
   const mimeType = response.headers.get('content-type') ?? 'application/octet-stream';
   if (response.body === null || /json|^text\//i.test(mimeType)) {
-    throw nonsense(response, 'audio', await whole(response.text()));
+    throw nonsense(response, 'audio', await wholeBody(response));
   }
   return { mimeType, audio: response.body };
 }
@@ -64,5 +68,5 @@ export async function streamAudio(
 /** Like {@link streamAudio}, but reads the body whole. */
 export async function readAudio(response: Response): Promise<{ data: Uint8Array; mimeType: string }> {
   const { mimeType } = await streamAudio(response);
-  return { data: new Uint8Array(await whole(response.arrayBuffer())), mimeType };
+  return { data: new Uint8Array(await wholeBody(response)), mimeType };
 }

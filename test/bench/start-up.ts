@@ -2,8 +2,10 @@ import assert from 'node:assert';
 import { execFileSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { root } from '../project/source-files.js';
+import { fileURLToPath } from 'node:url';
 import { against, interleave, median, report, scratch, slotsOn, spread } from './harness.js';
+
+const root = fileURLToPath(new URL('../..', import.meta.url));
 
 export async function startUp(url: string) {
   const folder = scratch();

@@ -3,8 +3,7 @@ import { dirname, join } from 'node:path';
 import ts from 'typescript';
 import { expect, it } from 'vitest';
 import { loadConfig } from '../../runtime/config/load-config.js';
-import tsconfig from '../../tsconfig.json' with { type: 'json' };
-import { manual, read, root } from './source-files.js';
+import { compilerOptions, manual, read, root } from './source-files.js';
 
 function blocks(language: string) {
   const fence = new RegExp(`^\`\`\`${language}\\n([^]*?)^\`\`\``, 'gm');
@@ -17,19 +16,7 @@ it('has TypeScript examples that compile', { timeout: 300_000 }, () => {
   const examples = new Map(
     blocks('ts').map(({ name, code }) => [join(root, `${name}.ts`), `${code}\nexport {};`]),
   );
-  const lib = ['es2023', 'dom', 'dom.iterable', 'dom.asynciterable'];
-  const settings = {
-    ...tsconfig.compilerOptions,
-    lib,
-    noEmit: true,
-    noUnusedLocals: false,
-    noUnusedParameters: false,
-  };
-  const { options } = ts.parseJsonConfigFileContent(
-    { compilerOptions: settings, files: ['sdk/index.ts'] },
-    ts.sys,
-    root,
-  );
+  const options = compilerOptions();
   const host = ts.createCompilerHost(options);
   host.readFile = (path) => examples.get(path) ?? ts.sys.readFile(path);
   const program = ts.createProgram([...examples.keys()], options, host);

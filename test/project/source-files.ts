@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, posix, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import ts from 'typescript';
+import tsconfig from '../../tsconfig.json' with { type: 'json' };
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
 
@@ -19,3 +21,16 @@ export const sourceFiles = ['sdk', 'wires', 'runtime', 'plugins-example'].flatMa
 );
 
 export const manual = ['README.md', ...filesUnder('docs', /^docs\/[^/]+\.md$/)];
+
+/** The project's own, widened to take in browser code and examples. */
+export function compilerOptions() {
+  const settings = {
+    ...tsconfig.compilerOptions,
+    lib: ['es2023', 'dom', 'dom.iterable', 'dom.asynciterable'],
+    noEmit: true,
+    noUnusedLocals: false,
+    noUnusedParameters: false,
+  };
+  const config = { compilerOptions: settings, files: ['sdk/index.ts'] };
+  return ts.parseJsonConfigFileContent(config, ts.sys, root).options;
+}
