@@ -8,7 +8,7 @@ import { isLoopbackName } from './local-only.js';
 import type { HttpAppOptions } from './options.js';
 import { settingsOf } from './settings.js';
 
-export const DEFAULT_PORT = 8787;
+const DEFAULT_PORT = 8787;
 
 /** Enough for a read or an upload. A longer action is aborted, and the runtime keeps what it paid for. */
 const GRACE_MS = 5000;
@@ -31,7 +31,7 @@ export interface ServerOptions extends HttpAppOptions {
   graceMs?: number;
 }
 
-export interface RunningServer {
+interface RunningServer {
   url: string;
   /** Stops listening, and ends every connection within the grace time. The runtime stays open. */
   close(): Promise<void>;
@@ -82,9 +82,16 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
 
   // The adapter would replace the global Request and Response, which plugins and wires use too.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
-  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
+  function answer(request: IncomingMessage, response: ServerResponse): void {
+    // A turn can come after the connection has closed.
+    if (request.socket.destroyed) return;
     if (log) logRequest(request, response, log);
     void listener(request, response);
+  }
+  const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
+    // A pipelined request waits for its turn on the connection: until then it would not hear of a disconnect.
+    if (response.socket) answer(request, response);
+    else response.once('socket', () => answer(request, response));
   });
 
   let closed: Promise<void> | undefined;

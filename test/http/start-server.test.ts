@@ -1,12 +1,16 @@
 import { once } from 'node:events';
 import { existsSync, readdirSync, readlinkSync } from 'node:fs';
 import { request } from 'node:http';
+import { connect } from 'node:net';
+import { text } from 'node:stream/consumers';
+import { setTimeout } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { type ServerOptions, startServer } from '../../runtime/http/start-server.js';
 import { samplePng } from '../../runtime/testing/sample-media.js';
 import type { PluginContext } from '../../sdk/index.js';
 import { openStore, sqlite } from '../support/backends.js';
-import { clientOf, openApp, SECRETS } from './harness.js';
+import { gate } from '../support/rig.js';
+import { clientOf, openApp, SECRETS, thirdParty } from './harness.js';
 
 const RUN = 'POST /api/sessions/s/actions/test/run';
 const PATIENTLY = { timeout: 30_000 };
@@ -79,6 +83,16 @@ test('a client that sends too much hears why', async () => {
   for (const sent of [body, body.stream(), body]) expect((await call(RUN, { body: sent })).status).toBe(413);
 });
 
+test('requests that are sent together on one connection are all answered, in order', async () => {
+  const { url } = await listen();
+  const socket = connect(Number(new URL(url).port), '127.0.0.1');
+  const create = 'POST /api/sessions HTTP/1.1\r\nHost: localhost\r\nContent-Length: 10\r\n\r\n{"id":"t"}';
+  socket.write(
+    `${create}${create}DELETE /api/sessions/t HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n`,
+  );
+  expect((await text(socket)).match(/(?<=HTTP\/1.1 )\d+/g)).toEqual(['201', '409', '204']);
+});
+
 describe('closing', () => {
   test('lets a running request finish, and takes no new one', async () => {
     const { held, action, started } = heldAction();
@@ -125,6 +139,52 @@ describe('a client that disconnects', () => {
     upload.destroy();
     await expect.poll(() => lines.join(), PATIENTLY).toContain('aborted');
     expect([await store.listAssets(), await store.listRefs()]).toEqual([[], []]);
+  });
+
+  describe.each(['a signed URL', 'an attachment'])('from %s', (route) => {
+    /** A raw connection to a store that counts its streams, and opens none until it is let. */
+    async function reading(requests: number) {
+      const streams = { asked: 0, closed: 0 };
+      const opening = gate();
+      async function openReadStream() {
+        streams.asked++;
+        await opening.opened;
+        return new ReadableStream({
+          // Slower than the client, so that the server is waiting for the store when the client leaves.
+          pull: async (controller) => controller.enqueue(await setTimeout(10, new Uint8Array(1))),
+          cancel: () => void streams.closed++,
+        });
+      }
+      const content = new Uint8Array(100_000);
+      const api = await listen({ store: thirdParty(() => ({ openReadStream })) });
+      const file = await api.runtime.files?.put(undefined, 'image/png', content, { allowed: true });
+      const path = route === 'an attachment' ? `/media/${file?.id}` : (await api.stored(content)).url;
+      const socket = connect(Number(new URL(api.url).port), '127.0.0.1');
+      socket.write(`GET ${path} HTTP/1.1\r\nHost: localhost\r\n\r\n`.repeat(requests));
+      await expect.poll(() => streams.asked, PATIENTLY).toBeGreaterThan(0);
+      async function leave() {
+        socket.destroy();
+        await expect.poll(() => api.lines.join(), PATIENTLY).toContain('aborted');
+      }
+      return { call: api.call, streams, socket, leave, letOpen: opening.open };
+    }
+
+    test('that is still being opened leaves no stream open', async () => {
+      const { streams, leave, letOpen } = await reading(1);
+      await leave();
+      letOpen();
+      await expect.poll(() => streams.closed, PATIENTLY).toBe(1);
+    });
+
+    test('with more requests queued on its connection leaves no stream open', async () => {
+      const { call, streams, socket, leave, letOpen } = await reading(3);
+      letOpen();
+      await once(socket, 'readable');
+      await leave();
+      await expect.poll(() => streams.closed, PATIENTLY).toBe(1);
+      await call('GET /health');
+      expect(streams.asked).toBe(1);
+    });
   });
 
   // Only Linux lists a process's open files.
