@@ -2,10 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { hasCode, MediaError } from '../../sdk/errors.js';
 import type { FileHandle, FileStore } from '../../sdk/index.js';
+import { type Content, putPinned } from '../media/media-context.js';
+import { sniffMime } from '../media/sniff.js';
 import type { Backend } from '../store/backend.js';
 import { sha256 } from '../store/bytes.js';
 import { type FileRow, type FileRowQuery, filesHolder } from '../store/file-rows.js';
 import { identifierSchema, parseInput } from '../store/identifiers.js';
+import { mimeSchema } from '../store/media-store.js';
 import { pinFor } from '../store/pins.js';
 import type { SessionRecord } from '../store/session-directory.js';
 import { fileHandle } from './file-handle.js';
@@ -34,6 +37,12 @@ const fileSchema = z.object({
   namespace: optionalIdentifier,
   allowed: z.boolean().default(false),
 });
+
+/** The store keeps its first type for everyone, so one sender's wrong label must stay on that sender's row. */
+async function storedType(content: Content, declared: string): Promise<string> {
+  const sniffed = content instanceof Uint8Array ? await sniffMime(content) : undefined;
+  return sniffed && /^(image|audio)\//.test(sniffed) ? sniffed : declared;
+}
 
 /**
  * Files as rows that point at content-addressed bytes. A session holds one reference to each content
@@ -112,11 +121,17 @@ export function createFileStore(backend: Backend, sessions: SessionLocks): FileS
   const files: ForkableFileStore = {
     async put(name, mimeType, data, options) {
       const file = parseInput(fileSchema, { ...options, name }, 'The file');
+      parseInput(mimeSchema, mimeType, 'The type');
       await refuseIfDeleting(file.sessionId);
       const pin = pinFor();
       try {
         const content = data instanceof Uint8Array ? data : ReadableStream.from(data);
-        const { id: mediaId, size } = await store.put(content, mimeType, undefined, { sessionId: pin });
+        const { id: mediaId, size } = await putPinned(
+          backend,
+          pin,
+          content,
+          await storedType(content, mimeType),
+        );
         const createdAt = new Date().toISOString();
         const row: FileRow = { ...file, id: randomUUID(), mediaId, mimeType, size, createdAt };
         const replaced = await underLock(row.sessionId, async () =>

@@ -10,6 +10,7 @@ import type { SessionRecord } from '../../runtime/store/session-directory.js';
 import { fileStoreContract } from '../../runtime/testing/file-store-contract.js';
 import type { FileOptions, FileStore } from '../../sdk/index.js';
 import { backends, durableBackends, openStore } from '../support/backends.js';
+import { thirdParty } from '../support/rig.js';
 import { all, MIB } from './fixtures.js';
 import { openRuntime } from './open-runtime.js';
 
@@ -112,4 +113,10 @@ test.each(durableBackends)('processes on $name cannot jointly pass the quota', a
   await replies();
   for (const child of children) child.send('go');
   expect((await replies()).flat().sort()).toEqual([...Array(5).fill('session-quota'), 'stored']);
+});
+
+test('a streamed file reaches a third-party store as bytes, which is all that it must take', async () => {
+  const { files } = await openRuntime({ store: thirdParty(createMemoryMediaStore()) });
+  const file = await files.put(undefined, 'text/plain', new Blob(['streamed']).stream());
+  expect(await text(file.stream())).toBe('streamed');
 });

@@ -102,3 +102,11 @@ test("a host's store gets the partition token, and needs no ranges of its own", 
   });
   for (const path of ['~bob', 'xalice']) expect((await call(`GET /media/${path}/f`)).status).toBe(404);
 });
+
+test("a wrong label on an attachment is not the type of someone else's upload of the same bytes", async () => {
+  const api = await openApp();
+  const [{ fileId }] = (await post(api, photo(samplePng(), 'text/html'))).body.content;
+  await api.newSession('other');
+  expect((await api.upload('other')).body.mime).toBe('image/png');
+  expect((await api.call(`HEAD /media/${fileId}`)).headers.get('content-type')).toBe('text/html');
+});

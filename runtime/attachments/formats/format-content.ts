@@ -4,7 +4,7 @@ import { canonicalMime } from '../../media/mime.js';
 import { armFor } from '../arm-for.js';
 
 /** One provider's blocks. `media` gives `undefined` for what the provider cannot carry. */
-export interface ContentFormat<Block> {
+interface ContentFormat<Block> {
   text(text: string): Block;
   media(media: InlineMedia): Block | undefined;
 }
