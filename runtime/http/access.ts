@@ -1,4 +1,5 @@
 import type { Context } from 'hono';
+import { isSameSession } from '../sessions/live-session.js';
 import { matchesHash } from '../sessions/owner-token.js';
 import { checkedSessionId } from '../sessions/session.js';
 import { sha256 } from '../store/bytes.js';
@@ -57,11 +58,11 @@ export function createAccess({ profile, operatorToken }: Settings, directory: Se
       if (session.state !== 'active') throw sessionEnded(session.id);
       return session;
     },
-    whileOwned: (c, { id, incarnation }, work) =>
-      directory.withLock(id, async () => {
-        const stored = await directory.get(id);
+    whileOwned: (c, session, work) =>
+      directory.withLock(session.id, async () => {
+        const stored = await directory.get(session.id);
         if (stored) requireOwner(c, stored);
-        if (stored?.state !== 'active' || stored.incarnation !== incarnation) throw sessionEnded(id);
+        if (!isSameSession(stored, session)) throw sessionEnded(session.id);
         return work();
       }),
   };

@@ -29,6 +29,14 @@ export async function deleteSession(stores: SessionStores, session: SessionRecor
   );
 }
 
+/** Leaves a later session with the same id alone, and finishes a deletion that a crash cut short. */
+export function deleteIncarnation(stores: SessionStores, { id, incarnation }: SessionRecord): Promise<void> {
+  return stores.directory.withLock(id, async () => {
+    const stored = await stores.directory.get(id);
+    if (stored?.incarnation === incarnation) await deleteSession(stores, stored);
+  });
+}
+
 /** Runs under the session's lock. Where the id is free, it clears what a crash left of its last holder. */
 export async function activeSession(stores: SessionStores, id: string): Promise<SessionRecord | null> {
   const session = await stores.directory.get(id);

@@ -1,4 +1,5 @@
 import type { MediaRef, Metadata } from '../../sdk/index.js';
+import type { SessionRow } from '../store/session-directory.js';
 
 /** Visits every object inside a JSON value. It keeps its own stack, since a host's records may be of any depth. */
 export function* objectsIn(value: unknown): Iterable<Metadata> {
@@ -21,4 +22,9 @@ export function findRefs(value: unknown): MediaRef[] {
     }
   }
   return refs;
+}
+
+/** The files that records name. A host that writes its own records may spell an id in capitals. */
+export function idsIn(rows: readonly SessionRow[]): string[] {
+  return rows.flatMap(({ value }) => findRefs(value).map(({ id }) => id.toLowerCase()));
 }

@@ -1,7 +1,7 @@
 import type { MediaRef } from '../../sdk/index.js';
 import type { LiveSession } from '../media/caller.js';
 import { pinFor, releasePin } from '../store/pins.js';
-import { findRefs } from './find-refs.js';
+import { idsIn } from './find-refs.js';
 import { type ImportSource, stageFiles } from './import-files.js';
 import type { SessionStores } from './live-session.js';
 
@@ -25,7 +25,7 @@ export async function writeIndex(
     ...before.filter(({ key }) => !refs.has(key)).map(({ key }) => ({ collection, key })),
     ...[...refs].map(([key, value]) => ({ collection, key, value })),
   ]);
-  return findRefs(before).map(({ id }) => id);
+  return idsIn(before);
 }
 
 export function claimImported(
@@ -41,7 +41,7 @@ async function dropUnused(stores: SessionStores, sessionId: string, ids: readonl
   if (ids.length === 0) return;
   const rows = await stores.directory.records(sessionId, { limit: MAX_SCANNED_ROWS + 1 });
   if (rows.length > MAX_SCANNED_ROWS) return;
-  const used = new Set(findRefs(rows).map(({ id }) => id));
+  const used = new Set(idsIn(rows));
   for (const id of ids) if (!used.has(id)) await stores.backend.store.removeRef(id, sessionId);
 }
 
@@ -75,11 +75,8 @@ export async function syncMedia(
       unclaimed = false;
       await releaseKeptPins(stores, session.id, collection);
       const kept = new Set([...refs.values()].map(({ id }) => id));
-      await dropUnused(
-        stores,
-        session.id,
-        before.filter((id) => !kept.has(id)),
-      );
+      const gone = before.filter((id) => !kept.has(id));
+      await dropUnused(stores, session.id, gone);
     });
     return Object.fromEntries(refs);
   } finally {

@@ -7,7 +7,7 @@ import { type ImportSource, stageFiles } from './import-files.js';
 import { claimImported, DEFAULT_IMPORT_COLLECTION, writeIndex } from './import-media.js';
 import { newSessionRecord, type SessionStores } from './live-session.js';
 
-export interface Opening {
+interface Opening {
   plugins?: readonly string[];
   /** Imported only into a new session. */
   media?: ImportSource;

@@ -5,11 +5,11 @@ import { identifierSchema, parseInput } from '../store/identifiers.js';
 import type { RecordChange, SessionRecord } from '../store/session-directory.js';
 import { rethrowAsStoreError } from '../store/store-error.js';
 import { commit, readRecords } from './commit.js';
-import { deleteSession } from './delete-session.js';
+import { deleteIncarnation } from './delete-session.js';
 import { forkSession } from './fork-session.js';
 import type { ImportSource } from './import-files.js';
 import { DEFAULT_IMPORT_COLLECTION, syncMedia } from './import-media.js';
-import { isSameSession, liveSession, sessionIdSchema } from './live-session.js';
+import { liveSession, sessionIdSchema } from './live-session.js';
 import { newOwnerToken } from './owner-token.js';
 import { type ContextOptions, createPluginContext, type Parts } from './plugin-context.js';
 import { runAction } from './run-action.js';
@@ -58,10 +58,9 @@ export async function hostCall<T>({ lifecycle }: Parts, work: () => Promise<T>):
 export function createSession(parts: Parts, record: SessionRecord): Session {
   const { directory } = parts;
   const session = liveSession(directory, record);
-  const { id } = record;
 
   return {
-    id,
+    id: record.id,
     context: (pluginId, options = {}) => createPluginContext(parts, session, pluginId, checked(options)),
     run: async (action, input, options = {}) => runAction(parts, session, action, input, checked(options)),
     commit: (changes) => hostCall(parts, () => commit(parts, session, changes)),
@@ -82,12 +81,6 @@ export function createSession(parts: Parts, record: SessionRecord): Session {
           return token;
         }),
       ),
-    delete: () =>
-      hostCall(parts, () =>
-        directory.withLock(id, async () => {
-          const stored = await directory.get(id);
-          if (isSameSession(stored, record)) await deleteSession(parts, stored);
-        }),
-      ),
+    delete: () => hostCall(parts, () => deleteIncarnation(parts, record)),
   };
 }

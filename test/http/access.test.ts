@@ -4,7 +4,7 @@ import { samplePng } from '../../runtime/testing/sample-media.js';
 import { openStore, sqlite } from '../support/backends.js';
 import { OPERATOR, openApp, PROFILES, type Sent } from './harness.js';
 
-const CREDENTIALS = ['none', 'wrong', 'stranger', 'media token', 'owner', 'operator'] as const;
+const CREDENTIALS = ['none', 'wrong', 'stranger', 'replaced', 'media token', 'owner', 'operator'] as const;
 const ANYONE = CREDENTIALS;
 const OWNER = ['owner', 'operator'];
 const image = { body: samplePng(), headers: { 'content-type': 'image/png' } };
@@ -23,6 +23,7 @@ const ROUTES: [string, number, readonly string[], Sent?, string[]?][] = [
   ['GET /api/media/:id', 200, ANYONE],
   ['HEAD /api/media/:id', 200, ANYONE],
   ['GET /media/:fileId', 200, ANYONE],
+  ['HEAD /media/:fileId', 200, ANYONE],
   ['GET /media/:partition/:fileId', 404, ANYONE],
   ['POST /api/media/cleanup', 200, ['operator'], {}, ['commercial']],
   ['GET /api/media/library', 200, [], {}, HOSTED],
@@ -52,8 +53,9 @@ describe.each(Object.entries(PROFILES))('the %s profile', (name, options) => {
         none: undefined,
         wrong: 'not-a-token',
         stranger: await api.newSession('other'),
+        replaced: api.owner,
         'media token': api.url.split('token=')[1],
-        owner: api.owner,
+        owner: await (await api.runtime.openSession('s')).issueOwnerToken(),
         operator: OPERATOR,
       }[credential];
       const { status, body } = await api.call(api.filled(route), { ...sent, token });

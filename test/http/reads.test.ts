@@ -5,6 +5,7 @@ import { Hono } from 'hono';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createHttpApp } from '../../runtime/http/index.js';
 import { createMediaTokens } from '../../runtime/http/media-token.js';
+import type { SessionRecord } from '../../runtime/index.js';
 import type { MediaStore } from '../../sdk/index.js';
 import { backends, openStore, sqlite } from '../support/backends.js';
 import { hasS3, postgresWithS3 } from '../support/s3.js';
@@ -190,6 +191,13 @@ describe('a signed URL', () => {
     await api.newSession('s');
     await api.store.addRef(id, 's');
     expect((await api.call(`GET ${url}`)).status).toBe(404);
+  });
+
+  test('stops working as soon as a deletion of its session begins', async () => {
+    const { call, stored, directory } = await openApp();
+    const { url } = await stored(CONTENT);
+    await directory.save({ ...((await directory.get('s')) as SessionRecord), state: 'deleting' });
+    expect((await call(`GET ${url}`)).status).toBe(404);
   });
 
   test('opens no other file, and no change to its token passes', async () => {

@@ -139,3 +139,21 @@ test('rate limits count for each session and kind, spare the owner from stranger
   vi.advanceTimersByTime(15_000);
   expect((await call(RUN, { token })).status).toBe(200);
 });
+
+test.each(['fork', 'actions/test/run', 'messages'])(
+  'a token that is replaced while the body of %s arrives no longer counts',
+  async (route) => {
+    const action = vi.fn();
+    const { call, runtime, directory, owner: token } = await openApp({ tier: 'demo', action });
+    const json = route === 'messages' ? { content: [{ type: 'text', text: 'late' }] } : {};
+    async function pull(controller: ReadableStreamDefaultController) {
+      await (await runtime.openSession('s')).issueOwnerToken();
+      controller.enqueue(Buffer.from(JSON.stringify(json)));
+      controller.close();
+    }
+    const body = new ReadableStream({ pull }, { highWaterMark: 0 });
+    expect((await call(`POST /api/sessions/s/${route}`, { token, body })).status).toBe(401);
+    expect([action.mock.calls, await directory.records('s')]).toEqual([[], []]);
+    expect(await directory.list()).toHaveLength(1);
+  },
+);

@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { SessionRecord } from '../../runtime/index.js';
 import { samplePng, sampleWav } from '../../runtime/testing/sample-media.js';
@@ -87,4 +88,31 @@ describe.each(backends)('while an upload is being stored on $name', (backend) =>
     expect(status).toBe(201);
     expect(await store.listRefs()).toMatchObject([{ sessionId: 's' }]);
   });
+});
+
+test('whatever follows a signature, and whatever it is called, an upload is a raster image or gets 415', async () => {
+  const { upload } = await openApp();
+  const signature = fc.constantFrom(
+    '',
+    'BM',
+    'II*\0',
+    'PK\x03\x04',
+    'ID3',
+    'RIFF',
+    '\0\0\0\x18ftypavif',
+    '<?xml ',
+    '<svg',
+  );
+  const type = fc.string().map((rest) => `image/${rest}`);
+  const property = fc.asyncProperty(
+    signature,
+    fc.uint8Array({ minLength: 1, size: 'medium' }),
+    type,
+    async (head, rest, declared) => {
+      const sent = { body: Buffer.concat([Buffer.from(head), rest]), headers: { 'content-type': declared } };
+      const { status, body } = await upload('s', sent);
+      expect(`${status} ${body.mime ?? body.code}`).toMatch(/^(201 image\/(?!svg)|415 unsupported-type)/);
+    },
+  );
+  await fc.assert(property, { seed: 5, numRuns: 300 });
 });

@@ -103,3 +103,12 @@ it('keeps every reference when the session has too many records to scan', async 
   await session.importMedia(files('b'));
   expect(await heldBy(store, 's')).toHaveLength(2);
 });
+
+it("keeps a reference that a host's own record spells in capitals", async () => {
+  const sessions = backendOf(createMemoryMediaStore()).openDirectory(1000);
+  const { session, store } = await rig({ sessions });
+  const { a } = await session.importMedia(files('a'));
+  await sessions.write('s', [{ collection: 'own', key: 'k', value: { ...a, id: a?.id.toUpperCase() } }]);
+  await session.importMedia([]);
+  expect(await heldBy(store, 's')).toEqual([a?.id]);
+});

@@ -94,6 +94,15 @@ describe.each(backends)('a session on $name', (backend) => {
     expect((await failure(fork.fork('child'))).code).toBe('CONFLICT');
   });
 
+  it('gives an id to only one of two forks that ask together', async () => {
+    const { runtime, session } = await rig({ backend });
+    const parents = [session, await runtime.openSession('t')];
+    const forks = await Promise.allSettled(parents.map((parent) => parent.fork('child')));
+    expect(forks.filter(({ status }) => status === 'rejected')).toMatchObject([
+      { reason: { code: 'CONFLICT' } },
+    ]);
+  });
+
   it('leaves nothing to a session that is rebuilt under its id', async () => {
     const { ctx, session, runtime, store } = await rig({ backend });
     const { refs } = await ctx.images.generate({ prompt: 'boats' });
@@ -145,6 +154,18 @@ describe("with a host's own directory", () => {
     expect(await runtime.getSession('s')).toBeNull();
     expect(await (await contextIn('s')).media.list()).toEqual([]);
     expect(logger.warn).toHaveBeenCalledWith({ sessionId: 's', reason: 'down' }, expect.any(String));
+  });
+
+  it('shows nobody a fork before its records are there', async () => {
+    const real = ownDirectory();
+    const seen = [];
+    async function write(id, changes) {
+      seen.push(await runtime.getSession(id));
+      return real.write(id, changes);
+    }
+    const { session, runtime } = await rig({ sessions: { ...real, write } });
+    await session.fork('child');
+    expect(seen).toEqual([null]);
   });
 
   it('leaves no half fork, and finishes a deletion that a crash cut short', async () => {

@@ -21,6 +21,8 @@ export function actionRoutes(
     }
     rateLimit.actions(id);
     const input = await readJson(c);
+    // A body can take minutes to arrive, and the token may have been replaced since.
+    await access.activeSession(c, id);
     return progressReply(c, (options) => createSession(internals, session).run(name, input, options));
   });
 }

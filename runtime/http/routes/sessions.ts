@@ -2,13 +2,14 @@ import { randomUUID } from 'node:crypto';
 import type { Context, Hono } from 'hono';
 import { z } from 'zod';
 import { refuseUnknownPlugins } from '../../create-runtime.js';
-import { deleteSession } from '../../sessions/delete-session.js';
+import { deleteIncarnation } from '../../sessions/delete-session.js';
 import { forkSession } from '../../sessions/fork-session.js';
 import { liveSession, sessionIdSchema } from '../../sessions/live-session.js';
 import { openSession } from '../../sessions/open-session.js';
 import { newOwnerToken } from '../../sessions/owner-token.js';
 import { hostCall } from '../../sessions/session.js';
 import { parseInput } from '../../store/identifiers.js';
+import { rethrowFromStore } from '../failure.js';
 import type { Kit } from '../kit.js';
 
 const forkSchema = z.strictObject({
@@ -24,7 +25,7 @@ function created(c: Context, id: string, ownerToken: string): Response {
 }
 
 export function sessionRoutes(app: Hono, { internals, access, rateLimit, readJson }: Kit): void {
-  const { directory } = internals;
+  const { directory, lifecycle } = internals;
 
   app.post('/api/sessions', async (c) => {
     access.requireOperator(c);
@@ -41,19 +42,14 @@ export function sessionRoutes(app: Hono, { internals, access, rateLimit, readJso
     rateLimit.actions(parent.id);
     const { id } = parseInput(forkSchema, await readJson(c), 'The body');
     const { token, hash } = newOwnerToken();
-    await hostCall(internals, () => forkSession(internals, liveSession(directory, parent), id, hash));
+    const fork = (): Promise<unknown> => forkSession(internals, liveSession(directory, parent), id, hash);
+    await lifecycle.track(access.whileOwned(c, parent, fork)).catch(rethrowFromStore);
     return created(c, id, token);
   });
 
-  // Also takes a session that is being deleted, and so finishes what a crash cut short.
   app.delete('/api/sessions/:id', async (c) => {
-    const { id, incarnation } = await access.ownedSession(c, c.req.param('id'));
-    await hostCall(internals, () =>
-      directory.withLock(id, async () => {
-        const stored = await directory.get(id);
-        if (stored?.incarnation === incarnation) await deleteSession(internals, stored);
-      }),
-    );
+    const session = await access.ownedSession(c, c.req.param('id'));
+    await hostCall(internals, () => deleteIncarnation(internals, session));
     return c.body(null, 204);
   });
 }

@@ -48,7 +48,7 @@ export const cleanupSchema = z.strictObject({
 
 export type LibraryQuery = z.input<typeof libraryQuerySchema>;
 export type RemovalRequest = z.input<typeof removalSchema>;
-export type CleanupRequest = z.input<typeof cleanupSchema>;
+type CleanupRequest = z.input<typeof cleanupSchema>;
 
 export interface LibraryPage extends Listing {
   /** How many files pass the filter. */

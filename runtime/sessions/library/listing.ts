@@ -3,9 +3,9 @@ import type { ReferenceScan, ScanGap, ScannedFile, Usage } from './reference-sca
 
 export const FILE_KINDS = ['image', 'audio', 'video', 'other'] as const;
 
-export type FileKind = (typeof FILE_KINDS)[number];
+type FileKind = (typeof FILE_KINDS)[number];
 
-export interface LibraryItem {
+interface LibraryItem {
   id: string;
   mime: string;
   kind: FileKind;

@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
 import type { MediaAssetRecord } from '../../../sdk/index.js';
 import { sessionBehind } from '../../store/file-rows.js';
-import { findRefs } from '../find-refs.js';
+import { idsIn } from '../find-refs.js';
 import type { SessionStores } from '../live-session.js';
 
 export type Usage = 'used' | 'unused' | 'held' | 'unknown';
@@ -69,7 +69,7 @@ export async function scanReferences(
     try {
       const rows = await directory.records(sessionId, { limit: scanLimit + 1 });
       if (rows.length > scanLimit) gaps.push({ sessionId, reason: 'over-limit' });
-      for (const { value } of rows) for (const { id } of findRefs(value)) hold(id.toLowerCase(), sessionId);
+      for (const id of idsIn(rows)) hold(id, sessionId);
     } catch (error) {
       logger.warn({ sessionId, reason: messageOf(error) }, "could not scan a session's records");
       gaps.push({ sessionId, reason: 'unreadable' });

@@ -2,7 +2,7 @@ import type { MediaStore } from '../../../sdk/index.js';
 import { type ReferenceScan, refuseIfIncomplete } from './reference-scan.js';
 
 /** `claimed`: it was unused in the scan, and a session or a write took it before the deletion. */
-export type SkipReason = 'not_found' | 'in_use' | 'held' | 'claimed';
+type SkipReason = 'not_found' | 'in_use' | 'held' | 'claimed';
 
 export interface Removal {
   deletedIds: string[];
