@@ -14,6 +14,8 @@ export default defineConfig({
     include: ['test/**/*.test.ts'],
     setupFiles: ['test/support/loopback-only.ts'],
     globalSetup: 'test/support/global-setup.ts',
+    // Most tests wait for a server or a lease, so more workers than cores pay off.
+    maxWorkers: 3,
     testTimeout: 60_000,
     hookTimeout: 120_000,
   },

@@ -1,7 +1,9 @@
+import { isMediaError, MediaError } from '../../sdk/errors.js';
 import type { MediaRef, Usage } from '../../sdk/index.js';
 import type { Pricing } from '../config/slot.js';
 import { checkMedia } from '../media/check-media.js';
 import type { Transport } from '../net/contract.js';
+import { redact } from '../net/redact.js';
 import { gather } from '../store/bytes.js';
 import { fileCount, type Job } from './job.js';
 import type { Finished, Output } from './wire-reply.js';
@@ -17,11 +19,14 @@ export async function checkOutput(
   signal: AbortSignal,
 ): Promise<CheckedFile> {
   const family = slot.kind === 'image' ? 'image' : 'audio';
-  if ('bytes' in output) return checkMedia(family, output.bytes, output.mime);
-  return transport.download(
-    output.url,
-    { slot, signal, maxBytes: MAX_RESULT_BYTES },
-    async ({ body, mime }) => checkMedia(family, await gather(body), output.mime ?? mime),
+  const check = (bytes: Uint8Array, mime?: string): Promise<CheckedFile> =>
+    checkMedia(family, bytes, mime).catch((error: unknown) => {
+      // The message quotes the text that came in place of media, which may quote the key.
+      throw isMediaError(error) ? new MediaError(error.code, redact(error.message, slot), error) : error;
+    });
+  if ('bytes' in output) return check(output.bytes, output.mime);
+  return transport.download(output.url, { slot, signal, maxBytes: MAX_RESULT_BYTES }, async ({ body, mime }) =>
+    check(await gather(body), output.mime ?? mime),
   );
 }
 
