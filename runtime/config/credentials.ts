@@ -4,7 +4,7 @@ import { isLocalAddress } from './local-address.js';
 import { BUILT_IN_WIRES, KEYLESS_WIRES, KNOWN_PROVIDERS } from './providers.js';
 import type { Report } from './report.js';
 import type { Slot, SlotSummary } from './slot.js';
-import { describeUnset, type Env, readVariable } from './variables.js';
+import { describeUnset, type Env, lookalikeOf, readVariable, reportUnreplaced } from './variables.js';
 
 type Target = Partial<Pick<Slot, 'provider' | 'baseUrl' | 'wireId' | 'apiKey'>> & Pick<Slot, 'headers'>;
 type Key = Pick<Slot, 'apiKey'> & Pick<SlotSummary, 'key' | 'keyVariable'>;
@@ -43,6 +43,16 @@ function needsKey({ provider = '', baseUrl, wireId = '', headers }: Target): boo
   );
 }
 
+/** On a local address a key is optional, so a slip in either name would otherwise lose it in silence. */
+function warnOfLostKey(target: Target, variable: string, env: Env, report: Report): void {
+  if (/^_|__API_KEY$/.test(variable)) {
+    const cause = `starts or ends with neither an ASCII letter nor a digit, so its key is read from ${variable}.`;
+    report.warning('provider', `${cause} Correct the name, or write apiKey = "\${NAME}".`);
+  } else if (!needsKey(target) && lookalikeOf(env, variable)) {
+    report.warning('apiKey', `comes from ${describeUnset(env, variable)}.`);
+  }
+}
+
 /** The slot's own `apiKey`, else the provider's variable. `namedVariable` is the one that `apiKey` refers to. */
 export function readKey(target: Target, namedVariable: string | undefined, env: Env, report: Report): Key {
   if (report.hasError('apiKey')) return { key: 'missing', keyVariable: namedVariable };
@@ -53,10 +63,9 @@ export function readKey(target: Target, namedVariable: string | undefined, env: 
   const keyVariable = target.apiKey === undefined ? providerVariable : namedVariable;
   const apiKey = target.apiKey ?? (keyVariable && readVariable(env, keyVariable));
 
-  // On a local address a key is optional, so a stray character would otherwise lose it in silence.
-  if (target.apiKey === undefined && !apiKey && /^_|__API_KEY$/.test(keyVariable ?? '')) {
-    const cause = `starts or ends with neither an ASCII letter nor a digit, so its key is read from ${keyVariable}.`;
-    report.warning('provider', `${cause} Correct the name, or write apiKey = "\${NAME}".`);
+  if (target.apiKey === undefined && keyVariable) {
+    if (apiKey) reportUnreplaced(apiKey, 'apiKey', env, report);
+    else warnOfLostKey(target, keyVariable, env, report);
   }
   if (apiKey) {
     if (/^[\x21-\x7e]+$/.test(apiKey)) return { apiKey, key: 'set', keyVariable };

@@ -5,9 +5,9 @@ import { nearest } from './near-miss.js';
 import { type Outline, readOutline } from './outline.js';
 import { parseDocument, readDocument } from './read-document.js';
 import { readSlot, type SlotReading } from './read-slot.js';
-import { errorsOf } from './report.js';
-import type { Config, Slot } from './slot.js';
-import { KINDS, kindNamed } from './slot-kind.js';
+import { createReport, errorsOf } from './report.js';
+import type { Config, ConfigProblem, Slot } from './slot.js';
+import { KINDS, kindMeantBy, kindNamed } from './slot-kind.js';
 import type { Env } from './variables.js';
 
 const DEFAULT_CONCURRENCY = 4;
@@ -26,6 +26,17 @@ export async function loadConfig(source: string | { toml: string }, env: Env): P
 
   // A broken default is still the default: another slot never takes over a call, and its bill, unasked.
   const defaults = new Map(KINDS.map((kind) => [kind, defaultSlot(readings, kind)]));
+
+  const overlooked = outline.tables.flatMap(([name, table]): ConfigProblem[] => {
+    const kind = kindMeantBy(name);
+    if (!kind || defaults.get(kind) || byName.has(name) || 'tag' in table) return [];
+    const report = createReport(name);
+    report.warning(
+      'tag',
+      `is not set, so this counts as a text model's slot. Set tag = "${kind}" to use it.`,
+    );
+    return report.problems;
+  });
 
   function resolve(kind: MediaKind, presetId?: string): Slot {
     const reading = presetId === undefined ? defaults.get(kind) : byName.get(presetId);
@@ -46,7 +57,7 @@ export async function loadConfig(source: string | { toml: string }, env: Env): P
     directory: isFile ? dirname(label) : process.cwd(),
     plugins: outline.plugins,
     slots: readings.map(({ summary }) => summary),
-    problems: [outline, ...readings].flatMap(({ problems }) => problems),
+    problems: [outline, ...readings].flatMap(({ problems }) => problems).concat(overlooked),
     resolve,
   };
 }
@@ -85,7 +96,9 @@ function explainAbsence(
   const usable = readings.filter(({ summary }) => summary.kind === kind).map(({ summary }) => summary.name);
   const mediaNames = new Set(readings.map(({ summary }) => summary.name));
   const untagged = outline.tables.map(([name]) => name).filter((name) => !mediaNames.has(name));
-  const meant = nearest(presetId ?? kind, [...usable, ...untagged]);
+  const meant =
+    nearest(presetId ?? kind, [...usable, ...untagged]) ??
+    untagged.find((name) => presetId === undefined && kindMeantBy(name) === kind);
 
   let remedy = `Add a [covel.${presetId ?? kind}] table with a provider and a model.`;
   if (meant && untagged.includes(meant)) {

@@ -16,6 +16,8 @@ const LIKELY_CAUSES: [RegExp, string][] = [
   [/\\/, "Put text with backslashes in single quotes, as in 'C:\\folder'."],
   [/=\s*(True|False|TRUE|FALSE)\b/, 'Write true and false in lower case.'],
   [/^[^=]*=[ \t]*(?!true|false)[a-z$]/i, 'Put text in double quotes, as in model = "name".'],
+  [/^\s*(;|\/\/)|["\]}\d]\s+(;|\/\/)/, 'Start a comment with #.'],
+  [/=\s*\d[\d.]*(,\d| \d| ?[a-z%])/i, 'Write a bare number, such as 120000 or 1.5, and put text in quotes.'],
   [/^\s*\w+\s*:/, 'Write key = "value", with an equals sign.'],
 ];
 

@@ -21,6 +21,9 @@ import { type Env, expandVariables, variablesIn } from './variables.js';
 /** Long enough for a queue at a busy provider, or a large picture on a home GPU. */
 const DEFAULT_TIMEOUT_MS = 600_000;
 
+/** What the OpenAI wires append. Providers' consoles show addresses that end in it. */
+const OPENAI_ENDPOINT = /\/(images\/(generations|edits)|audio\/(speech|transcriptions))(?=$|\?)/;
+
 export interface SlotReading {
   summary: SlotSummary;
   problems: ConfigProblem[];
@@ -138,6 +141,9 @@ function chooseBaseUrl({ settings, report, wasTried }: Draft, wireId = ''): stri
   if (baseUrl?.includes('?') && BUILT_IN_WIRES.has(wireId) && !wireId.startsWith('openai-')) {
     report.error('baseUrl', `has a query string, but "${wireId}" appends a path to it. Remove the query.`);
   }
+  const [endpoint] = (wireId.startsWith('openai-') && baseUrl?.match(OPENAI_ENDPOINT)) || [];
+  if (endpoint)
+    report.error('baseUrl', `ends in ${endpoint}, but "${wireId}" appends its own path. Remove that part.`);
   if (wasTried('baseUrl') || !provider) return baseUrl;
   const known = KNOWN_PROVIDERS.get(provider);
   if (!known && BUILT_IN_WIRES.has(wireId)) {

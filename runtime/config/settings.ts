@@ -8,6 +8,7 @@ import type { Report } from './report.js';
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const text = z.string('must be text in quotes, and not empty').trim().min(1);
+const identifier = text.regex(/^[^\p{Cc}\p{Cf}]*$/u, 'has an invisible character in it. Type it again');
 const count = z.int('must be a whole number from 1 up, without quotes').min(1);
 const amount = z.number('must be a number above 0, without quotes').positive();
 const price = z.number('must be a number from 0 up, without quotes or a currency sign').min(0);
@@ -33,14 +34,14 @@ const origin = address
   .transform((url) => url.origin);
 
 export const SLOT_FIELDS = {
-  provider: text.toLowerCase(),
-  model: text,
+  provider: identifier.toLowerCase(),
+  model: identifier,
   baseUrl,
   apiKey: z.string('must be text in quotes').trim(),
   headers: table,
   protocol: text,
   providerRequestMetadata: table,
-  imageApi: text,
+  imageApi: identifier,
   defaults: table,
   timeoutMs: count.max(MAX_TIMER_MS, `must be at most ${MAX_TIMER_MS} (24 days)`),
   concurrency: count,
@@ -58,7 +59,12 @@ export const PLUGIN_FIELDS = {
   plugins: z.array(text, 'must be a list, such as ["storybook", "./my-plugin"]'),
 };
 
-export const ROUTING_FIELDS = { imageWire: text, speechWire: text, transcriptionWire: text, musicWire: text };
+export const ROUTING_FIELDS = {
+  imageWire: identifier,
+  speechWire: identifier,
+  transcriptionWire: identifier,
+  musicWire: identifier,
+};
 
 type Fields = Record<string, z.ZodType>;
 type FieldsFor<Input> = { [Key in Exclude<keyof Input, 'prompt' | 'text'>]-?: z.ZodType<Input[Key]> };

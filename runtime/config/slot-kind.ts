@@ -7,6 +7,12 @@ export const KINDS: readonly MediaKind[] = ['image', 'speech', 'transcription', 
 export const ROUTING_KEYS: readonly string[] = KINDS.map(routingKey);
 
 const TEXT_TAGS = ['text', 'embedding'];
+const OTHER_NAMES = new Map<string, MediaKind>([
+  ['audio', 'speech'],
+  ['tts', 'speech'],
+  ['stt', 'transcription'],
+  ['transcribe', 'transcription'],
+]);
 
 export function routingKey(kind: MediaKind): string {
   return `${kind}Wire`;
@@ -14,6 +20,11 @@ export function routingKey(kind: MediaKind): string {
 
 export function kindNamed(word: string): MediaKind | undefined {
   return KINDS.find((kind) => kind === fold(word));
+}
+
+/** The kind that people mean by a name such as `images` or `tts`. */
+export function kindMeantBy(word: string): MediaKind | undefined {
+  return kindNamed(word.replace(/s$/i, '')) ?? OTHER_NAMES.get(fold(word));
 }
 
 function wordOf(value: unknown): string {
@@ -61,7 +72,7 @@ export function slotKind(name: string, table: Metadata, report: Report): MediaKi
   const written = wordOf(tag);
   const tagged = kindNamed(written);
   if (tagged) return tagged;
-  const meant = nearest(written, KINDS) ?? (['audio', 'tts'].includes(written) ? 'speech' : implied);
+  const meant = nearest(written, KINDS) ?? kindMeantBy(written) ?? implied;
   if (!meant || TEXT_TAGS.includes(written)) return 'text';
   report.error('tag', `must be one of ${KINDS.join(', ')}. Did you mean "${meant}"?`);
   return meant;

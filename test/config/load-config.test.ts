@@ -54,7 +54,10 @@ describe('a working slot', () => {
       maxTextLength = 80
       pricing = { perImage = 0.04, perCall = 0 }`;
     const config = await load(toml, { FARM_KEY: ' a"$&${HOST}\r\n' });
-    expect(config).toMatchObject({ problems: [], plugins: ['storybook', './gpu.lan'] });
+    expect(config).toMatchObject({
+      problems: [{ severity: 'warning', key: 'apiKey' }],
+      plugins: ['storybook', './gpu.lan'],
+    });
     expect(config.slots[0]).toMatchObject({ key: 'set', keyVariable: 'FARM_KEY' });
     expect(config.resolve('image')).toMatchObject({
       provider: 'my farm',
