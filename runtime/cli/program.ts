@@ -1,15 +1,23 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
 import { EXIT, type Invocation, type Shell } from './invocation.js';
-import { parseCount, parseDuration, parseNumber, parsePort, parseSize, parseTime } from './quantities.js';
+import {
+  parseCount,
+  parseDuration,
+  parseName,
+  parseNumber,
+  parsePort,
+  parseSize,
+  parseTime,
+} from './quantities.js';
 
 /** Imports a command only when it is the one to run, which keeps a cache hit quick. */
 type Loader = () => Promise<(invocation: Invocation<never>) => Promise<number>>;
 type Define = (usage: string, description: string, load: Loader) => Command;
 
 const JSON_FLAG = ['--json', 'print the result as JSON'] as const;
-const SESSION_FLAG = ['-s, --session <id>', 'the session that keeps the result', 'cli'] as const;
-const PORT_FLAG = ['-p, --port <number>', '0 takes any free one (default: 8787)', parsePort] as const;
+const SESSION_FLAG = ['--session <id>', 'the session that keeps the result', 'cli'] as const;
+const PORT_FLAG = ['--port <number>', '0 takes any free one (default: 8787)', parsePort] as const;
 const SCAN_FLAG = [
   '--scan-limit <count>',
   'the most records to read of one session',
@@ -27,7 +35,7 @@ function defineGeneration(define: Define): void {
   ): Command =>
     define(`${name} ${usage}`, description, async () => (await import('./commands/generate.js'))[name])
       .showHelpAfterError('Put text in quotes, and after -- if it starts with a dash. Or see --help.')
-      .option('-o, --out <path>', 'the file or folder to write; "-" is standard output')
+      .option('--out <path>', 'the file or folder to write; "-" is standard output')
       .option('--slot <name>', 'the slot in llm.toml')
       .option(...SESSION_FLAG)
       .option('--take <number>', 'another number is a new result, bought once and kept', parseCount)
@@ -69,13 +77,13 @@ function defineGeneration(define: Define): void {
   )
     .allowUnknownOption()
     .option('--out <folder>', 'write every file of the result there')
-    .option('--session <id>', SESSION_FLAG[1], SESSION_FLAG[2])
+    .option(...SESSION_FLAG)
     .option(...JSON_FLAG);
 }
 
 function defineUpkeep(define: Define): void {
   define('usage', 'total what was spent', async () => (await import('./commands/usage.js')).usage)
-    .option('-s, --session <id>', 'only this session')
+    .option('--session <id>', 'only this session')
     .option('--plugin <id>', 'only this plugin')
     .option('--slot <name>', 'only this slot')
     .option('--since <time>', 'from a date such as 2026-01-31, or a time ago such as 7d', parseTime)
@@ -96,7 +104,7 @@ function defineUpkeep(define: Define): void {
     .option(...JSON_FLAG);
 
   define('gc', 'delete the files that nothing uses', async () => (await import('./commands/gc.js')).gc)
-    .option('-y, --yes', 'really delete; without it, this is a dry run')
+    .option('--yes', 'really delete; without it, this is a dry run')
     .option('--older-than <duration>', 'only those older than this, such as 30d', parseDuration)
     .option('--keep-recent <size>', 'keep this much of the newest, such as 500MB', parseSize)
     .option('--max-size <size>', 'only until the whole store is this small', parseSize)
@@ -132,7 +140,7 @@ function defineCommands(define: Define): void {
   defineGeneration(define);
   defineUpkeep(define);
   define('serve', 'serve the HTTP routes', async () => (await import('./commands/serve.js')).serve)
-    .option('--host <address>', 'the address to listen on (default: 127.0.0.1)')
+    .option('--host <address>', 'the address to listen on (default: 127.0.0.1)', parseName)
     .option(...PORT_FLAG);
   define(
     'studio',
@@ -147,9 +155,9 @@ export async function runCli(argv: string[], shell: Shell): Promise<number> {
   const { version } = createRequire(import.meta.url)('mediawire/package.json') as { version: string };
   const program = new Command('mediawire')
     .description('Generates images, speech and music through the slots of llm.toml, and pays for each once.')
-    .version(version)
-    .option('--config <file>', 'the slots; .env is read from beside it (default: llm.toml)')
-    .option('--database <file>', 'the SQLite store (default: .mediawire/media.db)')
+    .version(version, '--version')
+    .option('--config <file>', 'the slots; .env is read from beside it (default: llm.toml)', parseName)
+    .option('--database <file>', 'the SQLite store (default: .mediawire/media.db)', parseName)
     .option('--verbose', 'log more, and show where an error arose')
     .exitOverride()
     .showHelpAfterError('Add --help to see the usage.')

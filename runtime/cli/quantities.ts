@@ -9,6 +9,12 @@ const MS_PER_UNIT: Record<string, number> = {
 };
 const SIZE_UNITS = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
 
+/** An empty one is usually a shell variable that is not set, and must not stand for the default. */
+export function parseName(text: string): string {
+  if (text.trim() !== '') return text;
+  throw new InvalidArgumentError('Give it a value, or leave the flag out.');
+}
+
 export function parseNumber(text: string): number {
   if (/^-?(\d+(\.\d*)?|\.\d+)$/.test(text.trim())) return Number(text);
   throw new InvalidArgumentError('Write a number, such as 2 or 1.5.');
@@ -51,7 +57,10 @@ export function parseTime(text: string): Date {
 /** In bytes. `MB` counts in thousands and `MiB` in 1,024s. */
 export function parseSize(text: string): number {
   const [, amount, prefix, binary] = /^(\d{1,15}(?:\.\d+)?) *(?:([kmgt])(i?))?b?$/i.exec(text.trim()) ?? [];
-  if (amount === undefined) throw new InvalidArgumentError('Write a size such as 500MB or 2GiB.');
+  // A bare 500 could mean files or megabytes, and as bytes it would select nearly everything.
+  if (amount === undefined || (/\d$/.test(text.trim()) && Number(amount) > 0)) {
+    throw new InvalidArgumentError('Write a size with its unit, such as 500MB or 2GiB.');
+  }
   const power = prefix ? 'kmgt'.indexOf(prefix.toLowerCase()) + 1 : 0;
   return Math.round(Number(amount) * (binary ? 1024 : 1000) ** power);
 }

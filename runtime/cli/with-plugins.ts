@@ -21,7 +21,7 @@ export interface Inspection {
 /** For commands that only look. It opens no database, and goes on past whatever fails to load. */
 export async function withPlugins(
   invocation: Invocation,
-  work: (inspection: Inspection) => number,
+  work: (inspection: Inspection) => number | Promise<number>,
 ): Promise<number> {
   const { env } = invocation;
   const settings = inspectSettings(invocation);
@@ -44,7 +44,7 @@ export async function withPlugins(
         .then(({ plugin, trust }) => parts.plugins.install(plugin, trust))
         .catch(record);
     }
-    return work({ settings, config, parts, failures });
+    return await work({ settings, config, parts, failures });
   } finally {
     await runtime.close();
   }

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { MediaError } from '../../sdk/errors.js';
 import type { MediaStore } from '../../sdk/index.js';
 import { loadConfig } from '../config/load-config.js';
 import { createRuntime } from '../create-runtime.js';
@@ -49,6 +50,10 @@ export async function withRuntime(
 export async function withStore(invocation: Invocation, work: Work): Promise<number> {
   const { tier, store } = readSettings(invocation);
   const isAbsent = 'path' in store && !existsSync(store.path);
+  // Otherwise a script that verifies a backup would pass on a mistyped path.
+  if (isAbsent && invocation.options.database) {
+    throw new MediaError('NOT_FOUND', `There is no store at ${store.path}. Check --database.`);
+  }
   if (isAbsent) invocation.terminal.note(`There is no store at ${store.path}.`);
   const opened = await openStore(isAbsent ? { path: ':memory:' } : store);
   return runWith(invocation, { config: { toml: '' }, tier, store: opened }, work);

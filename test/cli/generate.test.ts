@@ -38,14 +38,14 @@ test('several pictures get numbered names, and a folder gets names by id', async
 
 test('an extension that disagrees with the bytes is pointed out', async () => {
   await project();
-  expect((await mediawire(['image', 'x', '-o', 'a.jpg'])).err).toMatch(/a\.jpg holds image\/png.*\.png/);
-  expect((await mediawire(['image', 'x', '-o', 'a.PNG'])).err).toBe('');
+  expect((await mediawire(['image', 'x', '--out', 'a.jpg'])).err).toMatch(/a\.jpg holds image\/png.*\.png/);
+  expect((await mediawire(['image', 'x', '--out', 'a.PNG'])).err).toBe('');
 });
 
 test("a slot's warnings are shown when that slot is used", async () => {
   const { files } = await mockSetUp();
   enterProject({ ...files, 'llm.toml': `${files['llm.toml']}fallback = "image"` });
-  expect((await mediawire(['image', 'x', '-o', 'a.png'])).err).toBe('');
+  expect((await mediawire(['image', 'x', '--out', 'a.png'])).err).toBe('');
   expect((await mediawire(['image', 'x', '--slot', 'wan'])).err).toMatch(/^warning: .*"fallback"/);
 });
 
@@ -114,7 +114,7 @@ test("a provider's refusal is one sentence, with a stack only on request and nev
 
 test('progress shows on a terminal only, and is wiped before the result', async () => {
   await project();
-  const { err, out } = await mediawire(['image', 'x', '-o', 'a.png'], { isTTY: true });
+  const { err, out } = await mediawire(['image', 'x', '--out', 'a.png'], { isTTY: true });
   expect(err).toContain('Saving...');
   expect(err.endsWith('\r\x1b[K')).toBe(true);
   expect(out).toMatch(/^a\.png/);

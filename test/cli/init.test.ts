@@ -22,7 +22,7 @@ test.each([
 test('where mediawire is not installed, the starter is left unlisted, so that the rest works', async () => {
   enterProject();
   expect((await mediawire(['init'])).out).toContain('install mediawire here and add "./plugins/starter"');
-  expect((await mediawire(['music', 'a waltz', '--duration-seconds', '1', '-o', 'a.wav'])).out).toContain(
+  expect((await mediawire(['music', 'a waltz', '--duration-seconds', '1', '--out', 'a.wav'])).out).toContain(
     'generated',
   );
 });

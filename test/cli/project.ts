@@ -54,7 +54,7 @@ function capture(isTTY: boolean) {
 
 interface Surroundings {
   env?: Record<string, string>;
-  stdin?: string;
+  stdin?: string | Buffer;
   isTTY?: boolean;
 }
 

@@ -64,7 +64,7 @@ describe.each(durableBackends)('on $name', (backend) => {
 
     const plan = (await run('gc', '--delete-session', 'cli', '--json')).json();
     expect(plan).toMatchObject({ dryRun: true, deletedIds: [own.id], retained: 2 });
-    expect((await run('gc', '--delete-session', 'cli', '--json', '-y')).json()).toEqual({
+    expect((await run('gc', '--delete-session', 'cli', '--json', '--yes')).json()).toEqual({
       ...plan,
       dryRun: false,
     });
@@ -113,7 +113,7 @@ test('the store can be inspected while llm.toml is broken', async () => {
 });
 
 test('sizes, durations and times are read as people write them, and never guessed', () => {
-  expect(['10', '1.5 kb', '2GiB', '3M'].map(parseSize)).toEqual([10, 1500, 2 ** 31, 3e6]);
+  expect(['10B', '1.5 kb', '2GiB', '3M'].map(parseSize)).toEqual([10, 1500, 2 ** 31, 3e6]);
   expect(['90s', ' 2 H', '1w'].map(parseDuration)).toEqual([90_000, 7_200_000, 604_800_000]);
   expect(parseTime('2026-01-31T10:00+02:00').toISOString()).toBe('2026-01-31T08:00:00.000Z');
   for (const text of ['30', '1M', '01/02/2026', '2026-02-30', ''])

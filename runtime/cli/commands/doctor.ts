@@ -1,5 +1,11 @@
+import { messageOf } from '../../../sdk/errors.js';
 import { checkSlots } from '../../config/check-slots.js';
 import type { ConfigProblem, SlotSummary } from '../../config/slot.js';
+import type { Env } from '../../config/variables.js';
+import { createRuntime } from '../../create-runtime.js';
+import { settingsOf } from '../../http/settings.js';
+import type { Tier } from '../../runtime-types.js';
+import { createMemoryMediaStore } from '../../store/memory-store.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { counted } from '../quantities.js';
 import type { StoreSettings } from '../settings.js';
@@ -18,6 +24,21 @@ function problemsOf({ settings, config, parts, failures }: Inspection): ConfigPr
   ];
 }
 
+/** A warning, as the other commands do not need the server's variables. */
+async function serverProblems(tier: Tier, given: Env): Promise<ConfigProblem[]> {
+  // In production, the memory store that stands in here would choose another profile than the real one.
+  const env = { ...given, NODE_ENV: undefined };
+  const runtime = await createRuntime({ config: { toml: '' }, env, tier, store: createMemoryMediaStore() });
+  try {
+    settingsOf({ runtime });
+    return [];
+  } catch (error) {
+    return [{ severity: 'warning', message: `"mediawire serve" would not start. ${messageOf(error)}` }];
+  } finally {
+    await runtime.close();
+  }
+}
+
 /** A database's address may hold a password, so it is not shown. */
 function describeStore(store: StoreSettings): string {
   if ('path' in store) return `SQLite, ${store.path}`;
@@ -31,12 +52,12 @@ function slotRow({ name, kind, provider, model, wireId, key, keyVariable }: Slot
 
 export function doctor(invocation: Invocation): Promise<number> {
   const { terminal, options } = invocation;
-  return withPlugins(invocation, (inspection) => {
+  return withPlugins(invocation, async (inspection) => {
     const { settings, config, parts } = inspection;
     const slots = config?.slots ?? [];
     const plugins = [...parts.plugins.trust.keys()];
     const store = describeStore(settings.store);
-    const problems = problemsOf(inspection);
+    const problems = problemsOf(inspection).concat(await serverProblems(settings.tier, invocation.env));
     const errors = problems.filter(({ severity }) => severity === 'error').length;
 
     if (options.json)

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, join, parse } from 'node:path';
-import { text as readText } from 'node:stream/consumers';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
 import type {
   GenerateResult,
@@ -24,6 +23,7 @@ import {
   prepareDestination,
   writeOutput,
 } from '../output-files.js';
+import { readStandardInput } from '../standard-input.js';
 import { withSession } from '../with-runtime.js';
 
 const STANDARD_STREAM = '-';
@@ -37,7 +37,7 @@ function requestOf({ options }: Call): object {
 }
 
 async function textOf({ args: [text = ''], stdin }: Call): Promise<string> {
-  return text === STANDARD_STREAM ? readText(stdin) : text;
+  return text === STANDARD_STREAM ? readStandardInput(stdin) : text;
 }
 
 /** A file on disk, which is sent without being stored, or the id of one that the session holds. */
@@ -64,7 +64,7 @@ function refuseUnlessPiped({ options, terminal }: Call<{ n?: number }>): void {
 function warnAboutSlot({ options, terminal }: Call, kind: MediaKind, runtime: Runtime): void {
   const { config } = internalsOf(runtime);
   const { name } = config.resolve(kind, options.slot);
-  for (const { slot, message } of config.problems) if (slot === name) terminal.warning(message);
+  for (const { slot, message } of config.problems) if ((slot ?? name) === name) terminal.warning(message);
 }
 
 function generate(

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
@@ -60,6 +60,12 @@ function describeSlots({ speech, transcription }: Engines): string[][] {
 export async function init(invocation: Invocation): Promise<number> {
   const { terminal, env } = invocation;
   const config = configPath(invocation);
+  if (statSync(config, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new MediaError(
+      'INVALID_REQUEST',
+      `${config} is a folder. Write --config ${join(config, 'llm.toml')}.`,
+    );
+  }
   const folder = dirname(config);
   const engines = findEngines(env);
   const entry = `./${STARTER_FOLDER}`;

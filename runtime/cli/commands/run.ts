@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { text as readText } from 'node:stream/consumers';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
 import type { MediaRef } from '../../../sdk/index.js';
 import { internalsOf } from '../../create-runtime.js';
@@ -10,6 +9,7 @@ import { EXIT, type Invocation } from '../invocation.js';
 import { describeFile, prepareDestination, writeOutput } from '../output-files.js';
 import { counted } from '../quantities.js';
 import { type ResultPart, resultParts } from '../result-parts.js';
+import { readStandardInput } from '../standard-input.js';
 import type { Terminal } from '../terminal.js';
 import { withPlugins } from '../with-plugins.js';
 import { withSession } from '../with-runtime.js';
@@ -78,11 +78,22 @@ export async function run(call: Call): Promise<number> {
   const { terminal, options } = call;
   const [name, ...given] = call.args;
   if (name === undefined) return listActions(call);
-  const args = given.join() === '-' ? [await readText(call.stdin)] : given;
+  if (options.out === '-') {
+    throw new MediaError(
+      'INVALID_REQUEST',
+      'A result may hold many files, so "--out -" cannot send it. Name a folder.',
+    );
+  }
+  const args = given.join() === '-' ? [await readStandardInput(call.stdin)] : given;
   const folder = options.out === undefined ? undefined : prepareDestination(options.out, true).path;
 
   return withSession(call, async (session, control, runtime) => {
-    const action = internalsOf(runtime).plugins.actions.get(name);
+    const { config, plugins } = internalsOf(runtime);
+    // A slot's errors are left to the call that uses it.
+    for (const { slot, severity, message } of config.problems) {
+      if (slot === undefined || severity === 'warning') terminal.warning(message);
+    }
+    const action = plugins.actions.get(name);
     const result = asJson(await session.run(name, action && actionInput(action, args), control), name);
     const parts = resultParts(result);
     for (const warning of parts.flatMap(({ outcome }) => outcome?.warnings ?? [])) terminal.warning(warning);

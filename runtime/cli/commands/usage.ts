@@ -1,3 +1,4 @@
+import { MediaError } from '../../../sdk/errors.js';
 import type { Usage } from '../../../sdk/index.js';
 import type { UsageReport, UsageTotals } from '../../generation/usage-report.js';
 import { EXIT, type Invocation } from '../invocation.js';
@@ -59,6 +60,12 @@ function show(terminal: Terminal, { total, groups, unknown }: UsageReport): void
 export function usage(invocation: Invocation<Options>): Promise<number> {
   const { terminal, options } = invocation;
   const { session: sessionId, plugin: pluginId, slot, since, until, prune, json } = options;
+  if (since && until && since > until) {
+    throw new MediaError(
+      'INVALID_REQUEST',
+      '--since is later than --until, so nothing can match. Swap them.',
+    );
+  }
   return withStore(invocation, async (runtime) => {
     if (prune) {
       const pruned = await runtime.pruneAttempts(prune);
