@@ -1,18 +1,19 @@
+import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { openLiveAudio } from '../../runtime/media/live-audio.js';
 import { sampleMp3, samplePng, sampleWav } from '../../runtime/testing/sample-media.js';
 import { needs } from '../support/needs.js';
 import { encoded } from '../support/samples.js';
 
-async function listen(file: Uint8Array, claim: string) {
+async function listen(file: Uint8Array, claim: string, step = 7) {
   const live = openLiveAudio(claim);
   const chunks = [];
-  for (let at = 0; at < file.length; at += 7) chunks.push(await live.push(file.subarray(at, at + 7)));
+  for (let at = 0; at < file.length; at += step) chunks.push(await live.push(file.subarray(at, at + step)));
   const heard = chunks.filter((chunk) => chunk !== undefined);
   return {
     mimes: [...new Set(heard.map((chunk) => chunk.mime))],
     bytes: Buffer.concat(heard.map((chunk) => chunk.bytes)),
-    heldBytes: (chunks.length - heard.length) * 7,
+    heldBytes: (chunks.length - heard.length) * step,
   };
 }
 
@@ -40,6 +41,17 @@ describe('live audio', () => {
   ])('makes an open-ended WAV stream of %s', async (_, file, claim) => {
     const heard = await listen(file, claim);
     expect([heard.mimes, heard.bytes.equals(openEnded)]).toEqual([['audio/wav'], true]);
+  });
+
+  it('gives the same stream however WAV, MP3 or PCM is cut into chunks', async () => {
+    const files = fc.constantFrom(wav, openEnded, wav.subarray(44), sampleMp3(1, { seconds: 1 }));
+    const step = fc.oneof(fc.integer({ min: 1, max: 64 }), fc.integer({ min: 65, max: 5000 }));
+    const property = fc.asyncProperty(files, step, async (file, size) => {
+      const whole = await listen(file, 'audio/pcm', file.length);
+      const cut = await listen(file, 'audio/pcm', size);
+      expect([cut.mimes.length, cut.mimes, cut.bytes.equals(whole.bytes)]).toEqual([1, whole.mimes, true]);
+    });
+    await fc.assert(property, { seed: 1, numRuns: 100 });
   });
 
   it('tells MP3 labelled PCM from PCM that begins like MP3', async () => {
