@@ -20,7 +20,7 @@ describe.runIf(needs('chromium'))('the display cache', () => {
   async function openWarm() {
     const host = await openClient();
     const tab = await host.openTab();
-    await tab.page.evaluate(() => client.values.get('any'));
+    await tab.page.evaluate(() => mediawire.readPreference('any'));
     return { ...host, tab };
   }
 
@@ -118,21 +118,21 @@ describe.runIf(needs('chromium'))('the display cache', () => {
         request.addEventListener('success', () => this.transaction.abort());
         return request;
       };
-      return client.values.set('theme', 'dark').catch((error) => error.name);
+      return mediawire.writePreference('theme', 'dark').catch((error) => error.name);
     });
     expect(outcome).toBe('AbortError');
   });
 
-  it('shares one connection with the value store, and opens another once it is closed', async () => {
+  it('shares one connection among clients and preferences, and opens another once it is closed', async () => {
     const tab = await (await openClient()).openTab();
-    const theme = () => tab.page.evaluate(() => client.values.get('theme'));
-    await Promise.all([tab.show(), tab.page.evaluate(() => client.values.set('theme', 'dark'))]);
+    const theme = () => tab.page.evaluate(() => mediawire.readPreference('theme'));
+    await Promise.all([tab.show(), tab.page.evaluate(() => mediawire.writePreference('theme', 'dark'))]);
+    await tab.page.evaluate(() => mediawire.createMediaClient().clearCache());
     expect([await theme(), await opensOf(tab)]).toEqual(['dark', 1]);
 
     await tab.page.evaluate(() => connections[0].result.close());
     await expect(theme()).rejects.toThrow('InvalidStateError');
-    await tab.page.evaluate(() => client.values.delete('theme'));
-    expect([await theme(), await opensOf(tab)]).toEqual([undefined, 2]);
+    expect([await theme(), await opensOf(tab)]).toEqual(['dark', 2]);
   });
 
   it('fails a blocked upgrade at once, queues no other, and abandons it', async () => {

@@ -4,6 +4,24 @@ import { needs } from '../support/needs.js';
 import { eventually } from './chromium.js';
 import { hasText, isDecoded, isPlayable, sharedStudio } from './open-studio.js';
 
+/** Runs in the page, and gives the bytes of a real WebM file. */
+async function recordFilm() {
+  const canvas = document.createElement('canvas');
+  const painter = setInterval(() => canvas.getContext('2d').fillRect(0, 0, 9, 9), 20);
+  const recorder = new MediaRecorder(canvas.captureStream(), { mimeType: 'video/webm' });
+  const chunks = [];
+  await new Promise((resolve) => {
+    recorder.ondataavailable = ({ data }) => {
+      chunks.push(data);
+      if (recorder.state === 'recording' && new Blob(chunks).size > 300) recorder.stop();
+    };
+    recorder.onstop = resolve;
+    recorder.start(50);
+  });
+  clearInterval(painter);
+  return [...new Uint8Array(await new Blob(chunks).arrayBuffer())];
+}
+
 describe.runIf(needs('chromium'))('stored media in the studio', () => {
   const openStudio = sharedStudio();
 
@@ -41,6 +59,7 @@ describe.runIf(needs('chromium'))('stored media in the studio', () => {
     await press('Next');
     await hasText(main, '49–51 of 51');
     expect(await tiles.count()).toBe(3);
+    expect(await page.evaluate(() => document.activeElement.textContent)).toBe('Next');
   });
 
   it('loads audio only when it is opened', async () => {
@@ -50,6 +69,18 @@ describe.runIf(needs('chromium'))('stored media in the studio', () => {
     await press('Open bell.wav');
     await isPlayable(dialog.locator('audio'));
     expect(fetched).toContain(clip.id);
+  });
+
+  it('loads video only when it is opened', async () => {
+    const { page, press, store, fetched, tile, dialog } = await openLibrary();
+    const film = await store.put(new Uint8Array(await page.evaluate(recordFilm)), 'video/webm', {
+      name: 'tide',
+    });
+    await press('Refresh');
+    await hasText(tile('tide'), 'video/webm');
+    expect(fetched).not.toContain(film.id);
+    await press('Open tide');
+    await eventually(() => dialog.locator('video').evaluate((video) => video.videoWidth)).toBe(300);
   });
 
   it('filters by kind and use, and says who uses a file', async () => {

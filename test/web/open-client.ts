@@ -42,8 +42,11 @@ export function sharedClient() {
   const openProfile = sharedChromium();
   let script: string;
   beforeAll(async () => {
-    const entry = fileURLToPath(new URL('../../runtime/web/browser/index.ts', import.meta.url));
-    const built = await build({ entryPoints: [entry], bundle: true, globalName: 'mediawire', write: false });
+    const stdin = {
+      contents: "export * from './browser/index.js'; export * from './studio/shell/preferences.js';",
+      resolveDir: fileURLToPath(new URL('../../runtime/web', import.meta.url)),
+    };
+    const built = await build({ stdin, bundle: true, globalName: 'mediawire', write: false });
     script = built.outputFiles[0].text;
   });
 

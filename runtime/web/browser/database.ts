@@ -12,7 +12,7 @@ export class BlockedError extends Error {
     'Another tab holds a different version of the browser database. Close that tab.';
 }
 
-/** The one IndexedDB connection that the display cache and the value store share. */
+/** The IndexedDB connection that the display cache and the studio's preferences share. */
 export interface Database {
   /** Settles when the transaction does, with the result of the request that `work` returns. */
   transact<T>(
@@ -20,7 +20,6 @@ export interface Database {
     mode: IDBTransactionMode,
     work: (store: IDBObjectStore) => IDBRequest<T>,
   ): Promise<T>;
-  close(): void;
 }
 
 /** Calls `onEnd` once this attempt is of no more use: it failed, or its connection closed. */
@@ -63,7 +62,7 @@ function open(onEnd: () => void): Promise<IDBDatabase> {
   });
 }
 
-export function createDatabase(): Database {
+function createDatabase(): Database {
   let current: Promise<IDBDatabase> | undefined;
 
   function forget(attempt: Promise<IDBDatabase>): void {
@@ -98,15 +97,8 @@ export function createDatabase(): Database {
         transaction.onabort = () => reject(transaction.error ?? new DOMException('', 'AbortError'));
       });
     },
-    close() {
-      const attempt = current;
-      attempt?.then(
-        (connection) => {
-          connection.close();
-          forget(attempt);
-        },
-        () => {},
-      );
-    },
   };
 }
+
+/** Every client of the page uses this one, which opens on first use. */
+export const database: Database = createDatabase();

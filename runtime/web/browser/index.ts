@@ -2,7 +2,7 @@
  * Shows stored media in any page: access checks, signed URLs, a display cache and a placeholder.
  * @module mediawire/browser
  */
-export type { MediaRef, Metadata } from '../../../sdk/media-store.js';
+export type { MediaRef } from '../../../sdk/media-store.js';
 export type { CacheDiagnostic } from './display-cache.js';
 export {
   createMediaClient,
@@ -11,4 +11,3 @@ export {
   type ResolvedMedia,
 } from './media-client.js';
 export { UNAVAILABLE_URL, type UnavailableReason } from './unavailable.js';
-export type { ValueStore } from './value-store.js';

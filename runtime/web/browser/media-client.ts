@@ -1,10 +1,9 @@
 import type { MediaRef } from '../../../sdk/media-store.js';
-import { createDatabase } from './database.js';
+import { database } from './database.js';
 import { type CacheDiagnostic, createDisplayCache } from './display-cache.js';
 import { displayUrlOf } from './display-url.js';
 import { createMediaRoutes, Unavailable } from './media-routes.js';
 import { UNAVAILABLE_URL, type UnavailableReason } from './unavailable.js';
-import { createValueStore, type ValueStore } from './value-store.js';
 
 /** Options of {@link createMediaClient}. */
 export interface MediaClientOptions {
@@ -37,9 +36,7 @@ export interface MediaClient {
   releaseMediaUrl(fileId: string): void;
   /** Removes these files from the display cache, or all of them. Rejects if the database fails. */
   clearCache(ids?: readonly string[]): Promise<void>;
-  /** A key-value store on the cache's connection. */
-  readonly values: ValueStore;
-  /** Releases every URL given so far, and the connection. */
+  /** Releases every URL given so far. */
   close(): void;
 }
 
@@ -48,11 +45,10 @@ function placeholderFor(error: unknown): ResolvedMedia {
   return { url: UNAVAILABLE_URL, source: 'placeholder', unavailable, release() {} };
 }
 
-/** Make one for each page: it holds the page's one database connection, which opens on first use. */
+/** A client for one server. All the clients of a page share one display cache and its connection. */
 export function createMediaClient(options: MediaClientOptions = {}): MediaClient {
   const { baseUrl = '', ownerToken = () => undefined, onDiagnostic = () => {} } = options;
   const routes = createMediaRoutes(baseUrl, ownerToken);
-  const database = createDatabase();
   const cache = createDisplayCache(database, onDiagnostic);
   const shown = new Set<string>();
   const attachments = new Map<string, Promise<string>>();
@@ -100,11 +96,9 @@ export function createMediaClient(options: MediaClientOptions = {}): MediaClient
     mediaUrl: (fileId) => attachments.get(fileId) ?? fetchAttachment(fileId),
     releaseMediaUrl,
     clearCache: cache.clear,
-    values: createValueStore(database),
     close() {
       for (const url of shown) release(url);
       for (const fileId of attachments.keys()) releaseMediaUrl(fileId);
-      database.close();
     },
   };
 }

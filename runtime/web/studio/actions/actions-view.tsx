@@ -7,6 +7,7 @@ import type { SessionViewProps } from '../shell/session-view-props.js';
 import { EmptyState } from '../ui/empty-state.js';
 import { Failure } from '../ui/notice.js';
 import { PageHeader } from '../ui/page-header.js';
+import { useReveal } from '../ui/use-reveal.js';
 import { ActionForm } from './action-form.js';
 import { RunCard } from './run-card.js';
 import { useActionRun } from './use-action-run.js';
@@ -16,6 +17,7 @@ export function ActionsView({ sessionId, isShown }: SessionViewProps): JSX.Eleme
   const { value: actions, error, reload } = useLoad(() => request<ActionSummary[]>('GET', path), [path]);
   const [chosen, setChosen] = useState<string>();
   const [run, start] = useActionRun(sessionId);
+  const [result, reveal] = useReveal();
   const action = actions?.find(({ id }) => id === chosen) ?? actions?.[0];
 
   return (
@@ -47,10 +49,13 @@ export function ActionsView({ sessionId, isShown }: SessionViewProps): JSX.Eleme
               key={action.id}
               action={action}
               isBusy={run?.state === 'running'}
-              onSubmit={(input) => start(action.id, input)}
+              onSubmit={(input) => {
+                start(action.id, input);
+                reveal();
+              }}
             />
           </div>
-          <section aria-label="Result">
+          <section ref={result} aria-label="Result">
             {run && isShown ? (
               <RunCard sessionId={sessionId} run={run} />
             ) : (

@@ -1,12 +1,13 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { SlotReport } from '../../../http/studio/page-data.js';
+import type { SlotReport, TakeRequest } from '../../../http/studio/page-data.js';
 import { request } from '../api/request.js';
 import { useLoad } from '../api/use-load.js';
 import type { SessionViewProps } from '../shell/session-view-props.js';
 import { EmptyState } from '../ui/empty-state.js';
 import { Failure } from '../ui/notice.js';
 import { PageHeader } from '../ui/page-header.js';
+import { useReveal } from '../ui/use-reveal.js';
 import { RequestForm } from './request-form.js';
 import { SeriesCard } from './series-card.js';
 import { useTakes } from './use-takes.js';
@@ -17,6 +18,12 @@ export function GenerateView({ sessionId, isShown }: SessionViewProps): JSX.Elem
   const slots = useLoad(() => request<SlotReport>('GET', '/_studio/slots'), [isShown]);
   const { series, latest, error, reload, generate } = useTakes(sessionId, isShown);
   const [count, setCount] = useState(SERIES_PER_STEP);
+  const [results, reveal] = useReveal();
+
+  function submit(asked: TakeRequest, model: string): void {
+    generate(asked, model);
+    reveal();
+  }
 
   return (
     <>
@@ -27,9 +34,9 @@ export function GenerateView({ sessionId, isShown }: SessionViewProps): JSX.Elem
       <div class="split">
         <div class="stack">
           <Failure error={slots.error} onRetry={slots.reload} />
-          {slots.value && <RequestForm report={slots.value} onSubmit={generate} />}
+          {slots.value && <RequestForm report={slots.value} onSubmit={submit} />}
         </div>
-        <section class="stack" aria-label="Takes">
+        <section ref={results} class="stack" aria-label="Takes">
           <Failure error={error} onRetry={reload} />
           {series?.length === 0 && (
             <EmptyState icon="spark" title="No takes yet">

@@ -6,20 +6,22 @@ export function Pager({ listing, onMove }: { listing: Listing; onMove(offset: nu
   const { offset, total, items } = listing;
   const end = offset + items.length;
 
+  // A button that became `disabled` on the last page would drop the keyboard's focus.
   function move(to: number): void {
+    if (to < 0 || to >= total) return;
     onMove(to);
     scrollTo(0, 0);
   }
 
   return (
     <nav class="row pager" aria-label="Pages">
-      <button type="button" disabled={offset === 0} onClick={() => move(offset - PAGE_SIZE)}>
+      <button type="button" aria-disabled={offset === 0} onClick={() => move(offset - PAGE_SIZE)}>
         Previous
       </button>
       <span class="muted" role="status">
         {formatNumber(offset + 1)}–{formatNumber(end)} of {formatNumber(total)}
       </span>
-      <button type="button" disabled={end >= total} onClick={() => move(end)}>
+      <button type="button" aria-disabled={end >= total} onClick={() => move(end)}>
         Next
       </button>
     </nav>

@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
 import { ApiError, request, sessionPath } from '../api/request.js';
 import { useLoad } from '../api/use-load.js';
-import { useMediaClient } from '../media/media-context.js';
+import { readPreference, writePreference } from './preferences.js';
 
 const FIRST_SESSION = 'studio';
 const REMEMBERED = 'studio.session';
@@ -32,20 +32,19 @@ async function listSessions(): Promise<string[]> {
 }
 
 export function useSessions(): Sessions {
-  const { values } = useMediaClient();
   const [chosen, setChosen] = useState<string>();
   const [deletions, setDeletions] = useState(0);
 
   const { value, error, reload } = useLoad(async () => {
     // The studio works without the browser's database. It then forgets the choice between visits.
-    const [ids, remembered] = await Promise.all([listSessions(), values.get(REMEMBERED).catch(() => {})]);
+    const [ids, remembered] = await Promise.all([listSessions(), readPreference(REMEMBERED).catch(() => {})]);
     return { ids, remembered, deletions };
   }, [deletions]);
   const ids = value?.ids ?? [];
 
   function choose(id: string): void {
     setChosen(id);
-    values.set(REMEMBERED, id).catch(() => {});
+    writePreference(REMEMBERED, id).catch(() => {});
   }
 
   return {

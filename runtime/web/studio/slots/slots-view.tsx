@@ -24,7 +24,7 @@ export function SlotsView(): JSX.Element {
 
   return (
     <>
-      <PageHeader title="Slots and spending" summary="Checked offline. No key leaves the server.">
+      <PageHeader title="Slots and spending" summary="Checked offline. Keys show only as set or missing.">
         <button type="button" aria-disabled={rereading.busy} onClick={() => rereading.run(reread)}>
           <Icon name="refresh" /> Reload llm.toml
         </button>
