@@ -3,6 +3,7 @@
  * @module mediawire/sdk
  */
 export { z } from 'zod';
+export { base64Bytes } from './base64-bytes.js';
 export type * from './context.js';
 export { isMediaError, MediaError, type MediaErrorCode, type MediaErrorOptions } from './errors.js';
 export type * from './file-store.js';
@@ -16,6 +17,6 @@ export {
   requestBody,
   wireSettings,
 } from './provider-api.js';
-export { base64Bytes, ensureOk, readAudio, readJson, streamAudio } from './read-reply.js';
+export { ensureOk, readAudio, readJson, streamAudio } from './read-reply.js';
 export type * from './requests.js';
 export type * from './wire.js';

@@ -1,23 +1,15 @@
-import { z } from 'zod';
+import type { z } from 'zod';
+import { parseSplitJson } from './base64-bytes.js';
 import { isMediaError, MediaError, messageOf } from './errors.js';
-import { parseLargeJson } from './large-json.js';
 import { providerMessage, replyFailure } from './reply-failure.js';
+import { splitJson } from './split-json.js';
 
 /** Enough of a body to find the provider's sentence in. */
 const EXCERPT_LENGTH = 64 * 1024;
 
-/** A zod schema for a base64 field of a reply that {@link readJson} reads. It gives the bytes. */
-export const base64Bytes: z.ZodType<Uint8Array, string> = z
-  .string()
-  .min(1)
-  .transform((text) => Buffer.from(text.replace(/^data:[^,]*,/, ''), 'base64'));
-
-/** Copies the body once, where `arrayBuffer` does so twice. */
-async function wholeBody(response: Response): Promise<Buffer> {
+async function whole<T>(reading: Promise<T>): Promise<T> {
   try {
-    const chunks: Uint8Array[] = [];
-    for await (const chunk of response.body ?? []) chunks.push(chunk);
-    return Buffer.concat(chunks);
+    return await reading;
   } catch (error) {
     if (isMediaError(error)) throw error;
     const message = `The provider's reply broke off (${messageOf(error)}). It may have billed the work.`;
@@ -25,8 +17,8 @@ async function wholeBody(response: Response): Promise<Buffer> {
   }
 }
 
-function nonsense(response: Response, expected: string, body: Buffer): MediaError {
-  const said = providerMessage(new TextDecoder().decode(body.subarray(0, EXCERPT_LENGTH)));
+function nonsense(response: Response, expected: string, body: string): MediaError {
+  const said = providerMessage(body.slice(0, EXCERPT_LENGTH));
   const message = `The provider answered without ${expected}: ${said}. Check the slot's baseUrl, model and wire.`;
   return new MediaError('PROVIDER_FAILED', message, { status: response.status, transient: true });
 }
@@ -41,16 +33,17 @@ export async function ensureOk(response: Response): Promise<Response> {
 /** Reads a successful JSON reply of the given shape. Anything else becomes a {@link MediaError}. */
 export async function readJson<T>(response: Response, schema: z.ZodType<T>): Promise<T> {
   await ensureOk(response);
-  const body = await wholeBody(response);
-  let json: unknown;
+  const json = await whole(
+    splitJson(response.body ?? [], Number(response.headers.get('content-length')) || 0),
+  );
+  let parsed: z.ZodSafeParseResult<T>;
   try {
-    json = parseLargeJson(body);
-  } catch {
-    throw nonsense(response, 'JSON', body);
+    parsed = parseSplitJson(json, schema);
+  } catch (error) {
+    throw error instanceof SyntaxError ? nonsense(response, 'JSON', json.outline) : error;
   }
-  const parsed = schema.safeParse(json);
   if (parsed.success) return parsed.data;
-  throw nonsense(response, `a usable "${parsed.error.issues[0]?.path.join('.') || 'result'}"`, body);
+  throw nonsense(response, `a usable "${parsed.error.issues[0]?.path.join('.') || 'result'}"`, json.outline);
 }
 
 /** Opens a successful reply whose body is audio. Anything else becomes a {@link MediaError}. */
@@ -60,7 +53,7 @@ export async function streamAudio(
   await ensureOk(response);
   const mimeType = response.headers.get('content-type') ?? 'application/octet-stream';
   if (response.body === null || /json|^text\//i.test(mimeType)) {
-    throw nonsense(response, 'audio', await wholeBody(response));
+    throw nonsense(response, 'audio', await whole(response.text()));
   }
   return { mimeType, audio: response.body };
 }
@@ -68,5 +61,5 @@ export async function streamAudio(
 /** Like {@link streamAudio}, but reads the body whole. */
 export async function readAudio(response: Response): Promise<{ data: Uint8Array; mimeType: string }> {
   const { mimeType } = await streamAudio(response);
-  return { data: new Uint8Array(await wholeBody(response)), mimeType };
+  return { data: new Uint8Array(await whole(response.arrayBuffer())), mimeType };
 }

@@ -1,10 +1,12 @@
 import { createHash } from 'node:crypto';
 import type { Readable } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
 import { MediaError } from '../../sdk/errors.js';
 import type { ByteRange } from '../../sdk/index.js';
 import { rethrowAsStoreError } from './store-error.js';
 
 export const READ_CHUNK_BYTES = 256 * 1024;
+const HASH_SLICE_BYTES = 2 * 1024 * 1024;
 
 export type ByteSource = Uint8Array | AsyncIterable<Uint8Array>;
 
@@ -53,6 +55,16 @@ export interface ByteStore {
 
 export function sha256(content: Uint8Array | string): string {
   return createHash('sha256').update(content).digest('hex');
+}
+
+/** Lets other work run between slices, so that a large file does not hold up the event loop. */
+export async function contentId(content: Uint8Array): Promise<string> {
+  const hash = createHash('sha256');
+  for (let at = 0; at < content.length; at += HASH_SLICE_BYTES) {
+    if (at > 0) await setImmediate();
+    hash.update(content.subarray(at, at + HASH_SLICE_BYTES));
+  }
+  return hash.digest('hex');
 }
 
 export function contentPath(id: string): string {

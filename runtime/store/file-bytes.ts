@@ -7,13 +7,13 @@ import {
   type ByteSource,
   type ByteStore,
   bytesMissing,
+  contentId,
   contentPath,
   type Inventory,
   idAtPath,
   type Measure,
   measuring,
   READ_CHUNK_BYTES,
-  sha256,
   webStream,
 } from './bytes.js';
 
@@ -50,7 +50,7 @@ async function writeTemporary(folder: string, source: ByteSource): Promise<strin
 async function writeOut(root: string, source: ByteSource): Promise<Measure & { temporary: string }> {
   const folderOf = (id: string): string => dirname(join(root, contentPath(id)));
   if (source instanceof Uint8Array) {
-    const id = sha256(source);
+    const id = await contentId(source);
     return { id, size: source.length, temporary: await writeTemporary(folderOf(id), source) };
   }
   // A stream's folder is known only at its end, so it waits in the root.

@@ -2,7 +2,14 @@ import { randomUUID } from 'node:crypto';
 import { type FileHandle, open, unlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type ByteSource, type Measure, measuring, READ_CHUNK_BYTES, sha256, withinLimit } from './bytes.js';
+import {
+  type ByteSource,
+  contentId,
+  type Measure,
+  measuring,
+  READ_CHUNK_BYTES,
+  withinLimit,
+} from './bytes.js';
 
 /** Content whose hash and length are known, and which can be read more than once. */
 export interface Spool extends Measure {
@@ -23,7 +30,7 @@ async function* chunksOf(file: FileHandle): AsyncIterable<Uint8Array> {
 export async function spool(source: ByteSource, maxBytes: number): Promise<Spool> {
   if (source instanceof Uint8Array) {
     withinLimit(source.length, maxBytes);
-    return { id: sha256(source), size: source.length, open: () => source, async discard() {} };
+    return { id: await contentId(source), size: source.length, open: () => source, async discard() {} };
   }
   const path = join(tmpdir(), `mediawire-${randomUUID()}`);
   const file = await open(path, 'wx+', 0o600);

@@ -1,0 +1,104 @@
+// A reply that is mostly base64 is decoded while it arrives. Left to `JSON.parse`, each picture would be
+// copied four times, and hold up the event loop for all of them at once.
+
+const QUOTE = 0x22;
+
+/** A shorter string is left to `JSON.parse`. */
+const LONG_STRING = 16 * 1024;
+
+/** However much a reply claims to hold, no more than this is set aside before it comes. */
+const MAX_RESERVED_BYTES = 64 * 1024 * 1024;
+
+/** JSON in which long base64 strings are replaced by markers. */
+export interface SplitJson {
+  outline: string;
+  /** By marker. Encoding the bytes gives exactly the string that it replaced. */
+  files: Map<string, Buffer>;
+}
+
+/** Decodes one string after another into memory that is allocated seldom. */
+class Base64Decoder {
+  #room = Buffer.alloc(0);
+  #size = 0;
+  readonly #expectedBytes: number;
+
+  constructor(expectedBytes: number) {
+    this.#expectedBytes = Math.min(expectedBytes, MAX_RESERVED_BYTES);
+  }
+
+  get isEmpty(): boolean {
+    return this.#size === 0;
+  }
+
+  /** Adds nothing, and gives false, unless `text` is base64 as an encoder would write it. */
+  add(text: string): boolean {
+    const needed = this.#size + text.length;
+    if (needed > this.#room.length) {
+      const larger = Buffer.alloc(Math.max(4 * needed, this.#expectedBytes));
+      this.#room.copy(larger, 0, 0, this.#size);
+      this.#room = larger;
+    }
+    const end = this.#size + this.#room.write(text, this.#size, 'base64');
+    // Nothing may follow padding.
+    if ((text && this.#size % 3 !== 0) || this.#room.toString('base64', this.#size, end) !== text)
+      return false;
+    this.#size = end;
+    return true;
+  }
+
+  /** Gives what was added since the last call. */
+  take(): Buffer {
+    const bytes = this.#room.subarray(0, this.#size);
+    this.#room = this.#room.subarray(this.#size);
+    this.#size = 0;
+    return bytes;
+  }
+}
+
+export async function splitJson(
+  body: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
+  declaredLength: number,
+): Promise<SplitJson> {
+  const decoder = new Base64Decoder(declaredLength);
+  const outline: Buffer[] = [];
+  const files = new Map<string, Buffer>();
+  /** What has come since the last quote and is not decoded yet. Undefined once that proved to be no base64. */
+  let pending: string | undefined;
+
+  function keepAsText(): void {
+    outline.push(Buffer.from(decoder.take().toString('base64') + (pending ?? ''), 'latin1'));
+    pending = undefined;
+  }
+
+  function extend(bytes: Buffer): void {
+    if (pending === undefined) return void outline.push(bytes);
+    pending += bytes.toString('latin1');
+    if (pending.length < LONG_STRING) return;
+    const wholeGroups = pending.length - (pending.length % 4);
+    if (decoder.add(pending.slice(0, wholeGroups))) pending = pending.slice(wholeGroups);
+    else keepAsText();
+  }
+
+  function close(): void {
+    if (!decoder.isEmpty && decoder.add(pending ?? '')) {
+      const marker = `file-${crypto.randomUUID()}`;
+      files.set(marker, decoder.take());
+      outline.push(Buffer.from(marker));
+    } else keepAsText();
+  }
+
+  for await (const { buffer, byteOffset, length } of body) {
+    const chunk = Buffer.from(buffer, byteOffset, length);
+    const first = chunk.indexOf(QUOTE);
+    const last = first < 0 ? first : chunk.lastIndexOf(QUOTE);
+    if (first >= 0) {
+      extend(chunk.subarray(0, first));
+      close();
+      outline.push(chunk.subarray(first, last + 1));
+      pending = '';
+    }
+    extend(chunk.subarray(last + 1));
+  }
+  keepAsText();
+  return { outline: new TextDecoder().decode(Buffer.concat(outline)), files };
+}
