@@ -66,13 +66,12 @@ describe.runIf(needs('chromium'))('the studio page', () => {
   });
 
   it('brings the outcome into view on a phone, where it is below the form', async () => {
-    const { page, fakes, visit, press } = await openStudio();
+    const { page, fakes, visit } = await openStudio();
     fakes.image.fail('submit', new MediaError('PROVIDER_REFUSED', 'No credit.'));
     await page.setViewportSize({ width: 390, height: 640 });
     await visit('generate');
     await page.getByLabel('Prompt').fill('a boat');
-    await page.getByText('Options').click();
-    await press('Generate');
+    await page.keyboard.press('Control+Enter');
 
     const { y, height } = await page.getByRole('alert').boundingBox();
     const tabBar = await page.getByRole('navigation', { name: 'Views' }).boundingBox();
