@@ -6,8 +6,8 @@ export type { MediaRef } from '../../../sdk/media-store.js';
 export type { CacheDiagnostic } from './display-cache.js';
 export {
   createMediaClient,
+  type DisplayMedia,
   type MediaClient,
   type MediaClientOptions,
-  type ResolvedMedia,
 } from './media-client.js';
 export { UNAVAILABLE_URL, type UnavailableReason } from './unavailable.js';

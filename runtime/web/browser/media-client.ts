@@ -16,7 +16,7 @@ export interface MediaClientOptions {
 }
 
 /** A file that is ready to show, or the placeholder in its stead. */
-export interface ResolvedMedia {
+export interface DisplayMedia {
   /** For a `src` or an `href`. It does not expire. */
   url: string;
   source: 'cache' | 'network' | 'placeholder';
@@ -29,7 +29,7 @@ export interface ResolvedMedia {
 /** Turns refs and attachment ids into URLs that a page can show. */
 export interface MediaClient {
   /** Asks the server whether the session may read the file, then tries the cache. Rejects only on abort. */
-  resolve(sessionId: string, ref: MediaRef, options?: { signal?: AbortSignal }): Promise<ResolvedMedia>;
+  resolve(sessionId: string, ref: MediaRef, options?: { signal?: AbortSignal }): Promise<DisplayMedia>;
   /** An attachment's URL, fetched once. A failure gives {@link UNAVAILABLE_URL}, and the next call tries again. */
   mediaUrl(fileId: string): Promise<string>;
   /** Frees the bytes behind `mediaUrl(fileId)`. */
@@ -40,7 +40,7 @@ export interface MediaClient {
   close(): void;
 }
 
-function placeholderFor(error: unknown): ResolvedMedia {
+function placeholderFor(error: unknown): DisplayMedia {
   const unavailable = error instanceof Unavailable ? error.reason : 'unreachable';
   return { url: UNAVAILABLE_URL, source: 'placeholder', unavailable, release() {} };
 }
@@ -58,7 +58,7 @@ export function createMediaClient(options: MediaClientOptions = {}): MediaClient
     URL.revokeObjectURL(url);
   }
 
-  async function load(sessionId: string, ref: MediaRef, signal?: AbortSignal): Promise<ResolvedMedia> {
+  async function load(sessionId: string, ref: MediaRef, signal?: AbortSignal): Promise<DisplayMedia> {
     const signed = await routes.sign(sessionId, ref, signal);
     const cached = await cache.read(ref);
     const blob = cached ?? (await routes.download(signed, sessionId, ref, signal));

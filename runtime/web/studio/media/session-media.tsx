@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { type MediaRef, type ResolvedMedia, UNAVAILABLE_URL } from '../../browser/index.js';
+import { type DisplayMedia, type MediaRef, UNAVAILABLE_URL } from '../../browser/index.js';
 import { Dialog } from '../ui/dialog.js';
 import { formatBytes } from '../ui/format.js';
 import { Icon } from '../ui/icon.js';
@@ -21,7 +21,7 @@ function useResolvedUrl(sessionId: string, file: MediaRef, isWanted: boolean): s
   useEffect(() => {
     if (!isWanted) return;
     const controller = new AbortController();
-    let held: ResolvedMedia | undefined;
+    let held: DisplayMedia | undefined;
     client.resolve(sessionId, file, { signal: controller.signal }).then(
       (media) => {
         held = media;
