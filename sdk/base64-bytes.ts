@@ -1,16 +1,15 @@
 import { z } from 'zod';
-import type { SplitJson } from './split-json.js';
 
 /** Stands where a base64 string was. No schema but {@link base64Bytes} takes it for one. */
-class Decoded {
+export class Decoded {
   wasTaken = false;
-  readonly bytes: Buffer;
+  readonly bytes: Uint8Array;
 
-  constructor(bytes: Buffer) {
+  constructor(bytes: Uint8Array) {
     this.bytes = bytes;
   }
 
-  take(): Buffer {
+  take(): Uint8Array {
     this.wasTaken = true;
     return this.bytes;
   }
@@ -22,28 +21,3 @@ export const base64Bytes = z
   .transform((given) =>
     given instanceof Decoded ? given.take() : Buffer.from(given.replace(/^data:[^,]*,/, ''), 'base64'),
   ) as z.ZodType<Uint8Array, string>;
-
-/** The JSON, with the strings put back that are not among `standIns`. */
-function join({ outline, files }: SplitJson, standIns: Map<unknown, Decoded>): unknown {
-  const text = outline.replace(/file-[\da-f-]{36}/g, (marker) =>
-    standIns.has(marker) ? marker : (files.get(marker)?.toString('base64') ?? marker),
-  );
-  return standIns.size > 0 ? JSON.parse(text, (_, value) => standIns.get(value) ?? value) : JSON.parse(text);
-}
-
-/** Gives what `schema` makes of the whole JSON: a string stays decoded only where `base64Bytes` takes it. */
-export function parseSplitJson<T>(
-  json: SplitJson,
-  schema: z.ZodType<T>,
-  decoded = [...json.files],
-): z.ZodSafeParseResult<T> {
-  const standIns = new Map(decoded.map(([marker, bytes]) => [marker, new Decoded(bytes)]));
-  if (standIns.size === 0) return schema.safeParse(join(json, standIns));
-  try {
-    const data = schema.parse(join(json, standIns));
-    const taken = decoded.filter(([marker]) => standIns.get(marker)?.wasTaken);
-    return taken.length === decoded.length ? { success: true, data } : parseSplitJson(json, schema, taken);
-  } catch {
-    return parseSplitJson(json, schema, []);
-  }
-}

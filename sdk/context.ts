@@ -66,13 +66,13 @@ export interface MusicContext {
 
 /** `ctx.data`: this plugin's JSON records in this session. */
 export interface DataContext {
-  /** Gives `undefined` for a key that is not set. */
-  get(key: string): Promise<unknown>;
+  /** Gives `undefined` for a key that is not set. `Value` is your word for it, and is not checked. */
+  get<Value = unknown>(key: string): Promise<Value | undefined>;
   /** Every `MediaRef` inside `value` is checked, as in `session.commit`. */
   set(key: string, value: unknown): Promise<void>;
   delete(key: string): Promise<void>;
   /** In the order that the keys were first set. */
-  list(): Promise<{ key: string; value: unknown }[]>;
+  list<Value = unknown>(): Promise<{ key: string; value: Value }[]>;
 }
 
 /** What a plugin gets for one session. It scopes honest code; it is not a sandbox. */

@@ -1,6 +1,6 @@
 import type { z } from 'zod';
-import { parseSplitJson } from './base64-bytes.js';
 import { isMediaError, MediaError, messageOf } from './errors.js';
+import { parseSplitJson } from './parse-split-json.js';
 import { providerMessage, replyFailure } from './reply-failure.js';
 import { splitJson } from './split-json.js';
 

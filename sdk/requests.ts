@@ -106,9 +106,14 @@ export interface Usage {
   cost?: number;
 }
 
+/** A generated file. Its `meta` holds the call's metadata, and what the bytes tell of their size or length. */
+export interface GeneratedRef extends MediaRef {
+  meta: Metadata & { width?: number; height?: number; durationMs?: number };
+}
+
 /** What every `generate` returns. */
 export interface GenerateResult {
-  refs: MediaRef[];
+  refs: GeneratedRef[];
   warnings: string[];
   /** True when this call paid nothing: the result was stored, or another call was buying it. */
   cached: boolean;

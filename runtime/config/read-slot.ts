@@ -24,6 +24,13 @@ const DEFAULT_TIMEOUT_MS = 600_000;
 /** What the OpenAI wires append. Providers' consoles show addresses that end in it. */
 const OPENAI_ENDPOINT = /\/(images\/(generations|edits)|audio\/(speech|transcriptions))(?=$|\?)/;
 
+const UNUSED_RATES: Record<MediaKind, readonly string[]> = {
+  image: ['perKChars'],
+  speech: ['perImage'],
+  music: ['perImage', 'perKChars'],
+  transcription: ['perImage', 'perKChars'],
+};
+
 export interface SlotReading {
   summary: SlotSummary;
   problems: ConfigProblem[];
@@ -65,6 +72,9 @@ export function readSlot(name: string, written: Metadata, env: Env): SlotReading
   const { apiKey, ...keyState } = readKey(target, variablesIn(written.apiKey)[0], env, report);
   const defaults = readClosedTable('defaults', settings.defaults ?? {}, DEFAULTS_FIELDS[kind], report);
   const pricing = settings.pricing && readClosedTable('pricing', settings.pricing, PRICING_FIELDS, report);
+  for (const rate of UNUSED_RATES[kind].filter((unused) => pricing && unused in pricing)) {
+    report.warning(`pricing.${rate}`, `has no effect, as the slot's kind is ${kind}. Remove it.`);
+  }
   const shutdown = model && shutdownNotice({ model, baseUrl }, new Date());
   if (shutdown) report.warning('model', shutdown);
 

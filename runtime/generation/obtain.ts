@@ -1,5 +1,5 @@
 import { hasCode } from '../../sdk/errors.js';
-import type { GenerateResult, MediaRef } from '../../sdk/index.js';
+import type { GeneratedRef, GenerateResult } from '../../sdk/index.js';
 import type { Abortable } from '../media/abortable.js';
 import { claim } from '../media/caller.js';
 import { pinFor, releasePin } from '../store/pins.js';
@@ -58,7 +58,7 @@ export async function collect(
 ): Promise<GenerateResult> {
   const { services, caller, job } = order;
   const { assets, parts = [], warnings, usage, held } = delivery;
-  const refs: MediaRef[] = assets.map((asset) => ({ ...asset, meta: describe(order, asset.meta) }));
+  const refs: GeneratedRef[] = assets.map((asset) => ({ ...asset, meta: describe(order, asset.meta) }));
 
   if (!held) {
     const partIds = parts.flatMap(({ assetIds }) => assetIds);

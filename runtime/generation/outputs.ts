@@ -25,8 +25,10 @@ export async function checkOutput(
       throw isMediaError(error) ? new MediaError(error.code, redact(error.message, slot), error) : error;
     });
   if ('bytes' in output) return check(output.bytes, output.mime);
-  return transport.download(output.url, { slot, signal, maxBytes: MAX_RESULT_BYTES }, async ({ body, mime }) =>
-    check(await gather(body), output.mime ?? mime),
+  return transport.download(
+    output.url,
+    { slot, signal, maxBytes: MAX_RESULT_BYTES },
+    async ({ body, mime }) => check(await gather(body), output.mime ?? mime),
   );
 }
 

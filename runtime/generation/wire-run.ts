@@ -93,10 +93,10 @@ export function createWireRun(transport: Transport, job: Job, options: WireRunOp
       if ('task' in reply) return { ...reply, warnings };
       return { ...reply, warnings, usage: { ...reply.usage, seconds: reply.usage?.seconds ?? heardSeconds } };
     } catch (error) {
-      if (hasCode(error, 'PROVIDER_FAILED'))
-        throw new WireFailure({ error: error as MediaError, outcome: 'failed' });
       const lost = `The wire "${slot.wireId}" started a job that cannot be collected. ${messageOf(error)}`;
-      throw new WireFailure({ error: new MediaError('PLUGIN_ERROR', lost), outcome: 'unknown' });
+      const failure = hasCode(error, 'PROVIDER_FAILED') ? error : new MediaError('PLUGIN_ERROR', lost);
+      // The wire took the provider's answer for a success, so the work may well be billed.
+      throw new WireFailure({ error: failure as MediaError, outcome: 'unknown' });
     }
   }
 

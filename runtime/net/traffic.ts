@@ -18,6 +18,8 @@ export interface Traffic {
   abandoned?: MediaError;
   /** Why the latest request failed, if it did. */
   lastFailure?: MediaError;
+  /** The method and path of the latest request. */
+  lastRequest?: string;
   resends: number;
 }
 

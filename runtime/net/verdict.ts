@@ -1,5 +1,5 @@
 import { hasCode, isMediaError, MediaError, type MediaErrorCode, messageOf } from '../../sdk/errors.js';
-import type { ExchangeOptions, Verdict } from './contract.js';
+import type { ExchangeOptions, SlotTrust, Verdict } from './contract.js';
 import { redact } from './redact.js';
 import { isSurelyUnbilled, type Traffic } from './traffic.js';
 
@@ -24,6 +24,11 @@ function unknownOutcome(error: unknown): Verdict {
   return { outcome: 'unknown', error: new MediaError('OUTCOME_UNKNOWN', message) };
 }
 
+/** A success that could not be read may be a paid result in a shape that the wire does not know. */
+function mayBeBilled({ code, status, transient }: MediaError): boolean {
+  return code === 'OUTCOME_UNKNOWN' || (transient && status !== undefined && status < 300);
+}
+
 function judgeSubmit(error: unknown, traffic: Traffic, interrupted: boolean): Verdict {
   const unbilled = isSurelyUnbilled(traffic);
   const { doubt, abandoned, lastFailure } = traffic;
@@ -34,7 +39,7 @@ function judgeSubmit(error: unknown, traffic: Traffic, interrupted: boolean): Ve
   if (doubt && !hasCode(error, 'PROVIDER_REFUSED')) {
     return unknownOutcome(hasCode(error, 'OUTCOME_UNKNOWN') ? error : explained(error, doubt));
   }
-  if (isMediaError(error)) return { outcome: error.code === 'OUTCOME_UNKNOWN' ? 'unknown' : 'failed', error };
+  if (isMediaError(error)) return { outcome: mayBeBilled(error) ? 'unknown' : 'failed', error };
   if (unbilled && lastFailure) return { outcome: 'failed', error: explained(error, lastFailure) };
   return unknownOutcome(error);
 }
@@ -54,13 +59,22 @@ function judgePoll(thrown: unknown, { lastFailure }: Traffic, interrupted: boole
   return { outcome: interrupted ? 'retry' : pollOutcome(error), error };
 }
 
+/** What the transport knows, and the provider's words leave out, of two common slips in a slot. */
+function hintFor({ status }: MediaError, { lastRequest }: Traffic, { apiKey, headers }: SlotTrust): string {
+  if (!lastRequest) return '';
+  if (status === 404 || status === 405) return ` The request was ${lastRequest}: check baseUrl and the wire.`;
+  const hasNoKey = status === 401 && !apiKey && Object.keys(headers).length === 0;
+  return hasNoKey ? ' The slot has no key: set <PROVIDER>_API_KEY, or its apiKey.' : '';
+}
+
 /** Says what a wire's failure means, from what it threw and what the transport saw. */
 export function judge(thrown: unknown, traffic: Traffic, { slot, step, signal }: ExchangeOptions): Verdict {
   // A client library reports an abort with an error of its own.
   const cause: unknown = signal.aborted && !isMediaError(thrown) ? signal.reason : thrown;
   const interrupted = (signal.aborted && cause === signal.reason) || hasCode(cause, 'TIMEOUT');
   const { outcome, error } = (step === 'submit' ? judgeSubmit : judgePoll)(cause, traffic, interrupted);
-  const message = redact(error.message, slot).slice(0, MAX_MESSAGE_LENGTH);
+  const hint = step === 'submit' ? hintFor(error, traffic, slot) : '';
+  const message = redact(error.message + hint, slot).slice(0, MAX_MESSAGE_LENGTH);
   const { code, status, transient } = error;
   return { outcome, error: new MediaError(code, message, { status, transient }) };
 }

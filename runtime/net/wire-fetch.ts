@@ -43,6 +43,7 @@ export async function wireFetch(
 
   async function sendHop(hop: Outgoing): Promise<Response> {
     const paid = channel.step === 'submit' && hop.method !== 'GET' && hop.method !== 'HEAD';
+    traffic.lastRequest = `${hop.method} ${hop.url.pathname}`;
     const response = await deliver(traffic, channel, {
       paid,
       signal: hop.signal,

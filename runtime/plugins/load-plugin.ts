@@ -2,6 +2,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { basename, dirname, extname, join, resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { messageOf } from '../../sdk/errors.js';
 import type { Plugin, PluginHost } from '../../sdk/index.js';
 import { type PluginTrust, pluginFailure } from './plugin-set.js';
 
@@ -22,10 +23,15 @@ function entryOf(folder: string): string {
   throw new Error(`the folder has no index.js, and no package.json with "main"`);
 }
 
+function explainTypeScript(cause: unknown): never {
+  if (Object(cause).code !== 'ERR_UNKNOWN_FILE_EXTENSION') throw cause;
+  throw new Error(`${messageOf(cause)}. Compile TypeScript first, or use Node 22.18 or later`, { cause });
+}
+
 async function importPlugin(specifier: string, folderName: string, id?: string): Promise<Plugin> {
-  const { default: exported } = (await import(specifier)) as {
-    default?: Plugin | ((host: PluginHost) => unknown);
-  };
+  const { default: first } = await import(specifier).catch(explainTypeScript);
+  // TypeScript that was compiled to CommonJS has its default export one level down.
+  const exported: Plugin | ((host: PluginHost) => unknown) | undefined = first?.default ?? first;
   if (typeof exported === 'function') return { id: id ?? folderName, setup: exported };
   if (typeof exported?.id !== 'string') {
     throw new Error('its default export must be definePlugin({ id, setup }) or a function of the host');

@@ -73,7 +73,7 @@ export function createDataContext(
     perform(undefined, (guard) => commit(stores, session, [{ collection, key, value }], guard));
 
   return {
-    get: (key) =>
+    get: <Value>(key: string) =>
       perform(undefined, async () => {
         const [row] = await readRecords(
           stores,
@@ -81,10 +81,13 @@ export function createDataContext(
           collection,
           parseInput(identifierSchema, key, 'The key'),
         );
-        return row?.value;
+        return row?.value as Value | undefined;
       }),
     set: write,
     delete: (key) => write(key, undefined),
-    list: () => perform(undefined, () => readRecords(stores, session, collection)),
+    list: <Value>() =>
+      perform(undefined, () => readRecords(stores, session, collection)) as Promise<
+        { key: string; value: Value }[]
+      >,
   };
 }

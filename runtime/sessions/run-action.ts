@@ -15,8 +15,9 @@ export async function runAction(
   lifecycle.closing.throwIfAborted();
   const action = plugins.actions.get(name);
   if (!action) {
+    const remedy = 'Check the name, and that its plugin is loaded or in [mediawire] plugins';
     const known = [...plugins.actions.keys()].join(', ') || 'none';
-    throw new MediaError('NOT_FOUND', `No action is named "${name}". Known actions: ${known}.`);
+    throw new MediaError('NOT_FOUND', `No action is named "${name}". Known actions: ${known}. ${remedy}.`);
   }
 
   const run = async (): Promise<unknown> => {

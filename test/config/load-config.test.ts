@@ -223,6 +223,7 @@ describe('problems', () => {
     [slot('image', 'fallback = "b"'), 'has no effect'],
     [slot('image', 'providerOptions = { a = 1 }'), 'providerRequestMetadata'],
     [slot('image', 'size = "512x512"'), 'Put it in "defaults"'],
+    [slot('image', 'pricing = { perKChars = 0.04 }'), '"pricing.perKChars" has no effect'],
     [slot('image', `tag = "image"\n${wire('a', 'speech')}`), 'Use "imageWire"'],
     [slot('image', `imageApi = "a"\n${wire('b')}`), '"imageApi" has no effect'],
     [slot('image', 'apiKey = "k"', 'dashscope'), 'imageWire = "dashscope-wan"'],

@@ -36,7 +36,7 @@ describe('a submit that fails', () => {
 
     const next = await ctx.images.generate({ prompt });
     expect(next.cached).toBe(false);
-    expect(next.warnings).toEqual(charges ? [expect.stringContaining('billed')] : []);
+    expect(next.warnings).toEqual(code === 'PROVIDER_REFUSED' ? [] : [expect.stringContaining('billed')]);
   });
 
   it('is still mentioned after a refusal has come between', async () => {

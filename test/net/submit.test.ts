@@ -117,11 +117,11 @@ describe('a submit', () => {
     expect(seen).toHaveLength(1);
   });
 
-  it('has failed when a 200 holds nonsense', async () => {
+  it('may be billed when a 200 holds nonsense', async () => {
     const { url } = await scripted(reply(200, '<h1>Welcome</h1>'));
     const exchange = exchangeWith(slotAt(url));
     const work = exchange.fetch(url, POST).then((response) => readJson(response, z.object({})));
-    expect(await verdictOn(exchange, work)).toMatchObject({ outcome: 'failed', code: 'PROVIDER_FAILED' });
+    expect(await verdictOn(exchange, work)).toMatchObject({ outcome: 'unknown', code: 'PROVIDER_FAILED' });
   });
 
   it("outlasts the agent's own timeouts where the slot allows more", async () => {

@@ -32,7 +32,8 @@ for source in "$tarball" "git+file://$repository"; do
   for entry in '' /sdk /wires /http /attachments /browser /testing; do
     echo "import 'mediawire$entry';" | tee -a entries.ts >>entries.js
   done
-  npx tsc --noEmit --strict --module nodenext --types node plugin.ts entries.ts
+  npx tsc --noEmit --strict --module nodenext plugin.ts
+  npx tsc --noEmit --strict --module nodenext --types node entries.ts
   node entries.js
 done
 echo 'check-install: both installs work'
