@@ -19,8 +19,8 @@ const token = z.object({
 
 const reply = z.object({
   text: z.string(),
-  words: z.array(token).default([]),
-  audio_duration_secs: z.number().nullish(),
+  words: z.array(token).catch([]),
+  audio_duration_secs: z.number().optional().catch(undefined),
 });
 
 /** ElevenLabs times words only. A segment runs to the end of a sentence, a pause or another speaker. */

@@ -38,7 +38,8 @@ const reply = z.object({
       thoughtsTokenCount: z.number(),
     })
     .partial()
-    .optional(),
+    .optional()
+    .catch(undefined),
 });
 
 interface GeneratedMedia {

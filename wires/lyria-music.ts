@@ -30,7 +30,11 @@ const interaction = z.object({
   steps: z
     .array(z.object({ type: z.string(), content: z.array(content).optional(), error: problem.optional() }))
     .default([]),
-  usage: z.object({ total_input_tokens: z.number(), total_output_tokens: z.number() }).partial().optional(),
+  usage: z
+    .object({ total_input_tokens: z.number(), total_output_tokens: z.number() })
+    .partial()
+    .optional()
+    .catch(undefined),
 });
 
 async function outcome(response: Response): Promise<AudioWireResult | WireTask<string>> {

@@ -111,6 +111,11 @@ describe('elevenlabs-transcription', () => {
     { type: 'spacing', text: ' ' },
   ];
 
+  it('keeps a transcript whose words and duration are odd', async () => {
+    script([200, { text: 'all of it', words: null, audio_duration_secs: '5' }]);
+    expect(await transcribe()).toEqual({ text: 'all of it' });
+  });
+
   it('uploads the file, and groups words by sentence, pause and speaker', async () => {
     const words = [
       [

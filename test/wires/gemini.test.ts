@@ -54,6 +54,14 @@ describe.each([
 });
 
 describe('gemini-images', () => {
+  it('keeps a picture whose usage is odd', async () => {
+    script([
+      200,
+      { candidates: [{ content: { parts: [file('x')] } }], usageMetadata: { thoughtsTokenCount: null } },
+    ]);
+    expect(await draw()).toHaveProperty('images.length', 1);
+  });
+
   it('sends the prompt and references, and returns the final picture only', async () => {
     const sent = script(answer([{ ...file('draft'), thought: true }, { text: 'Here.' }, file('final')]));
     const result = await draw({

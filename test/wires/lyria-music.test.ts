@@ -26,6 +26,11 @@ describe('Lyria music', () => {
     expect(sent).toMatchObject([{ path: '/v1beta/interactions', body: { input } }]);
   });
 
+  it('keeps a song whose usage is odd', async () => {
+    script(interaction('completed', [song], { usage: null }));
+    expect(await compose()).toHaveProperty('audio');
+  });
+
   it('polls an interaction that runs in the background', async () => {
     const sent = script(interaction('in_progress'), interaction('completed', [song]));
     expect(await compose()).toMatchObject({ task: 'i1' });
