@@ -9,7 +9,7 @@ const apiGraph = z.record(
   z.looseObject({ class_type: z.string(), inputs: z.record(z.string(), z.unknown()) }),
 );
 
-export interface Workflow {
+interface Workflow {
   /** As the slot spells it. */
   file: string;
   graph: z.infer<typeof apiGraph>;

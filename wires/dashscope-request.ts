@@ -15,7 +15,7 @@ const settingsSchema = z.object({
 /** By Wan version. These models cut a longer prompt without saying so. */
 const PROMPT_LENGTHS: Record<number, number> = { 2: 800, 2.1: 500, 2.2: 500, 2.5: 2000, 2.6: 2100 };
 
-export interface DashscopeRequest {
+interface DashscopeRequest {
   path: string;
   /** Whether the reply is a task. */
   isAsync: boolean;

@@ -1,14 +1,12 @@
 import {
   MediaError,
-  readAudio,
   type SpeechParams,
   type SpeechWire,
-  streamAudio,
   type WireConfig,
   type WireContext,
-  type WireResult,
 } from '../sdk/index.js';
 import { elevenlabsApi, elevenlabsRequest, outputFormat } from './elevenlabs-api.js';
+import { type Spoken, speechMethods } from './speech-methods.js';
 
 /** The best of each codec that every plan includes. */
 const FORMATS: ReadonlyMap<string, string> = new Map([
@@ -29,12 +27,6 @@ function voiceId({ voice }: SpeechParams): string {
   if (voice !== undefined && /^[\w-]+$/.test(voice)) return voice;
   const remedy = `Pass "voice", or set defaults = { voice = "<id>" } on the slot.`;
   throw new MediaError('INVALID_REQUEST', `ElevenLabs needs the id of a voice, not its name. ${remedy}`);
-}
-
-interface Spoken extends WireResult {
-  response: Response;
-  /** Set for bare samples, whose reply does not tell their rate. */
-  pcmType: string | undefined;
 }
 
 async function speak(
@@ -73,16 +65,5 @@ export const elevenlabsSpeech: SpeechWire = {
   id: 'elevenlabs-speech',
   supports: ['speed'],
   limits: (model) => ({ maxTextLength: maxTextLength(model) }),
-
-  async synthesize(config, params, context) {
-    const { response, pcmType, ...result } = await speak(config, params, context, 'whole');
-    const { data, mimeType } = await readAudio(response);
-    return { ...result, audio: { data, mimeType: pcmType ?? mimeType } };
-  },
-
-  async stream(config, params, context) {
-    const { response, pcmType, ...result } = await speak(config, params, context, 'stream');
-    const { audio, mimeType } = await streamAudio(response);
-    return { ...result, audio, mimeType: pcmType ?? mimeType };
-  },
+  ...speechMethods(speak),
 };

@@ -22,7 +22,7 @@ const settingsSchema = z.object({
 type Settings = z.infer<typeof settingsSchema>;
 
 /** One route of an OpenAI-style server, as the slot's settings place it. */
-export interface OpenaiRoute {
+interface OpenaiRoute {
   url: URL;
   /** The headers that carry the key. */
   auth(apiKey: string): Record<string, string>;

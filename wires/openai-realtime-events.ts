@@ -22,7 +22,7 @@ const eventSchema = z.discriminatedUnion('type', [
 ]);
 const envelope = z.looseObject({ type: z.string() });
 
-export type RealtimeEvent = z.infer<typeof eventSchema>;
+type RealtimeEvent = z.infer<typeof eventSchema>;
 
 function realtimeFailure({ type, code, message }: z.infer<typeof problem>): MediaError {
   const said = providerMessage(JSON.stringify({ message: message || 'no reason was given', code }));

@@ -1,21 +1,13 @@
 import {
   ignoredInputs,
   type Metadata,
-  readAudio,
   type SpeechParams,
   type SpeechWire,
-  streamAudio,
   type WireConfig,
   type WireContext,
-  type WireResult,
 } from '../sdk/index.js';
 import { openaiRoute, postTo } from './openai-api.js';
-
-interface Spoken extends WireResult {
-  response: Response;
-  /** Set where the reply is bare samples, whose rate no header gives. */
-  pcmType: string | undefined;
-}
+import { type Spoken, speechMethods } from './speech-methods.js';
 
 function pcmTypeOf(body: Metadata, response: Response): string | undefined {
   // LocalAI answers a request for `pcm` with a WAV file.
@@ -48,16 +40,5 @@ export const openaiSpeech: SpeechWire = {
   id: 'openai-speech',
   supports: ['speed', 'instructions'],
   limits: () => ({ maxTextLength: 4096 }),
-
-  async synthesize(config, params, context) {
-    const { response, pcmType, ...result } = await speak(config, params, context);
-    const { data, mimeType } = await readAudio(response);
-    return { ...result, audio: { data, mimeType: pcmType ?? mimeType } };
-  },
-
-  async stream(config, params, context) {
-    const { response, pcmType, ...result } = await speak(config, params, context);
-    const { audio, mimeType } = await streamAudio(response);
-    return { ...result, audio, mimeType: pcmType ?? mimeType };
-  },
+  ...speechMethods(speak),
 };

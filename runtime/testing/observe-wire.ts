@@ -1,6 +1,6 @@
 import type { MediaWire } from '../plugins/wire-registry.js';
 
-export type WireObserver = (method: string, args: unknown[], proceed: () => unknown) => unknown;
+type WireObserver = (method: string, args: unknown[], proceed: () => unknown) => unknown;
 
 /** A stand-in that passes each method call through `observer`. The wire itself stays `this`. */
 export function observeWire(wire: MediaWire, observer: WireObserver): MediaWire {

@@ -4,7 +4,7 @@ import type { Bench, Script, Step, Trial, Turn } from './bench.js';
 import { BAD_REPLIES, type BadReply, MARKER_KEY } from './faults.js';
 
 /** What the rules know of the wire under test. */
-export interface Subject extends Bench {
+interface Subject extends Bench {
   /** One script for each method that can submit: the main one, and `stream`. */
   entrances: Script[];
   pictures: number;
@@ -13,7 +13,7 @@ export interface Subject extends Bench {
 
 export type Need = 'provider' | 'poll' | 'stream';
 
-export interface Rule {
+interface Rule {
   name: string;
   needs: Need[];
   check(subject: Subject): Promise<void>;
