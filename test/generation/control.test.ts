@@ -35,6 +35,22 @@ describe.each(backends)('callers on $name', (backend) => {
     expect(results.filter(({ cached, usage }) => cached && !usage)).toHaveLength(3);
   });
 
+  it("of two sessions share one submit on a shared slot, and not each other's metadata", async () => {
+    const { contextIn, provider } = await rig({ backend, slot: 'reuse = "shared"' });
+    const contexts = [await contextIn('a'), await contextIn('b')];
+    const seen = await Promise.all(
+      contexts.map(async (ctx) => {
+        const { refs } = await ctx.images.generate({
+          prompt,
+          metadata: { note: `only for ${ctx.sessionId}` },
+        });
+        return JSON.stringify([refs, await ctx.media.list()]).match(/only for \w/g);
+      }),
+    );
+    expect(seen).toEqual([Array(2).fill('only for a'), Array(2).fill('only for b')]);
+    expect(provider.charges).toBe(1);
+  });
+
   it('claim nothing once they abort, and the job finishes for the next call to collect', async () => {
     const { ctx, provider, store, runtime } = await rig({ backend });
     await expect(ctx.images.generate({ ...wan, signal: AbortSignal.abort('early') })).rejects.toBe('early');

@@ -1,5 +1,5 @@
 import { MediaError } from 'mediawire/sdk';
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { backendOf } from '../../runtime/store/backend.js';
 import { samplePng } from '../../runtime/testing/sample-media.js';
 import { backends } from '../support/backends.js';
@@ -201,6 +201,20 @@ describe.each(backends)('a paid job on $name', (backend) => {
     expect((await ctx.images.generate({ prompt, n: 2 })).refs).toHaveLength(2);
     expect([provider.charges, await pinsIn(store)]).toEqual([1, []]);
   });
+});
+
+it('gives up a job that still fails after a day, and says so when it pays again', async () => {
+  const generate = vi.fn().mockResolvedValueOnce({ task: 'job', retryAfterMs: 0 }).mockResolvedValue(picture);
+  const poll = () => Promise.reject(new MediaError('PROVIDER_REFUSED', 'Bad key.', { status: 401 }));
+  const { ctx, runtime } = await rig(ownWire({ generate, poll }));
+  await failure(ctx.images.generate({ prompt }));
+  expect((await runtime.usage()).total).toMatchObject({ pending: 1, unknown: 0 });
+
+  vi.setSystemTime(Date.now() + 25 * 60 * 60 * 1000);
+  onTestFinished(() => void vi.useRealTimers());
+  await failure(ctx.images.generate({ prompt }));
+  expect((await runtime.usage()).total).toMatchObject({ pending: 0, unknown: 1 });
+  expect((await ctx.images.generate({ prompt })).warnings).toEqual([expect.stringContaining('billed')]);
 });
 
 it('refuses a link on another origin until it is allowed, and then sends it no key and pays no more', async () => {

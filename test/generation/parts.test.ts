@@ -36,6 +36,26 @@ describe.each(backends)('a request that is split, on $name', (backend) => {
     expect(await ctx.images.generate(request)).toMatchObject({ cached: true, refs: result.refs });
   });
 
+  it('keeps the part that was sent before an abort, and the next call buys only the rest', async () => {
+    const { ctx, provider, store, runtime, restart } = await rig({
+      backend,
+      slot: 'maxBatch = 1\nconcurrency = 1',
+    });
+    const request = { prompt: 'boats', n: 3 };
+    const held = provider.hold('submit');
+    const controller = new AbortController();
+    const call = ctx.images.generate({ ...request, signal: controller.signal });
+    await held.reached;
+    controller.abort('left');
+    await expect(call).rejects.toBe('left');
+    held.release();
+    await runtime.close();
+    expect([provider.charges, await heldBy(store, 's'), (await sweep(store)).deleted]).toEqual([1, [], 0]);
+
+    const { refs, usage } = await (await restart()).ctx.images.generate(request);
+    expect([refs.length, usage?.images, provider.charges, await pinsIn(store)]).toEqual([3, 2, 3, []]);
+  });
+
   it('pays only for the parts near an edit, and lists only the wholes', async () => {
     const { ctx, provider, store } = await rig({ backend, slot: 'maxTextLength = 1000' });
     await ctx.speech.generate({ text: story });
@@ -78,6 +98,15 @@ it('refuses a format that cannot be joined before paying', async () => {
     );
   }
   expect(provider.requests).toEqual([]);
+});
+
+it('pays once for a part that comes twice, and reports the progress of the whole', async () => {
+  const { ctx, provider } = await rig({ slot: 'maxTextLength = 10' });
+  const seen: string[] = [];
+  const onProgress = ({ phase, percent }) => seen.push(`${phase} ${percent ?? '-'}`);
+  const { usage } = await ctx.speech.generate({ text: 'One fish. Two fish. One fish.', onProgress });
+  expect([provider.charges, usage?.characters]).toEqual([2, 18]);
+  expect(seen).toEqual(['queued -', 'submitted -', 'polling 33', 'polling 66', 'polling 100', 'saving -']);
 });
 
 it('still hits after the limit has changed', async () => {

@@ -152,6 +152,19 @@ describe('what a wire gets and gives', () => {
     expect(refs[0]?.mime).toBe('image/png');
   });
 
+  it('cannot misstate the size of a picture, and nor can the caller', async () => {
+    const images = [{ kind: 'bytes', bytes: samplePng(1, { width: 40, height: 24 }), mime: 'image/png' }];
+    const wires = { image: [{ id: 'own', generate: async () => ({ images }) }] };
+    const { ctx } = await rig({ config: { toml: ownSlots() }, wires });
+    const request = { prompt, size: '512x512', metadata: { width: 1 } };
+    for (const cached of [false, true]) {
+      expect(await ctx.images.generate(request)).toMatchObject({
+        cached,
+        refs: [{ meta: { width: 40, height: 24 } }],
+      });
+    }
+  });
+
   it('may give bare samples, which are stored as a WAV file', async () => {
     const audio = { data: new Uint8Array(48_000), mimeType: 'audio/L16;codec=pcm;rate=24000' };
     const wires = { speech: [{ id: 'own', synthesize: async () => ({ audio }) }] };
