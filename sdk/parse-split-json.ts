@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { Decoded } from './base64-bytes.js';
+import { isPlainObject } from './provider-api.js';
 import type { SplitJson } from './split-json.js';
 
 /** The JSON, with the strings put back that are not among `standIns`. */
@@ -8,6 +9,12 @@ function join({ outline, files }: SplitJson, standIns: Map<unknown, Decoded>): u
     standIns.has(marker) ? marker : (files.get(marker)?.toString('base64') ?? marker),
   );
   return standIns.size > 0 ? JSON.parse(text, (_, value) => standIns.get(value) ?? value) : JSON.parse(text);
+}
+
+/** A union may take a string in a branch that then fails, and pass it on untouched in the next. */
+function holdsStandIn(value: unknown): boolean {
+  if (value instanceof Decoded) return true;
+  return (Array.isArray(value) || isPlainObject(value)) && Object.values(value).some(holdsStandIn);
 }
 
 /** Gives what `schema` makes of the whole JSON: a string stays decoded only where `base64Bytes` takes it. */
@@ -21,7 +28,8 @@ export function parseSplitJson<T>(
   try {
     const data = schema.parse(join(json, standIns));
     const taken = decoded.filter(([marker]) => standIns.get(marker)?.wasTaken);
-    return taken.length === decoded.length ? { success: true, data } : parseSplitJson(json, schema, taken);
+    if (taken.length < decoded.length) return parseSplitJson(json, schema, taken);
+    return holdsStandIn(data) ? parseSplitJson(json, schema, []) : { success: true, data };
   } catch {
     return parseSplitJson(json, schema, []);
   }

@@ -33,7 +33,10 @@ export function providerMessage(body: string): string {
   } catch {
     sentence = body.replace(/<[^<>]*>/g, ' ');
   }
-  return sentence.replace(/\s+/g, ' ').trim().slice(0, MAX_MESSAGE_LENGTH) || '(an empty reply)';
+  const said = sentence.replace(/\s+/g, ' ').trim();
+  if (said.length <= MAX_MESSAGE_LENGTH) return said || '(an empty reply)';
+  // The last word goes whole: half a key would not be recognised, and so not removed.
+  return said.slice(0, MAX_MESSAGE_LENGTH).replace(/[\w.:~+/=-]*$/, '…');
 }
 
 /** The one place that reads a failed reply as refused for now, refused for good, or unknown. */

@@ -10,17 +10,28 @@ import { fileCount, type Job } from './job.js';
 import { describe, keyOf, type Order } from './order.js';
 import { allFinished, type CheckedFile, checkOutput, trimmed, usageOf } from './outputs.js';
 import type { Finished, Pending, Reply } from './wire-reply.js';
-import { createWireRun } from './wire-run.js';
+import { createWireRun, resent } from './wire-run.js';
 
 const MAX_WARNINGS = 50;
+const OPENING_LENGTH = 32;
 const EARLIER = 'An earlier attempt';
+
+/** A long quotation is cut short, so it is known by how it opens. */
+function withoutQuotation(message: string, text: string): string {
+  const start = message.indexOf(text.slice(0, OPENING_LENGTH));
+  if (start < 0) return message;
+  let length = 0;
+  while (length < text.length && message[start + length] === text[length]) length++;
+  return `${message.slice(0, start)}[the prompt]${withoutQuotation(message.slice(start + length), text)}`;
+}
 
 /** Providers quote the prompt in their messages, and the ledger keeps no prompts. */
 export function withoutPrompt({ params }: Job, message: string): string {
   const texts = [params.prompt, params.text, params.negativePrompt, params.lyrics, params.instructions];
   return texts
     .filter((text): text is string => typeof text === 'string' && text.length >= 8)
-    .reduce((cleaned, text) => cleaned.replaceAll(text, '[the prompt]'), message);
+    .map((text) => text.replace(/\s+/g, ' '))
+    .reduce(withoutQuotation, message.replace(/\s+/g, ' '));
 }
 
 /** Says so where the same request was bought, or may have been, and nothing came of it. */
@@ -28,7 +39,8 @@ async function earlierLoss(order: Order): Promise<string[]> {
   const last = await order.services.backend.ledger.lastSubmitted(keyOf(order));
   if (!last?.error) return [];
   // A refusal cost nothing, but it must not swallow the news of a loss before it.
-  if (last.state !== 'unknown' && !last.usage) return last.warnings.filter((one) => one.startsWith(EARLIER));
+  const wasFree = last.state !== 'unknown' && !last.usage && last.submits === 1;
+  if (wasFree) return last.warnings.filter((one) => one.startsWith(EARLIER));
   const fate = last.usage ? 'was billed, but its result was lost' : 'may have been billed';
   return [`${EARLIER} (${last.id}) ${fate} (${last.error.code}), so this request was sent again.`];
 }
@@ -64,10 +76,7 @@ export async function advance(order: Order, hold: Hold, flight: Flight, signal: 
     try {
       return await run.submit(payer?.onAudio);
     } finally {
-      if (run.resends > 0) {
-        const resent = `retryUnknown sent the request ${run.resends + 1} times, and each may have been billed.`;
-        await hold.write({ submits: run.resends + 1, warnings: warned([resent]) });
-      }
+      if (run.resends > 0) await hold.write({ submits: run.resends + 1, warnings: warned([resent(run)]) });
     }
   }
 

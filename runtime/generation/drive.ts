@@ -71,6 +71,15 @@ async function leaveFenced({ services }: Order, { id }: Attempt): Promise<Turn> 
   return { ended: 'fenced' };
 }
 
+/** A session's deletion cannot clear what the holder writes after it, and nobody could collect that. */
+async function dropIfOrphaned({ services, job, caller }: Order, { id }: Attempt): Promise<void> {
+  if (job.slot.reuse !== 'session') return;
+  const problem = await caller.session.current().catch((error: unknown) => error);
+  if (!hasCode(problem, 'CONFLICT')) return;
+  await services.backend.ledger.retire(id).catch(() => undefined);
+  await releasePin(services.backend.store, pinFor(id), services.logger);
+}
+
 function died({ id }: Attempt, how: string): MediaError {
   const remedy = 'Check the bill against "mediawire usage"; repeating the call sends the request again';
   return new MediaError('OUTCOME_UNKNOWN', `Attempt ${id} ${how}, so it may have been billed. ${remedy}.`);
@@ -130,5 +139,6 @@ export async function drive(order: Order, taken: Attempt, lease: Lease, flight: 
     return turn.ended === 'fenced' ? await leaveFenced(order, taken) : turn;
   } finally {
     hold.end();
+    await dropIfOrphaned(order, taken);
   }
 }

@@ -20,7 +20,7 @@ import { allFinished, type CheckedFile, checkOutput, sumUsage, trimmed, usageOf 
 import { callOptionsSchema } from './request-schemas.js';
 import { splitJob } from './split-job.js';
 import type { Finished, Pending } from './wire-reply.js';
-import { createWireRun, WireFailure } from './wire-run.js';
+import { createWireRun, resent, WireFailure } from './wire-run.js';
 
 /** What every call of the {@link Gateway} returns beside its result. */
 export interface GatewayResult {
@@ -60,6 +60,7 @@ async function buy(
   await run.prepare();
   report({ phase: 'submitted' });
   const reply = await run.submit();
+  if (run.resends > 0) warnings.push(resent(run));
   if ('task' in reply) note(reply);
   const finished = 'task' in reply ? await run.poll(reply, lifecycle.halted, note) : reply;
   const kept = trimmed(job, finished);

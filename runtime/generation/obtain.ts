@@ -1,4 +1,3 @@
-import { hasCode } from '../../sdk/errors.js';
 import type { GeneratedRef, GenerateResult } from '../../sdk/index.js';
 import type { Abortable } from '../media/abortable.js';
 import { claim } from '../media/caller.js';
@@ -63,20 +62,8 @@ export async function collect(
   if (!held) {
     const partIds = parts.flatMap(({ assetIds }) => assetIds);
     const present = await Promise.all(partIds.map((id) => services.backend.store.exists(id)));
-    try {
-      await claim(
-        services.backend,
-        caller,
-        guard,
-        refs,
-        partIds.filter((_, index) => present[index]),
-      );
-    } catch (error) {
-      // Only the session that is gone could ever have collected these.
-      const orphaned = hasCode(error, 'CONFLICT') && !guard.signal.aborted && job.slot.reuse === 'session';
-      if (orphaned) await Promise.all(sources.map((source) => discard(services, source)));
-      throw error;
-    }
+    const kept = partIds.filter((_, index) => present[index]);
+    await claim(services.backend, caller, guard, refs, kept);
   }
   for (const source of sources) await unpin(services, source);
   return {

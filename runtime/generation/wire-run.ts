@@ -51,6 +51,10 @@ export interface WireRun {
   readonly resends: number;
 }
 
+export function resent({ resends }: WireRun): string {
+  return `retryUnknown sent the request ${resends + 1} times, and each may have been billed.`;
+}
+
 type Invocation = (config: WireConfig, context: WireContext) => Promise<unknown>;
 
 async function relay(

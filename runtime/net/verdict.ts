@@ -7,6 +7,7 @@ import { isSurelyUnbilled, type Traffic } from './traffic.js';
 const JOB_ENDED = [404, 410, 422];
 const NEEDS_PERSON = [401, 402, 403];
 const BLOCKING_CODES: MediaErrorCode[] = ['URL_NOT_ALLOWED', 'CONFIG_ERROR', 'TOO_LARGE'];
+const UNUSABLE_CODES: MediaErrorCode[] = ['TOO_LARGE', 'INVALID_MEDIA'];
 /** A wire may put a whole reply into its message. */
 const MAX_MESSAGE_LENGTH = 2000;
 
@@ -25,7 +26,8 @@ function unknownOutcome(error: unknown): Verdict {
 }
 
 /** A success that could not be read may be a paid result in a shape that the wire does not know. */
-function mayBeBilled({ code, status, transient }: MediaError): boolean {
+function mayBeBilled({ code, status, transient }: MediaError, { accepted }: Traffic): boolean {
+  if (accepted && UNUSABLE_CODES.includes(code)) return true;
   return code === 'OUTCOME_UNKNOWN' || (transient && status !== undefined && status < 300);
 }
 
@@ -39,7 +41,7 @@ function judgeSubmit(error: unknown, traffic: Traffic, interrupted: boolean): Ve
   if (doubt && !hasCode(error, 'PROVIDER_REFUSED')) {
     return unknownOutcome(hasCode(error, 'OUTCOME_UNKNOWN') ? error : explained(error, doubt));
   }
-  if (isMediaError(error)) return { outcome: mayBeBilled(error) ? 'unknown' : 'failed', error };
+  if (isMediaError(error)) return { outcome: mayBeBilled(error, traffic) ? 'unknown' : 'failed', error };
   if (unbilled && lastFailure) return { outcome: 'failed', error: explained(error, lastFailure) };
   return unknownOutcome(error);
 }

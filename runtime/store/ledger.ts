@@ -26,8 +26,8 @@ export interface SavedOutput {
 export interface AttemptResult {
   /** In order. `meta` holds what was measured from the bytes. */
   assets: MediaRef[];
-  /** For a request that was split: the attempts that bought its parts, and their files. */
-  parts?: { attemptId?: string; assetIds: string[] }[];
+  /** For a request that was split: the files of each part. */
+  parts?: { assetIds: string[] }[];
   transcript?: { text: string; segments?: TranscriptSegment[] };
 }
 

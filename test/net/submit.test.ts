@@ -32,8 +32,8 @@ describe('a submit', () => {
     ['a 400', reply(400), 'failed', 'PROVIDER_REFUSED'],
     ['a 429 for lack of credit', reply(429, 'insufficient_quota'), 'failed', 'PROVIDER_REFUSED'],
     ['a Retry-After of an hour', reply(429, '', { 'retry-after': '3600' }), 'failed', 'RATE_LIMITED'],
-    ['a body that never ends', endless, 'failed', 'TOO_LARGE'],
-    ['a body declared too large', reply(200, '', { 'content-length': 2 ** 30 }), 'failed', 'TOO_LARGE'],
+    ['a body that never ends', endless, 'unknown', 'TOO_LARGE'],
+    ['a body declared too large', reply(200, '', { 'content-length': 2 ** 30 }), 'unknown', 'TOO_LARGE'],
   ])('is sent once after %s', async (_name, step, outcome, code) => {
     const { url, seen } = await scripted(step);
     const exchange = exchangeWith(slotAt(url));

@@ -80,3 +80,9 @@ it.each([`{"a":"${LONG}`, `{"a":"${LONG}"`, `"a"${LONG}"b"`, ''])(
     expect((await failure(readJson(reply(broken), z.unknown()))).message).toContain('without JSON');
   },
 );
+
+it('gives text to a later branch of a union whose first took the bytes and failed', async () => {
+  const file = z.object({ a: base64Bytes, kind: z.literal('file') });
+  const read = await readJson(reply(`{"a":"${LONG}"}`), file.or(z.object({ a: z.unknown() })));
+  expect(read.a === LONG).toBe(true);
+});

@@ -118,7 +118,7 @@ export function createMemoryLedger(): Ledger {
       const spent = [...rows.values()].filter(
         (row) =>
           row.createdAt < time &&
-          ((row.state === 'failed' && row.usage === null) ||
+          ((row.state === 'failed' && row.usage === null && row.submits <= 1) ||
             (row.submits === 0 && (!row.live || (row.state === 'queued' && isVacant(row))))),
       );
       for (const row of spent) {

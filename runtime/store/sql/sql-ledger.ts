@@ -159,7 +159,7 @@ export function createSqlLedger(database: Database): Ledger {
 
     async prune(time) {
       const pruned = rows(
-        `DELETE FROM media_attempts WHERE created_at < ? AND ((state = 'failed' AND usage IS NULL)
+        `DELETE FROM media_attempts WHERE created_at < ? AND ((state = 'failed' AND usage IS NULL AND submits <= 1)
           OR (submits = 0 AND (live = 0 OR (state = 'queued' AND ${isVacant})))) RETURNING seq`,
         time,
       );
