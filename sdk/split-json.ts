@@ -32,16 +32,18 @@ class Base64Decoder {
 
   /** Adds nothing, and gives false, unless `text` is base64 as an encoder would write it. */
   add(text: string): boolean {
-    const needed = this.#size + text.length;
+    const needed = this.#size + Math.ceil(text.length * 0.75);
     if (needed > this.#room.length) {
       const larger = Buffer.alloc(Math.max(4 * needed, this.#expectedBytes));
       this.#room.copy(larger, 0, 0, this.#size);
       this.#room = larger;
     }
     const end = this.#size + this.#room.write(text, this.#size, 'base64');
-    // Nothing may follow padding.
-    if ((text && this.#size % 3 !== 0) || this.#room.toString('base64', this.#size, end) !== text)
-      return false;
+    // Node passes over stray characters, which shows in the length, and takes the URL alphabet too.
+    const isPlain = 4 * (end - this.#size) === 3 * text.length && !text.includes('-') && !text.includes('_');
+    const isExact = isPlain || this.#room.toString('base64', this.#size, end) === text;
+    const followsPadding = text !== '' && this.#size % 3 !== 0;
+    if (!isExact || followsPadding) return false;
     this.#size = end;
     return true;
   }
@@ -59,7 +61,7 @@ export async function splitJson(
   body: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
   declaredLength: number,
 ): Promise<SplitJson> {
-  const decoder = new Base64Decoder(declaredLength);
+  const decoder = new Base64Decoder(Math.ceil(declaredLength * 0.75));
   const outline: Buffer[] = [];
   const files = new Map<string, Buffer>();
   /** What has come since the last quote and is not decoded yet. Undefined once that proved to be no base64. */

@@ -5,7 +5,7 @@ import { PIN_LIFETIME_MS, PIN_PREFIX } from '../../store/pins.js';
 import { rethrowAsStoreError } from '../../store/store-error.js';
 import type { SessionStores } from '../live-session.js';
 import { FILE_KINDS, type Listing, toListing } from './listing.js';
-import { refuseIfIncomplete, scanReferences } from './reference-scan.js';
+import { refuseIfIncomplete, scanRecords, scanReferences } from './reference-scan.js';
 import { type Removal, removeByForce, removeUnused } from './remove-files.js';
 
 /** Long enough to page and filter through one scan, short enough that the page is not misleading. */
@@ -114,7 +114,7 @@ export function createLibrary(stores: SessionStores): Library {
     cleanup: (given = {}) =>
       changing(async () => {
         const { scanLimit, ...policy } = parseInput(cleanupSchema, given, 'The cleanup policy');
-        const scan = await scanReferences(stores, scanLimit);
+        const scan = await scanRecords(stores, scanLimit);
         refuseIfIncomplete(scan);
         const expireRefs = { sessionIdPrefix: PIN_PREFIX, maxAgeMs: PIN_LIFETIME_MS };
         return store.cleanup(scan.protectedIds, { ...policy, expireRefs });

@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
 import type { MediaAssetRecord } from '../../../sdk/index.js';
 import { sessionBehind } from '../../store/file-rows.js';
+import type { SessionRecord } from '../../store/session-directory.js';
 import { idsIn } from '../find-refs.js';
 import type { SessionStores } from '../live-session.js';
 
@@ -20,13 +21,19 @@ export interface ScannedFile {
   usedBy: string[];
 }
 
-export interface ReferenceScan {
-  /** In the order stored. */
-  files: ScannedFile[];
-  /** What cleanup must keep. Claims without a session are left to the store, which knows when they expire. */
+export interface RecordScan {
+  states: Map<string, SessionRecord['state']>;
+  /** The sessions whose records name a file, by its id. */
+  namedBy: Map<string, string[]>;
+  /** What cleanup must be told to keep. The store itself keeps whatever is owned or referenced. */
   protectedIds: Set<string>;
   gaps: ScanGap[];
   scanLimit: number;
+}
+
+export interface ReferenceScan extends RecordScan {
+  /** In the order stored. */
+  files: ScannedFile[];
 }
 
 /** A `CONFLICT` that the HTTP routes can tell from others. */
@@ -43,33 +50,30 @@ export class IncompleteScanError extends MediaError {
   }
 }
 
-export function refuseIfIncomplete({ gaps: [gap], scanLimit }: ReferenceScan): void {
+export function refuseIfIncomplete({ gaps: [gap], scanLimit }: RecordScan): void {
   if (gap) throw new IncompleteScanError(gap, scanLimit);
 }
 
-/** Works out who needs each file, reading at most `scanLimit` records of each session. */
-export async function scanReferences(
-  { backend: { store }, directory, logger }: SessionStores,
+function append(lists: Map<string, string[]>, key: string, item: string): void {
+  const list = lists.get(key);
+  if (list) list.push(item);
+  else lists.set(key, [item]);
+}
+
+/** Reads at most `scanLimit` records of each session. */
+export async function scanRecords(
+  { directory, logger }: SessionStores,
   scanLimit: number,
-): Promise<ReferenceScan> {
-  const holders = new Map<string, Set<string>>();
-  function hold(id: string, holder: string): void {
-    holders.set(id, (holders.get(id) ?? new Set<string>()).add(holder));
-  }
-
-  // Claims come before sessions, so that a session made in between does not look like one that is gone.
-  const assets = await store.listAssets();
-  for (const { id, ownerSessionId } of assets) if (ownerSessionId) hold(id, ownerSessionId);
-  for (const { mediaId, sessionId } of await store.listRefs()) hold(mediaId, sessionBehind(sessionId));
-
+): Promise<RecordScan> {
   const states = new Map((await directory.list()).map(({ id, state }) => [id, state]));
+  const namedBy = new Map<string, string[]>();
   const gaps: ScanGap[] = [];
   // One that counts as being deleted is read too: it may be a fork under construction.
   for (const sessionId of states.keys()) {
     try {
       const rows = await directory.records(sessionId, { limit: scanLimit + 1 });
       if (rows.length > scanLimit) gaps.push({ sessionId, reason: 'over-limit' });
-      for (const id of idsIn(rows)) hold(id, sessionId);
+      for (const id of idsIn(rows)) append(namedBy, id, sessionId);
     } catch (error) {
       logger.warn({ sessionId, reason: messageOf(error) }, "could not scan a session's records");
       gaps.push({ sessionId, reason: 'unreadable' });
@@ -77,15 +81,26 @@ export async function scanReferences(
     // SQLite never waits, so a long scan would otherwise starve every other caller.
     await setImmediate();
   }
+  return { states, namedBy, protectedIds: new Set(namedBy.keys()), gaps, scanLimit };
+}
 
-  const protectedIds = new Set<string>();
-  const unclaimed = gaps.length > 0 ? 'unknown' : 'unused';
+/** Works out who needs each file. */
+export async function scanReferences(stores: SessionStores, scanLimit: number): Promise<ReferenceScan> {
+  const { store } = stores.backend;
+  // Claims come before sessions, so that a session made in between does not look like one that is gone.
+  const assets = await store.listAssets();
+  const referencedBy = new Map<string, string[]>();
+  for (const ref of await store.listRefs()) append(referencedBy, ref.mediaId, sessionBehind(ref.sessionId));
+  const scan = await scanRecords(stores, scanLimit);
+
+  const unclaimed = scan.gaps.length > 0 ? 'unknown' : 'unused';
   const files = assets.map((asset): ScannedFile => {
-    const heldBy = [...(holders.get(asset.id) ?? [])];
-    if (heldBy.some((holder) => states.has(holder))) protectedIds.add(asset.id);
-    const usedBy = heldBy.filter((holder) => states.get(holder) === 'active');
+    const holders = new Set<string>(asset.ownerSessionId ? [asset.ownerSessionId] : []);
+    for (const holder of referencedBy.get(asset.id) ?? []) holders.add(holder);
+    for (const holder of scan.namedBy.get(asset.id) ?? []) holders.add(holder);
+    const usedBy = [...holders].filter((holder) => scan.states.get(holder) === 'active');
     if (usedBy.length > 0) return { asset, usage: 'used', usedBy };
-    return { asset, usage: heldBy.length > 0 ? 'held' : unclaimed, usedBy };
+    return { asset, usage: holders.size > 0 ? 'held' : unclaimed, usedBy };
   });
-  return { files, protectedIds, gaps, scanLimit };
+  return { ...scan, files };
 }

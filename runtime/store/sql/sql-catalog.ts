@@ -27,10 +27,12 @@ const IS_UNCLAIMED = `owner_session_id IS NULL
 export const IS_READABLE = `(owner_session_id = ? OR EXISTS (
   SELECT 1 FROM media_refs WHERE media_refs.session_id = ? AND media_refs.media_id = media_assets.id))`;
 
-function toRecord({ createdAt, meta, ...lookup }: AssetRow): MediaAssetRecord {
-  const record: MediaAssetRecord = Object.assign(lookup, { createdAt: new Date(createdAt).toISOString() });
-  if (meta !== null) record.meta = JSON.parse(meta);
-  return record;
+/** Field by field, because a spread costs more than the query does. */
+function toRecord(row: AssetRow): MediaAssetRecord {
+  const { id, mime, size, ownerSessionId, ownerPluginId, meta } = row;
+  const createdAt = new Date(row.createdAt).toISOString();
+  if (meta === null) return { id, mime, size, ownerSessionId, ownerPluginId, createdAt };
+  return { id, mime, size, ownerSessionId, ownerPluginId, createdAt, meta: JSON.parse(meta) };
 }
 
 function addRef(id: string, { sessionId, pluginId }: MediaHolder): Steps<unknown> {
@@ -189,7 +191,12 @@ export function createSqlCatalog(database: Database, bytes: ByteStore): Catalog 
             created_at AS "createdAt" FROM media_refs ORDER BY seq`,
         ),
       );
-      return found.map((ref) => ({ ...ref, createdAt: new Date(ref.createdAt).toISOString() }));
+      return found.map(({ mediaId, sessionId, pluginId, createdAt }) => ({
+        mediaId,
+        sessionId,
+        pluginId,
+        createdAt: new Date(createdAt).toISOString(),
+      }));
     },
     assertCanDelete,
     async remove(id, when) {
