@@ -160,6 +160,7 @@ describe('loading', () => {
     'wrong/index.mjs': 'export const plugin = {};',
     'throws/index.mjs': 'throw new Error("at import");',
     'empty/readme.txt': '',
+    'compiled/index.cjs': 'exports.default = { id: "from-typescript" };',
   };
 
   it('takes a module or a folder, and names a bare function after its folder', async () => {
@@ -171,6 +172,7 @@ describe('loading', () => {
       'named',
     ]);
     expect(await idOf('packed', { id: 'renamed' })).toBe('renamed');
+    expect(await idOf('compiled')).toBe('from-typescript');
     const reasons = {
       wrong: /default export/,
       throws: /at import/,
