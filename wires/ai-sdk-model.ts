@@ -74,6 +74,8 @@ export async function callModel<Result>(
   model: AiSdkModel<Result>,
   options: Metadata & { abortSignal: AbortSignal },
 ): Promise<[result: Result, warnings: string[]]> {
+  // Given a form and a signal that has fired, Node 24's `fetch` crashes the process.
+  options.abortSignal.throwIfAborted();
   try {
     const result = await model.doGenerate(options as never);
     return [result, result.warnings.map(describe)];

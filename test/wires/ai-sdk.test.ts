@@ -116,6 +116,15 @@ describe('with @ai-sdk/openai', () => {
     controller.abort(reason);
     await expect(drawing).rejects.toBe(reason);
   });
+
+  it('does not call the model once the signal has fired', async () => {
+    const { openai } = await withOpenai();
+    const model = openai.image('gpt-image-2');
+    const [called, reason] = [vi.spyOn(model, 'doGenerate'), new Error('Too late.')];
+    const drawing = draw(aiSdkImageWire('sdk', model), {}, wireConfig({ signal: AbortSignal.abort(reason) }));
+    await expect(drawing).rejects.toBe(reason);
+    expect(called).not.toHaveBeenCalled();
+  });
 });
 
 describe('with @ai-sdk/elevenlabs', () => {
