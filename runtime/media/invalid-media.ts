@@ -14,7 +14,7 @@ export function invalidMedia(
   cause: string,
   remedy = "Try again; if it persists, check the slot's model and wire.",
 ): MediaError {
-  return new MediaError('INVALID_MEDIA', `${cause}. ${remedy}`);
+  return new MediaError('INVALID_MEDIA', `${cause.replace(/\.$/, '')}. ${remedy}`);
 }
 
 /** For a file of the right type that would not open or play in full. */

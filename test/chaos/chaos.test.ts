@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import type { Attempt } from '../../runtime/store/ledger.js';
+import { NOT_MEDIA } from '../../runtime/testing/mock/faults.js';
 import { reportSkip } from '../support/needs.js';
 import { findPostgres } from '../support/postgres.js';
 import { BACKENDS, runChaos } from './chaos.js';
@@ -60,11 +61,13 @@ describe('the verdict on doctored evidence', () => {
     Object.assign(line(evidence), { charges, needed: 1, attempts });
   }
   const refused = { state: 'failed', error: { code: 'PROVIDER_REFUSED', message: 'No.' } } as const;
-  const spoiled = { state: 'failed', error: { code: 'INVALID_MEDIA', message: 'Not a picture.' } } as const;
+  const spoiled = { state: 'failed', error: { code: 'INVALID_MEDIA', message: `${NOT_MEDIA}` } } as const;
+  const empty = { state: 'failed', error: { code: 'INVALID_MEDIA', message: 'An empty file.' } } as const;
 
   it.each<[string, string, (evidence: Evidence) => unknown]>([
     ['a result bought twice', 'Paid again', (evidence) => rewrite(evidence, 2, { state: 'done' })],
     ['a charge behind a refusal', 'Paid again', (evidence) => rewrite(evidence, 2, refused)],
+    ['a charge behind an empty clip', 'Paid again', (evidence) => rewrite(evidence, 2, empty)],
     ['a charge with no attempt', 'Not in the ledger', (evidence) => rewrite(evidence, 2)],
     ['a silent resend', 'No warning', (evidence) => rewrite(evidence, 2, { state: 'unknown' })],
     [

@@ -1,4 +1,5 @@
 import type { Attempt } from '../../runtime/store/ledger.js';
+import { NOT_MEDIA } from '../../runtime/testing/mock/faults.js';
 import type { BillLine, Evidence } from './evidence.js';
 
 /** Why the ledger says that an attempt may have cost money and gave nothing, if it does. */
@@ -6,7 +7,8 @@ export function excuseOf({ state, error }: Attempt) {
   if (state === 'unknown') return 'unknown';
   if (state !== 'failed' || !error) return undefined;
   if (error.code === 'DOWNLOAD_FAILED' && error.status === 403) return 'dead-link';
-  if (error.code === 'INVALID_MEDIA') return 'not-media';
+  // An empty clip is invalid too, but the mock does not charge for one.
+  if (error.code === 'INVALID_MEDIA' && error.message.includes(`${NOT_MEDIA}`)) return 'not-media';
   return error.message.includes('The job crashed') ? 'failed-task' : undefined;
 }
 
