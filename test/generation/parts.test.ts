@@ -70,19 +70,24 @@ describe.each(backends)('a request that is split, on $name', (backend) => {
 
 describe.runIf(needs('ffprobe'))('long narration', () => {
   it.each(['wav', 'mp3'])(
-    'becomes one %s file of the full length, and a retry pays for the refused part',
+    'becomes one %s file of the full length, and a retry pays for the refused third part',
     async (format) => {
-      const { ctx, provider } = await rig();
+      const { ctx, provider } = await rig({ slot: 'concurrency = 1' });
       const one = await ctx.speech.generate({ text: 'A single part.', format });
       const { seconds } = await probe(await ctx.media.get(one.refs[0]));
+      const [first, second] = [provider.hold('submit'), provider.hold('submit')];
+      first.reached.then(first.release);
+      const refused = failure(ctx.speech.generate({ text: story, format }));
+      await second.reached;
       provider.misbehave('submit', 'moderation');
-      expect((await failure(ctx.speech.generate({ text: story, format }))).code).toBe('PROVIDER_REFUSED');
+      second.release();
+      expect((await refused).code).toBe('PROVIDER_REFUSED');
       const sent = provider.requests.slice(1).map(({ body }) => body.input);
 
       const { refs } = await ctx.speech.generate({ text: story, format });
       expect(story.length).toBeGreaterThan(10_000);
       expect(Math.max(...sent.map((text) => text.length))).toBeLessThanOrEqual(4096);
-      expect(provider.requests.slice(1 + sent.length).map(({ body }) => body.input)).toEqual([sent[0]]);
+      expect(provider.requests.slice(1 + sent.length).map(({ body }) => body.input)).toEqual([sent[2]]);
       const joined = await probe(await ctx.media.get(refs[0]));
       expect(joined.seconds).toBeCloseTo(seconds * sent.length, 1);
       expect(refs[0]?.meta?.durationMs / 1000).toBeCloseTo(joined.seconds, 1);
