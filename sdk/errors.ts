@@ -58,3 +58,8 @@ export function hasCode(error: unknown, code: MediaErrorCode): boolean {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** For quoting someone's sentence inside one of ours. */
+export function withoutFullStop(sentence: string): string {
+  return sentence.replace(/\.$/, '');
+}

@@ -1,4 +1,4 @@
-import { isMediaError, messageOf } from '../../sdk/errors.js';
+import { isMediaError, messageOf, withoutFullStop } from '../../sdk/errors.js';
 import type { Progress } from '../../sdk/index.js';
 
 type Stream = NodeJS.WritableStream & { isTTY?: boolean };
@@ -77,7 +77,7 @@ export function createTerminal(stdout: Stream, stderr: Stream): Terminal {
       note(
         isMediaError(error)
           ? `error: ${error.message} (${error.code})`
-          : `error: ${messageOf(error).replace(/\.$/, '')}. ${remedy}.`,
+          : `error: ${withoutFullStop(messageOf(error))}. ${remedy}.`,
       );
       if (!withStacks) return;
       // Only the frames: the message of a cause has not been cleared of keys.

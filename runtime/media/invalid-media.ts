@@ -1,4 +1,4 @@
-import { MediaError } from '../../sdk/errors.js';
+import { MediaError, withoutFullStop } from '../../sdk/errors.js';
 import { providerMessage } from '../../sdk/reply-failure.js';
 import { isText } from './sniff.js';
 
@@ -14,7 +14,7 @@ export function invalidMedia(
   cause: string,
   remedy = "Try again; if it persists, check the slot's model and wire.",
 ): MediaError {
-  return new MediaError('INVALID_MEDIA', `${cause.replace(/\.$/, '')}. ${remedy}`);
+  return new MediaError('INVALID_MEDIA', `${withoutFullStop(cause)}. ${remedy}`);
 }
 
 /** For a file of the right type that would not open or play in full. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { MediaError, messageOf } from '../../sdk/errors.js';
+import { MediaError, messageOf, withoutFullStop } from '../../sdk/errors.js';
 import type { Action, Logger, Plugin, PluginHost, PluginHttp } from '../../sdk/index.js';
 import { parseInput } from '../store/identifiers.js';
 import { type WireEntry, type WireRegistry, wireEntries } from './wire-registry.js';
@@ -42,7 +42,7 @@ const actionSchema = z.object({
 });
 
 export function pluginFailure(name: string, error: unknown): MediaError {
-  const reason = messageOf(error).replace(/\.$/, '');
+  const reason = withoutFullStop(messageOf(error));
   const message = `The plugin "${name}" failed to load: ${reason}. Mend it, or leave it out.`;
   return new MediaError('PLUGIN_ERROR', message, { cause: error });
 }
