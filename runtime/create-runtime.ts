@@ -3,13 +3,12 @@ import { isMediaError, MediaError } from '../sdk/errors.js';
 import type { Logger, MediaStore, Wires } from '../sdk/index.js';
 import { builtInWires } from '../wires/built-in.js';
 import { createFileStore } from './attachments/file-store.js';
+import { createLifecycle } from './concurrency/lifecycle.js';
 import { loadConfig } from './config/load-config.js';
 import type { Config } from './config/slot.js';
-import { createFlights } from './generation/flights.js';
+import { createFlights } from './generation/2-look-up/single-flight.js';
+import { createPermits } from './generation/3-wait-for-turn/account-queue.js';
 import { createGateway } from './generation/gateway.js';
-import { createLifecycle } from './generation/lifecycle.js';
-import { createPermits } from './generation/permits.js';
-import { usageReport } from './generation/usage-report.js';
 import { createTransport } from './net/transport.js';
 import { loadListedPlugin } from './plugins/load-plugin.js';
 import { createPluginSet } from './plugins/plugin-set.js';
@@ -19,9 +18,10 @@ import { openSession } from './sessions/open-session.js';
 import type { Parts } from './sessions/plugin-context.js';
 import { reentrantDirectory } from './sessions/reentrant-directory.js';
 import { checkedSessionId, createSession, hostCall } from './sessions/session.js';
+import { usageReport } from './spending/usage-report.js';
 import { backendOf } from './store/backend.js';
-import { parseInput } from './store/identifiers.js';
 import { createSqliteMediaStore } from './store/sqlite-store.js';
+import { parseInput } from './validation/parse-input.js';
 
 export const DEFAULT_DATABASE = '.mediawire/media.db';
 

@@ -12,10 +12,10 @@ import type {
   Wires,
 } from '../sdk/index.js';
 import type { Gateway } from './generation/gateway.js';
-import type { UsageFilter, UsageReport } from './generation/usage-report.js';
 import type { PluginTrust } from './plugins/plugin-set.js';
 import type { ImportSource } from './sessions/import-files.js';
 import type { Session } from './sessions/session.js';
+import type { UsageFilter, UsageReport } from './spending/usage-report.js';
 import type { SessionDirectory } from './store/session-directory.js';
 
 /** Whom a deployment serves: one person, visitors to a showcase, or paying users. */

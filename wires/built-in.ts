@@ -1,17 +1,17 @@
 import type { Wires } from '../sdk/index.js';
-import { a1111 } from './a1111.js';
-import { comfyui } from './comfyui.js';
-import { dashscopeWan } from './dashscope-wan.js';
-import { elevenlabsSpeech } from './elevenlabs-speech.js';
-import { elevenlabsTranscription } from './elevenlabs-transcription.js';
-import { falImages, falSpeech } from './fal.js';
-import { geminiImages } from './gemini-images.js';
-import { geminiSpeech } from './gemini-speech.js';
-import { openaiImages } from './openai-images.js';
-import { openaiRealtimeSpeech } from './openai-realtime-speech.js';
-import { openaiSpeech } from './openai-speech.js';
-import { openaiTranscription } from './openai-transcription.js';
-import { replicateImages, replicateSpeech } from './replicate.js';
+import { a1111 } from './a1111/images.js';
+import { comfyui } from './comfyui/images.js';
+import { dashscopeWan } from './dashscope/images.js';
+import { elevenlabsSpeech } from './elevenlabs/speech.js';
+import { elevenlabsTranscription } from './elevenlabs/transcription.js';
+import { falImages, falSpeech } from './fal/queue.js';
+import { geminiImages } from './google/images.js';
+import { geminiSpeech } from './google/speech.js';
+import { openaiImages } from './openai/images.js';
+import { openaiRealtimeSpeech } from './openai/realtime-speech.js';
+import { openaiSpeech } from './openai/speech.js';
+import { openaiTranscription } from './openai/transcription.js';
+import { replicateImages, replicateSpeech } from './replicate/predictions.js';
 
 /** The wires that every runtime starts with. Music has none: its wires come from plugins. */
 export const builtInWires: Wires = {

@@ -1,5 +1,5 @@
 import type { InlineMedia } from '../../sdk/index.js';
-import { canonicalMime } from '../media/mime.js';
+import { canonicalMime } from '../formats/mime.js';
 
 /** A provider fails the whole request on any other image, where an odd document only becomes a note. */
 const MODEL_IMAGE_TYPES = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'] as const;

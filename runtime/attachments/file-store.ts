@@ -2,19 +2,20 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { hasCode, MediaError } from '../../sdk/errors.js';
 import type { FileHandle, FileStore } from '../../sdk/index.js';
+import { sniffMime } from '../formats/sniff.js';
 import { type Content, putPinned } from '../media/media-context.js';
-import { sniffMime } from '../media/sniff.js';
 import type { Backend } from '../store/backend.js';
 import { sha256 } from '../store/bytes.js';
 import { type FileRow, type FileRowQuery, filesHolder } from '../store/file-rows.js';
-import { identifierSchema, parseInput } from '../store/identifiers.js';
 import { mimeSchema } from '../store/media-store.js';
 import { pinFor } from '../store/pins.js';
 import type { SessionRecord } from '../store/session-directory.js';
+import { identifierSchema } from '../validation/identifiers.js';
+import { parseInput } from '../validation/parse-input.js';
 import { fileHandle } from './file-handle.js';
 
 /** The lock must be re-entrant within one async flow, and hold across processes. */
-export interface SessionLocks {
+export interface LockProvider {
   withLock<T>(id: string, work: () => Promise<T>): Promise<T>;
   get(id: string): Promise<SessionRecord | null>;
 }
@@ -48,7 +49,7 @@ async function storedType(content: Content, declared: string): Promise<string> {
  * Files as rows that point at content-addressed bytes. A session holds one reference to each content
  * that it has rows for. That reference is added and dropped only under the session's lock.
  */
-export function createFileStore(backend: Backend, sessions: SessionLocks): FileStore {
+export function createFileStore(backend: Backend, sessions: LockProvider): FileStore {
   const { store, fileRows } = backend;
 
   function underLock<T>(sessionId: string | undefined, work: () => Promise<T>): Promise<T> {

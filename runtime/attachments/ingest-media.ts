@@ -1,6 +1,7 @@
 import type { FileRef, FileStore, InlineMedia, UserContent } from '../../sdk/index.js';
-import { identifierSchema, parseInput } from '../store/identifiers.js';
-import { createKeyedMutex, type KeyedMutex } from '../store/keyed-mutex.js';
+import { createKeyedMutex, type KeyedMutex } from '../concurrency/keyed-mutex.js';
+import { identifierSchema } from '../validation/identifiers.js';
+import { parseInput } from '../validation/parse-input.js';
 import { allOrNothing } from './all-or-nothing.js';
 import { type InlineFile, readInlineFile } from './inline-file.js';
 import { MAX_MEDIA_BYTES_PER_SESSION, MEDIA_NAMESPACE } from './limits.js';

@@ -1,6 +1,6 @@
 import type { InlineMedia } from '../../sdk/index.js';
-import { canonicalMime } from '../media/mime.js';
-import { sniffMime } from '../media/sniff.js';
+import { canonicalMime } from '../formats/mime.js';
+import { sniffMime } from '../formats/sniff.js';
 import { mimeSchema } from '../store/media-store.js';
 import { armFor, isModelImage, PDF } from './arm-for.js';
 import { MAX_MEDIA_BYTES_PER_FILE } from './limits.js';

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { messageOf } from '../../sdk/errors.js';
 import type { InlineMedia, Logger, MediaRef, MediaStore } from '../../sdk/index.js';
-import { canonicalMime } from '../media/mime.js';
-import { parseInput } from '../store/identifiers.js';
+import { canonicalMime } from '../formats/mime.js';
+import { parseInput } from '../validation/parse-input.js';
 import { isModelImage } from './arm-for.js';
 import { MAX_PICTURE_BYTES } from './limits.js';
 import { readBase64 } from './read-base64.js';

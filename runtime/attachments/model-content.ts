@@ -1,5 +1,5 @@
 import type { FileHandle, InlineMedia } from '../../sdk/index.js';
-import { canonicalMime } from '../media/mime.js';
+import { canonicalMime } from '../formats/mime.js';
 import { armFor, PDF } from './arm-for.js';
 import { SHOW_MAX_BYTES } from './limits.js';
 import { readBase64 } from './read-base64.js';

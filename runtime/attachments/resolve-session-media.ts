@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { messageOf } from '../../sdk/errors.js';
 import type { FileRef, FileStore, InlineMedia, Logger } from '../../sdk/index.js';
-import { canonicalMime } from '../media/mime.js';
-import { parseInput } from '../store/identifiers.js';
+import { canonicalMime } from '../formats/mime.js';
+import { parseInput } from '../validation/parse-input.js';
 import { armFor } from './arm-for.js';
 import { MEDIA_RESIDENCY_BYTES } from './limits.js';
 import { isFileRef, type Message } from './message.js';

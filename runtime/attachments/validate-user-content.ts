@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { MediaError } from '../../sdk/errors.js';
 import type { UserContent } from '../../sdk/index.js';
 import { isPlainObject } from '../../sdk/provider-api.js';
-import { parseInput } from '../store/identifiers.js';
+import { parseInput } from '../validation/parse-input.js';
 import { MAX_BLOCKS_PER_SUBMISSION, MAX_FILE_NAME_LENGTH } from './limits.js';
 
 const block = z.object({ origin: z.literal('robo').optional() });

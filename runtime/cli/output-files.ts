@@ -3,7 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { dirname, extname, join } from 'node:path';
 import { MediaError, messageOf } from '../../sdk/errors.js';
 import type { MediaRef } from '../../sdk/index.js';
-import { extensionOf } from '../media/mime.js';
+import { extensionOf } from '../formats/mime.js';
 import { formatSize } from './quantities.js';
 
 const OTHER_EXTENSIONS: Record<string, string[]> = {

@@ -1,5 +1,5 @@
 import type { MediaRef } from '../../sdk/index.js';
-import { isMediaId } from '../store/identifiers.js';
+import { isMediaId } from '../validation/identifiers.js';
 
 /** A generation, a bare file or a plain value inside an action's result. */
 export interface ResultPart {

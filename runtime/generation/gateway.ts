@@ -9,18 +9,25 @@ import type {
   TranscriptionWireResult,
   Usage,
 } from '../../sdk/index.js';
-import { abortable, withDeadline } from '../media/abortable.js';
-import { createAudioJoiner } from '../media/join-audio.js';
-import { parseInput } from '../store/identifiers.js';
-import { timedOut } from './drive.js';
+import { abortable, withDeadline } from '../concurrency/abortable.js';
+import { createAudioJoiner } from '../formats/join-audio.js';
+import { parseInput } from '../validation/parse-input.js';
+import { callOptionsSchema } from './1-resolve/request-schemas.js';
+import { type Bindings, type Job, resolveJob } from './1-resolve/resolve-request.js';
+import { splitJob } from './1-resolve/split-request.js';
+import { createWireRun, resent, WireFailure } from './5-attempt/call-wire.js';
+import {
+  allFinished,
+  type CheckedFile,
+  checkOutput,
+  sumUsage,
+  trimmed,
+  usageOf,
+} from './5-attempt/check-outputs.js';
+import { timedOut } from './5-attempt/run-attempt.js';
+import type { Finished, Pending } from './5-attempt/wire-reply.js';
+import type { Services } from './generation-call.js';
 import { tellAll } from './generation-context.js';
-import { type Bindings, type Job, resolveJob } from './job.js';
-import type { Services } from './order.js';
-import { allFinished, type CheckedFile, checkOutput, sumUsage, trimmed, usageOf } from './outputs.js';
-import { callOptionsSchema } from './request-schemas.js';
-import { splitJob } from './split-job.js';
-import type { Finished, Pending } from './wire-reply.js';
-import { createWireRun, resent, WireFailure } from './wire-run.js';
 
 /** What every call of the {@link Gateway} returns beside its result. */
 export interface GatewayResult {

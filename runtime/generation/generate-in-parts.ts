@@ -1,18 +1,18 @@
 import { setMaxListeners } from 'node:events';
 import type { GenerateResult, MediaRef, Progress } from '../../sdk/index.js';
-import type { Abortable } from '../media/abortable.js';
-import { checkMedia } from '../media/check-media.js';
-import { createAudioJoiner } from '../media/join-audio.js';
+import type { Abortable } from '../concurrency/abortable.js';
+import { checkMedia } from '../formats/check-media.js';
+import { createAudioJoiner } from '../formats/join-audio.js';
 import { putPinned } from '../media/media-context.js';
 import { withProvenance } from '../media/provenance.js';
 import { readBytes } from '../media/read-media.js';
 import { withPin } from '../store/pins.js';
-import { findByMetadata } from './find-by-metadata.js';
-import type { Waiter } from './flights.js';
-import { fileCount, type Job } from './job.js';
-import { collect, ifIntact, obtain } from './obtain.js';
-import { batchOf, type Delivery, describe, draftOf, keyOf, newLease, type Order } from './order.js';
-import { allFinished, sumUsage } from './outputs.js';
+import { fileCount, type Job } from './1-resolve/resolve-request.js';
+import { findByMetadata } from './2-look-up/find-by-metadata.js';
+import { collect, ifIntact, obtain } from './2-look-up/get-or-generate.js';
+import type { Waiter } from './2-look-up/single-flight.js';
+import { allFinished, sumUsage } from './5-attempt/check-outputs.js';
+import { batchOf, type Delivery, describe, draftOf, keyOf, newLease, type Order } from './generation-call.js';
 
 /** Gives each part a listener, and reports for the whole: its furthest phase, and the mean percentage. */
 function combineProgress(

@@ -1,18 +1,18 @@
 import { hasCode, messageOf } from '../../sdk/errors.js';
 import type { GenerateResult, Logger, MediaKind, PluginContext, Progress } from '../../sdk/index.js';
-import type { Abortable } from '../media/abortable.js';
+import type { Abortable } from '../concurrency/abortable.js';
 import type { Caller } from '../media/caller.js';
 import { pluginMetadata } from '../media/provenance.js';
-import { parseInput } from '../store/identifiers.js';
-import type { Waiter } from './flights.js';
+import { parseInput } from '../validation/parse-input.js';
+import { type CallRequest, callOptionsSchema } from './1-resolve/request-schemas.js';
+import { type Bindings, resolveJob } from './1-resolve/resolve-request.js';
+import { splitJob } from './1-resolve/split-request.js';
+import { collect, obtain } from './2-look-up/get-or-generate.js';
+import type { Waiter } from './2-look-up/single-flight.js';
+import type { AudioListener } from './5-attempt/call-wire.js';
 import { generateInParts } from './generate-in-parts.js';
-import { type Bindings, resolveJob } from './job.js';
-import { collect, obtain } from './obtain.js';
-import type { Order, Services } from './order.js';
-import { type CallRequest, callOptionsSchema } from './request-schemas.js';
+import type { Order, Services } from './generation-call.js';
 import { streamSpeech } from './speech-stream.js';
-import { splitJob } from './split-job.js';
-import type { AudioListener } from './wire-run.js';
 
 type ProgressListener = (progress: Progress) => void;
 

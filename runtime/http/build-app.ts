@@ -1,9 +1,9 @@
 import { type Context, Hono, type MiddlewareHandler } from 'hono';
 import { hostCall } from '../sessions/session.js';
 import { Refusal } from './failure.js';
-import { createKit, type Kit } from './kit.js';
 import { localOnly } from './local-only.js';
 import type { HttpAppOptions } from './options.js';
+import { createRouteContext, type RouteContext } from './route-context.js';
 import { actionRoutes } from './routes/actions.js';
 import { attachmentRoutes } from './routes/attachments.js';
 import { libraryRoutes } from './routes/library.js';
@@ -11,8 +11,8 @@ import { sessionRoutes } from './routes/sessions.js';
 import { signedReadRoutes } from './routes/signed-reads.js';
 import { uploadRoutes } from './routes/uploads.js';
 
-/** Adds private routes. On `self` they are behind the Host and Origin checks; elsewhere they ask `kit.access`. */
-export type Mount = (app: Hono, kit: Kit) => void;
+/** Adds private routes. On `self` they are behind the Host and Origin checks; elsewhere they ask `context.access`. */
+export type Mount = (app: Hono, context: RouteContext) => void;
 
 /** Not `*`: mounted at a host's root, the app must leave the host's own routes alone. */
 const OWN_PATHS = ['/api/sessions/*', '/api/media/*', '/media/*'];
@@ -20,12 +20,12 @@ const OWN_PATHS = ['/api/sessions/*', '/api/media/*', '/media/*'];
 const NO_FILE = '0'.repeat(64);
 
 export function buildApp(options: HttpAppOptions, mount?: Mount): Hono {
-  const kit = createKit(options);
-  const { internals, settings } = kit;
+  const context = createRouteContext(options);
+  const { internals, settings } = context;
   const app = new Hono();
 
   function failed(error: unknown, c: Context): Response {
-    const { status, body, headers } = kit.describeFailure(error);
+    const { status, body, headers } = context.describeFailure(error);
     return c.json(body, status, { ...headers, 'x-content-type-options': 'nosniff' });
   }
   app.onError(failed);
@@ -38,18 +38,18 @@ export function buildApp(options: HttpAppOptions, mount?: Mount): Hono {
   });
 
   const guard: MiddlewareHandler =
-    kit.profile.access === 'local' ? localOnly(settings.allowedHosts) : (_, next) => next();
+    context.profile.access === 'local' ? localOnly(settings.allowedHosts) : (_, next) => next();
   for (const path of OWN_PATHS) app.use(path, guard);
 
-  sessionRoutes(app, kit);
-  actionRoutes(app, kit);
-  attachmentRoutes(app, kit);
-  uploadRoutes(app, kit);
+  sessionRoutes(app, context);
+  actionRoutes(app, context);
+  attachmentRoutes(app, context);
+  uploadRoutes(app, context);
   // Before the reads, whose `:id` would match "library".
-  libraryRoutes(app, kit);
-  signedReadRoutes(app, kit);
+  libraryRoutes(app, context);
+  signedReadRoutes(app, context);
 
-  if (mount) mount(app.use(guard), kit);
+  if (mount) mount(app.use(guard), context);
   return app;
 }
 

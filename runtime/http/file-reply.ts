@@ -1,5 +1,5 @@
 import type { Context } from 'hono';
-import { canonicalMime } from '../media/mime.js';
+import { canonicalMime } from '../formats/mime.js';
 import { mimeSchema } from '../store/media-store.js';
 import { type Span, selectRange } from './byte-range.js';
 import { Refusal } from './failure.js';

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import { MediaError } from '../../sdk/errors.js';
 import { type Internals, internalsOf } from '../create-runtime.js';
-import { parseInput } from '../store/identifiers.js';
+import { parseInput } from '../validation/parse-input.js';
 import type { HttpAppOptions, RateLimits } from './options.js';
 import { type Profile, profileOf } from './profiles.js';
 

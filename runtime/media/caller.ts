@@ -1,7 +1,7 @@
 import type { MediaRef } from '../../sdk/index.js';
+import type { Abortable } from '../concurrency/abortable.js';
 import type { Backend } from '../store/backend.js';
 import type { SessionRecord } from '../store/session-directory.js';
-import type { Abortable } from './abortable.js';
 
 /** One incarnation of a session. Both methods throw `CONFLICT` once it is deleted or rebuilt. */
 export interface LiveSession {
@@ -27,7 +27,7 @@ export interface Caller {
  * with their metadata; `unlisted` are only kept.
  */
 export function claim(
-  { store, notes }: Backend,
+  { store, fileMetadata }: Backend,
   { session, pluginId }: Caller,
   guard: Abortable,
   listed: readonly MediaRef[],
@@ -38,6 +38,6 @@ export function claim(
   return session.whileCurrent(async () => {
     guard.commit();
     await store.claimAssets([...ids].map((id) => ({ id, ...holder })));
-    await notes.add(holder, listed);
+    await fileMetadata.add(holder, listed);
   });
 }

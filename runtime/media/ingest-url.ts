@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import { MediaError } from '../../sdk/errors.js';
+import { withDeadline } from '../concurrency/abortable.js';
+import { baseMime } from '../formats/mime.js';
+import { sniffMime } from '../formats/sniff.js';
 import type { Download, Transport } from '../net/contract.js';
-import { withDeadline } from './abortable.js';
-import { baseMime } from './mime.js';
-import { sniffMime } from './sniff.js';
 
 const SNIFF_LENGTH = 4096;
 const UNKNOWN_TYPE = 'application/octet-stream';

@@ -1,13 +1,14 @@
 import { z } from 'zod';
 import type { Logger, MediaContext, MediaRef, Metadata } from '../../sdk/index.js';
+import type { Abortable } from '../concurrency/abortable.js';
 import type { Transport } from '../net/contract.js';
 import type { Backend } from '../store/backend.js';
 import { gather } from '../store/bytes.js';
-import { mediaIdSchema, parseInput } from '../store/identifiers.js';
 import { mimeSchema } from '../store/media-store.js';
 import { filterByMetadata } from '../store/metadata.js';
 import { withPin } from '../store/pins.js';
-import type { Abortable } from './abortable.js';
+import { mediaIdSchema } from '../validation/identifiers.js';
+import { parseInput } from '../validation/parse-input.js';
 import { type Caller, claim } from './caller.js';
 import { ingestOptionsSchema, ingestUrl } from './ingest-url.js';
 import { pluginMetadata, provenanceOf, withoutProvenance, withProvenance } from './provenance.js';
@@ -40,9 +41,9 @@ export function createMediaContext(
   { backend, transport, logger }: { backend: Backend; transport: Transport; logger: Logger },
   caller: Caller,
 ): MediaContext {
-  const { store, notes } = backend;
+  const { store, fileMetadata } = backend;
   const { session, pluginId } = caller;
-  const notesAreDurable = backend.bytes !== undefined;
+  const metadataIsDurable = backend.bytes !== undefined;
 
   async function keep(
     guard: Abortable,
@@ -50,7 +51,7 @@ export function createMediaContext(
     fill: (save: (content: Content, mime: string) => Promise<MediaRef>) => Promise<MediaRef>,
   ): Promise<MediaRef> {
     const meta = { ...pluginMetadata(given), pluginId };
-    const stored = notesAreDurable ? meta : withProvenance(meta, { session: session.id });
+    const stored = metadataIsDurable ? meta : withProvenance(meta, { session: session.id });
     return withPin(store, logger, async (pin) => {
       const ref = {
         ...(await fill((content, mime) => putPinned(backend, pin, content, mime, stored))),
@@ -99,8 +100,8 @@ export function createMediaContext(
     list: (filter = {}) =>
       caller.perform(undefined, async () => {
         await session.current();
-        const noted = await notes.list({ sessionId: session.id, pluginId });
-        if (notesAreDurable) return filterByMetadata(noted, filter);
+        const noted = await fileMetadata.list({ sessionId: session.id, pluginId });
+        if (metadataIsDurable) return filterByMetadata(noted, filter);
         const earlier = await fromEarlierRuns();
         const ids = new Set(earlier.map(({ id }) => id));
         return filterByMetadata([...earlier, ...noted.filter(({ id }) => !ids.has(id))], filter);

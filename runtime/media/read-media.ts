@@ -1,5 +1,5 @@
 import type { MediaAssetLookup, MediaRef, MediaStore } from '../../sdk/index.js';
-import { mediaNotFound } from '../store/identifiers.js';
+import { mediaNotFound } from '../validation/identifiers.js';
 
 /** Looks a file up for a session. A foreign file and a missing one give the same `NOT_FOUND`. */
 export async function lookupFor(store: MediaStore, sessionId: string, id: string): Promise<MediaAssetLookup> {

@@ -3,9 +3,9 @@ import { parseUrl } from './address.js';
 import { declaresMoreThan, limitedBody, tooLarge } from './body.js';
 import type { Download, DownloadOptions, SlotTrust } from './contract.js';
 import { followRedirects } from './redirects.js';
+import { describeCause, RequestFailure } from './request-failure.js';
 import { retrying } from './retry.js';
 import { type Line, send } from './send.js';
-import { describeCause, Setback } from './setback.js';
 
 /** How file servers answer for a link that has expired or never worked. */
 const DEAD_LINK = [400, 401, 403, 404, 410];
@@ -26,10 +26,10 @@ function credentials(slot: SlotTrust | undefined): Headers {
 async function open(line: Line, url: URL, { slot, maxBytes, signal }: DownloadOptions): Promise<Download> {
   const request = { url, method: 'GET', headers: credentials(slot), signal };
   const response = await followRedirects(request, (hop) => send(line, hop)).catch((error: unknown) => {
-    if (!(error instanceof Setback) || !(error.reply || error.failure.transient)) throw error;
+    if (!(error instanceof RequestFailure) || !(error.reply || error.failure.transient)) throw error;
     const { status } = error.failure;
     const cause = status === undefined ? describeCause(error.cause) : `HTTP ${status}`;
-    throw new Setback(downloadFailed(url, cause, status), false, { reply: error.reply });
+    throw new RequestFailure(downloadFailed(url, cause, status), false, { reply: error.reply });
   });
   if (!response.ok) throw downloadFailed(url, `HTTP ${response.status}`, response.status);
   if (declaresMoreThan(response, maxBytes)) throw tooLarge(maxBytes);
@@ -52,7 +52,9 @@ export async function download<T>(
       const signal = AbortSignal.any([options.signal, finished.signal]);
       return await consume(await open(line, url, { ...options, signal }));
     } catch (error) {
-      throw isMediaError(error) && error.code === 'DOWNLOAD_FAILED' ? new Setback(error, false) : error;
+      throw isMediaError(error) && error.code === 'DOWNLOAD_FAILED'
+        ? new RequestFailure(error, false)
+        : error;
     } finally {
       // Frees the connection where the body was not read to its end.
       finished.abort();
@@ -62,6 +64,6 @@ export async function download<T>(
   try {
     return await retrying(attempt, options.signal);
   } catch (error) {
-    throw error instanceof Setback ? error.failure : error;
+    throw error instanceof RequestFailure ? error.failure : error;
   }
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Setback } from './setback.js';
+import { RequestFailure } from './request-failure.js';
 
 /** Five tries over about three seconds: enough for a blip, and a server that is down is reported soon. */
 const BACKOFF = { retries: 4, minTimeout: 150, factor: 2, randomize: true };
@@ -12,11 +12,11 @@ function retryAfterMs(reply: Response | undefined): number {
   return Number.isNaN(ms) ? 0 : ms;
 }
 
-/** Repeats `attempt` while it throws a transient {@link Setback} that `mayRepeat` accepts. */
+/** Repeats `attempt` while it throws a transient {@link RequestFailure} that `mayRepeat` accepts. */
 export async function retrying<T>(
   attempt: () => Promise<T>,
   signal: AbortSignal,
-  mayRepeat: (setback: Setback) => boolean = () => true,
+  mayRepeat: (failed: RequestFailure) => boolean = () => true,
 ): Promise<T> {
   const { default: pRetry } = await import('p-retry');
   try {
@@ -24,7 +24,7 @@ export async function retrying<T>(
       ...BACKOFF,
       signal,
       async shouldRetry({ error }) {
-        if (!(error instanceof Setback && error.failure.transient && mayRepeat(error))) return false;
+        if (!(error instanceof RequestFailure && error.failure.transient && mayRepeat(error))) return false;
         const wait = retryAfterMs(error.reply);
         if (wait > MAX_RETRY_AFTER_MS) return false;
         if (wait > 0) await sleep(wait, undefined, { signal });

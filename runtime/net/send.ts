@@ -1,7 +1,14 @@
 import type { Dispatcher } from 'undici';
 import { failureBody } from './body.js';
-import type { Routes } from './routes.js';
-import { brokeOff, describeCause, failedReply, neverSent, rootCause, Setback } from './setback.js';
+import type { Dispatchers } from './dispatchers.js';
+import {
+  brokeOff,
+  describeCause,
+  failedReply,
+  neverSent,
+  RequestFailure,
+  rootCause,
+} from './request-failure.js';
 import type { Trust } from './trust.js';
 
 /** Errors that only arise before a connection exists. */
@@ -18,7 +25,7 @@ export interface Outgoing {
 
 /** The way out for one exchange or download. */
 export interface Line {
-  routes: Routes;
+  dispatchers: Dispatchers;
   trust: Trust;
   /** How long a server may stay silent. Default: undici's five minutes. */
   timeoutMs?: number;
@@ -52,7 +59,7 @@ function failedBeforeConnecting(error: unknown): boolean {
   return BEFORE_CONNECTING.test(Object(rootCause(error)).code) || describeCause(error) === 'bad port';
 }
 
-/** Sends one request once. Anything but a 2xx or 3xx reply is thrown as a {@link Setback}. */
+/** Sends one request once. Anything but a 2xx or 3xx reply is thrown as a {@link RequestFailure}. */
 export async function send(
   line: Line,
   request: Outgoing,
@@ -61,7 +68,7 @@ export async function send(
   let response: Response;
   try {
     const destination = line.trust.admit(request.url, request.headers);
-    const dispatcher = watched(await line.routes.to(destination), line.timeoutMs, departure);
+    const dispatcher = watched(await line.dispatchers.to(destination), line.timeoutMs, departure);
     const { method, body, signal } = request;
     signal.throwIfAborted();
     // Assumed until the dispatcher knows better, since a replaced `fetch` may never call it.
@@ -71,7 +78,7 @@ export async function send(
     response = await globalThis.fetch(destination.url, init as unknown as RequestInit);
   } catch (error) {
     if (!departure.mayHaveLeft || failedBeforeConnecting(error)) throw neverSent(request.url, error);
-    throw new Setback(brokeOff(request.url, error), true, { cause: error });
+    throw new RequestFailure(brokeOff(request.url, error), true, { cause: error });
   }
   if (response.status < 400) return response;
   throw failedReply(response, await failureBody(response));

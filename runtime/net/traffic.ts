@@ -1,8 +1,8 @@
 import { MediaError } from '../../sdk/errors.js';
 import type { ExchangeOptions } from './contract.js';
+import { RequestFailure } from './request-failure.js';
 import { retrying } from './retry.js';
 import type { Departure } from './send.js';
-import { Setback } from './setback.js';
 
 /** What the transport has seen of one exchange. It decides what may be sent, and then the verdict. */
 export interface Traffic {
@@ -23,11 +23,11 @@ export interface Traffic {
   resends: number;
 }
 
-export interface Delivery<T> {
+export interface Sendable<T> {
   /** The request may cost money, so it is not safe to repeat. */
   paid: boolean;
   signal: AbortSignal;
-  /** Sends it once, and throws a {@link Setback} if that fails. */
+  /** Sends it once, and throws a {@link RequestFailure} if that fails. */
   attempt(departure: Departure): Promise<T>;
   /** Whether the provider took the request on. Default: yes. */
   isTaken?(result: T): boolean;
@@ -46,22 +46,22 @@ export function isSurelyUnbilled(traffic: Traffic): boolean {
   return sawTraffic && !traffic.reachedProvider && !underWay.some(({ mayHaveLeft }) => mayHaveLeft);
 }
 
-async function recorded<T>(traffic: Traffic, delivery: Delivery<T>): Promise<T> {
+async function recorded<T>(traffic: Traffic, request: Sendable<T>): Promise<T> {
   const departure = { mayHaveLeft: false };
   traffic.underWay.add(departure);
   try {
-    const result = await delivery.attempt(departure);
+    const result = await request.attempt(departure);
     traffic.lastFailure = undefined;
-    if (delivery.isTaken?.(result) ?? true) {
+    if (request.isTaken?.(result) ?? true) {
       traffic.reachedProvider = true;
-      traffic.accepted ||= delivery.paid;
+      traffic.accepted ||= request.paid;
     }
     return result;
   } catch (error) {
-    if (!(error instanceof Setback)) throw error;
+    if (!(error instanceof RequestFailure)) throw error;
     traffic.lastFailure = error.failure;
     traffic.reachedProvider ||= error.mayBeBilled;
-    if (delivery.paid && error.mayBeBilled) traffic.doubt = error.failure;
+    if (request.paid && error.mayBeBilled) traffic.doubt = error.failure;
     throw error;
   } finally {
     traffic.underWay.delete(departure);
@@ -69,9 +69,9 @@ async function recorded<T>(traffic: Traffic, delivery: Delivery<T>): Promise<T> 
 }
 
 /** Sends a request, again as often as the pay-once rules allow, and notes what became of it. */
-export async function deliver<T>(traffic: Traffic, rules: ResendRules, delivery: Delivery<T>): Promise<T> {
-  if (!delivery.paid) return retrying(() => recorded(traffic, delivery), delivery.signal);
-  let previous: Setback | undefined;
+export async function deliver<T>(traffic: Traffic, rules: ResendRules, request: Sendable<T>): Promise<T> {
+  if (!request.paid) return retrying(() => recorded(traffic, request), request.signal);
+  let previous: RequestFailure | undefined;
   let ownDoubt: MediaError | undefined;
 
   function attempt(): Promise<T> {
@@ -83,13 +83,13 @@ export async function deliver<T>(traffic: Traffic, rules: ResendRules, delivery:
     }
     if (traffic.abandoned) throw traffic.abandoned;
     if (previous?.mayBeBilled) traffic.resends++;
-    return recorded(traffic, delivery);
+    return recorded(traffic, request);
   }
 
-  const result = await retrying(attempt, delivery.signal, (setback) => {
-    previous = setback;
-    if (setback.mayBeBilled) ownDoubt = setback.failure;
-    return !setback.mayBeBilled || rules.retryUnknown;
+  const result = await retrying(attempt, request.signal, (failed) => {
+    previous = failed;
+    if (failed.mayBeBilled) ownDoubt = failed.failure;
+    return !failed.mayBeBilled || rules.retryUnknown;
   });
   if (traffic.doubt === ownDoubt) traffic.doubt = undefined;
   return result;

@@ -3,8 +3,8 @@ import { MediaError, messageOf } from '../../sdk/errors.js';
 import type { PluginHttp } from '../../sdk/index.js';
 import { parseUrl } from './address.js';
 import type { Exchange, ExchangeOptions, SlotTrust, Transport } from './contract.js';
+import { createDispatchers, type DispatcherOptions } from './dispatchers.js';
 import { download } from './download.js';
-import { createRoutes, type RouteOptions } from './routes.js';
 import type { Line } from './send.js';
 import { createTraffic } from './traffic.js';
 import { createTrust } from './trust.js';
@@ -12,7 +12,7 @@ import { judge } from './verdict.js';
 import { type Channel, wireFetch } from './wire-fetch.js';
 import { wireSocket } from './wire-socket.js';
 
-export interface TransportOptions extends RouteOptions {
+export interface TransportOptions extends DispatcherOptions {
   /** Origins that every slot and plugin may reach, though they are private or plain http. */
   allowOrigins?: readonly string[];
 }
@@ -29,12 +29,12 @@ function originOf(entry: string, index: number): string {
 /** Opens nothing, and loads no HTTP client, until the first request. */
 export function createTransport(options: TransportOptions = {}): Transport {
   const hostOrigins = (options.allowOrigins ?? []).map(originOf);
-  const routes = createRoutes(options);
+  const dispatchers = createDispatchers(options);
   const runningWire = new AsyncLocalStorage<Channel>();
   const closed = new AbortController();
 
   function lineFor(slot?: SlotTrust): Line {
-    return { routes, trust: createTrust(hostOrigins, slot), timeoutMs: slot?.timeoutMs };
+    return { dispatchers, trust: createTrust(hostOrigins, slot), timeoutMs: slot?.timeoutMs };
   }
 
   function exchange(exchangeOptions: ExchangeOptions): Exchange {
@@ -94,7 +94,7 @@ export function createTransport(options: TransportOptions = {}): Transport {
     http,
     async close() {
       closed.abort(new MediaError('CONFLICT', 'The runtime is closed. Create a new one to make requests.'));
-      await routes.close();
+      await dispatchers.close();
     },
   };
 }

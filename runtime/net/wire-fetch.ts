@@ -2,8 +2,8 @@ import { isMediaError, type MediaError } from '../../sdk/errors.js';
 import { parseUrl } from './address.js';
 import { limitedBody, MAX_REPLY_BYTES } from './body.js';
 import { followRedirects, turnsAway } from './redirects.js';
+import { brokeOff, RequestFailure } from './request-failure.js';
 import { type Line, type Outgoing, send } from './send.js';
-import { brokeOff, Setback } from './setback.js';
 import { deliver, type ResendRules, type Traffic } from './traffic.js';
 
 /** What the requests and sockets of one exchange share. */
@@ -69,12 +69,12 @@ export async function wireFetch(
     const rules = { maxBytes: MAX_REPLY_BYTES, signal: request.signal, onBreak: lostAnswer };
     return withBody(response, limitedBody(response, rules));
   } catch (error) {
-    const failure = error instanceof Setback ? error.failure : error;
+    const failure = error instanceof RequestFailure ? error.failure : error;
     lostAnswer(failure);
-    if (error instanceof Setback && error.reply) return error.reply;
+    if (error instanceof RequestFailure && error.reply) return error.reply;
     // A wire that polls inside its submit has paid already, so "nothing was sent" would mislead.
     if (traffic.accepted && request.method === 'GET' && isMediaError(failure) && failure.transient) {
-      throw brokeOff(request.url, error instanceof Setback ? error.cause : error);
+      throw brokeOff(request.url, error instanceof RequestFailure ? error.cause : error);
     }
     throw failure;
   }

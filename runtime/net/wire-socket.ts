@@ -2,7 +2,7 @@ import type { Dispatcher, WebSocket } from 'undici';
 import type { WireSocket } from '../../sdk/index.js';
 import { parseUrl } from './address.js';
 import { MAX_FAILURE_BYTES, MAX_REPLY_BYTES, tooLarge } from './body.js';
-import { brokeOff, failedReply, neverSent, Setback } from './setback.js';
+import { brokeOff, failedReply, neverSent, RequestFailure } from './request-failure.js';
 import { deliver } from './traffic.js';
 import type { Channel } from './wire-fetch.js';
 
@@ -12,7 +12,7 @@ const CLEAN_CLOSE = [1000, 1005];
 /** A WebSocket tells nothing of why its handshake failed, so the refusal is read underneath it. */
 function watchHandshake(
   url: URL,
-  onSetback: (setback: Setback) => void,
+  onFailure: (failed: RequestFailure) => void,
 ): Dispatcher.DispatcherComposeInterceptor {
   return (dispatch) => (options, handler) => {
     let refusal: Pick<Response, 'status' | 'headers'> | undefined;
@@ -20,9 +20,9 @@ function watchHandshake(
     let size = 0;
 
     function fail(controller: Dispatcher.DispatchController, error: Error): void {
-      const setback = refusal && failedReply(refusal, Buffer.concat(chunks));
+      const failed = refusal && failedReply(refusal, Buffer.concat(chunks));
       // No work is ordered before the socket opens, so even a 5xx has cost nothing.
-      onSetback(setback && !setback.mayBeBilled ? setback : neverSent(url, error));
+      onFailure(failed && !failed.mayBeBilled ? failed : neverSent(url, error));
       handler.onResponseError?.(controller, error);
     }
 
@@ -93,7 +93,7 @@ async function connect(channel: Channel, url: URL, headers: Headers): Promise<Wi
   const { signal } = channel;
   const { WebSocket } = await import('undici');
   const destination = channel.trust.admit(url, headers);
-  const agent = await channel.routes.to(destination);
+  const agent = await channel.dispatchers.to(destination);
   signal.throwIfAborted();
   return new Promise((resolve, reject) => {
     const socket = new WebSocket(destination.url, {
@@ -116,12 +116,12 @@ export async function wireSocket(
   const headers = new Headers(init.headers);
   const attempt = (): Promise<WireSocket> =>
     connect(channel, url, headers).catch((error: unknown) => {
-      throw error instanceof Setback ? error : neverSent(url, error);
+      throw error instanceof RequestFailure ? error : neverSent(url, error);
     });
   try {
-    const delivery = { paid: channel.step === 'submit', signal: channel.signal, attempt };
-    return await deliver(channel.traffic, channel, delivery);
+    const request = { paid: channel.step === 'submit', signal: channel.signal, attempt };
+    return await deliver(channel.traffic, channel, request);
   } catch (error) {
-    throw error instanceof Setback ? error.failure : error;
+    throw error instanceof RequestFailure ? error.failure : error;
   }
 }

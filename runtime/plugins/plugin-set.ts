@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { MediaError, messageOf, withoutFullStop } from '../../sdk/errors.js';
 import type { Action, Logger, Plugin, PluginHost, PluginHttp } from '../../sdk/index.js';
-import { parseInput } from '../store/identifiers.js';
+import { parseInput } from '../validation/parse-input.js';
 import { type WireEntry, type WireRegistry, wireEntries } from './wire-registry.js';
 
 /** The id under which the host, the command line and the studio make calls of their own. */

@@ -10,7 +10,8 @@ import type {
   Wires,
 } from '../../sdk/index.js';
 import type { Slot } from '../config/slot.js';
-import { identifierSchema, parseInput } from '../store/identifiers.js';
+import { identifierSchema } from '../validation/identifiers.js';
+import { parseInput } from '../validation/parse-input.js';
 
 export type MediaWire = ImageWire | SpeechWire | TranscriptionWire | MusicWire;
 

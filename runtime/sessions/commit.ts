@@ -1,13 +1,14 @@
 import { z } from 'zod';
 import { MediaError } from '../../sdk/errors.js';
 import type { DataContext, MediaAssetLookup, MediaStore } from '../../sdk/index.js';
-import type { Abortable } from '../media/abortable.js';
+import type { Abortable } from '../concurrency/abortable.js';
+import { baseMime } from '../formats/mime.js';
 import type { Caller, LiveSession } from '../media/caller.js';
-import { baseMime } from '../media/mime.js';
 import { lookupFor } from '../media/read-media.js';
-import { identifierSchema, parseInput } from '../store/identifiers.js';
-import { plainJson } from '../store/plain-json.js';
 import type { RecordChange } from '../store/session-directory.js';
+import { identifierSchema } from '../validation/identifiers.js';
+import { parseInput } from '../validation/parse-input.js';
+import { plainJson } from '../validation/plain-json.js';
 import { findRefs } from './find-refs.js';
 import type { SessionStores } from './live-session.js';
 

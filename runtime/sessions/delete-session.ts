@@ -42,6 +42,6 @@ export async function activeSession(stores: SessionStores, id: string): Promise<
   const session = await stores.directory.get(id);
   if (session?.state === 'active') return session;
   // Claims stay, since a host may record them before it opens the session. Notes are never the new one's.
-  await (session ? deleteSession(stores, session) : stores.backend.notes.release(id));
+  await (session ? deleteSession(stores, session) : stores.backend.fileMetadata.release(id));
   return null;
 }

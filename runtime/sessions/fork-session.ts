@@ -15,7 +15,7 @@ export function idTaken(id: string): MediaError {
 async function copyInto(stores: SessionStores, parent: SessionRecord, child: SessionRecord): Promise<void> {
   const { directory, backend, files } = stores;
   await copyRefs(backend.store, parent.id, child.id);
-  await backend.notes.copy(parent.id, child.id);
+  await backend.fileMetadata.copy(parent.id, child.id);
   await backend.ledger.inherit(scopeOf(parent), scopeOf(child), child.id);
 
   const newFileIds = files && (await forkFiles(files, parent.id, child.id));

@@ -8,8 +8,9 @@ import { trueType } from '../media/ingest-url.js';
 import { putPinned } from '../media/media-context.js';
 import { pluginMetadata } from '../media/provenance.js';
 import type { Backend } from '../store/backend.js';
-import { identifierSchema, parseInput } from '../store/identifiers.js';
 import { mimeSchema } from '../store/media-store.js';
+import { identifierSchema } from '../validation/identifiers.js';
+import { parseInput } from '../validation/parse-input.js';
 
 const MAX_FILES = 50_000;
 

@@ -3,8 +3,8 @@ import { MediaError } from '../../sdk/errors.js';
 import type { FileStore, Logger } from '../../sdk/index.js';
 import type { LiveSession } from '../media/caller.js';
 import type { Backend } from '../store/backend.js';
-import { identifierSchema } from '../store/identifiers.js';
 import type { SessionDirectory, SessionRecord } from '../store/session-directory.js';
+import { identifierSchema } from '../validation/identifiers.js';
 
 /** Everywhere that a session has something. */
 export interface SessionStores {

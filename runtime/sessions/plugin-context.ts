@@ -1,10 +1,10 @@
 import { MediaError } from '../../sdk/errors.js';
 import type { Logger, PluginContext, Progress } from '../../sdk/index.js';
+import { abortable } from '../concurrency/abortable.js';
 import type { Config } from '../config/slot.js';
+import type { Bindings } from '../generation/1-resolve/resolve-request.js';
+import type { Services } from '../generation/generation-call.js';
 import { createGenerationContext } from '../generation/generation-context.js';
-import type { Bindings } from '../generation/job.js';
-import type { Services } from '../generation/order.js';
-import { abortable } from '../media/abortable.js';
 import type { Caller, LiveSession } from '../media/caller.js';
 import { createMediaContext } from '../media/media-context.js';
 import { HOST_PLUGIN_ID, type PluginSet } from '../plugins/plugin-set.js';

@@ -1,7 +1,7 @@
 import { isMediaError, MediaError, messageOf } from '../../sdk/errors.js';
-import { abortable } from '../media/abortable.js';
+import { abortable } from '../concurrency/abortable.js';
 import type { LiveSession } from '../media/caller.js';
-import { parseInput } from '../store/identifiers.js';
+import { parseInput } from '../validation/parse-input.js';
 import { type ContextOptions, createPluginContext, type Parts } from './plugin-context.js';
 
 export async function runAction(

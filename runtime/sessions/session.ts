@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { MediaRef, PluginContext } from '../../sdk/index.js';
-import { identifierSchema, parseInput } from '../store/identifiers.js';
 import type { RecordChange, SessionRecord } from '../store/session-directory.js';
 import { rethrowAsStoreError } from '../store/store-error.js';
+import { identifierSchema } from '../validation/identifiers.js';
+import { parseInput } from '../validation/parse-input.js';
 import { commit, readRecords } from './commit.js';
 import { deleteIncarnation } from './delete-session.js';
 import { forkSession } from './fork-session.js';

@@ -3,14 +3,14 @@ import type { ByteStore } from './bytes.js';
 import { type FileRows, filesHolder } from './file-rows.js';
 import type { Ledger } from './ledger.js';
 import { createMemoryTables } from './memory/memory-tables.js';
-import type { Notes } from './notes.js';
 import { pinFor } from './pins.js';
+import type { PluginFileMetadata } from './plugin-file-metadata.js';
 import type { SessionDirectory } from './session-directory.js';
 
 /** What a built-in store keeps beside its files, in the same database. */
 export interface Tables {
   ledger: Ledger;
-  notes: Notes;
+  fileMetadata: PluginFileMetadata;
   fileRows: FileRows;
   /** `leaseMs` is how long a dead process keeps a session's lock. */
   openDirectory(leaseMs: number): SessionDirectory;
@@ -36,7 +36,7 @@ async function releaseEverywhere(store: MediaStore, tables: Tables, sessionId: s
   if (sessionId.includes(':')) return;
   for (const attemptId of await tables.ledger.release(sessionId))
     await store.releaseSession(pinFor(attemptId));
-  await tables.notes.release(sessionId);
+  await tables.fileMetadata.release(sessionId);
   await tables.fileRows.remove({ sessionId });
   await store.releaseSession(filesHolder(sessionId));
 }

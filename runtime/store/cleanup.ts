@@ -1,9 +1,9 @@
 import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
 import type { MediaCleanupResult, MediaLifecyclePolicy } from '../../sdk/index.js';
+import { parseInput } from '../validation/parse-input.js';
 import type { Catalog } from './catalog.js';
 import { type CleanupPlan, planCleanup, summarizeCleanup } from './cleanup-plan.js';
-import { parseInput } from './identifiers.js';
 
 const amount = z.number().nonnegative();
 

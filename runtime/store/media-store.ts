@@ -1,10 +1,11 @@
 import { z } from 'zod';
 import { MediaError } from '../../sdk/errors.js';
 import type { ByteRange, MediaAssetLookup, MediaClaim, MediaRef, MediaStore } from '../../sdk/index.js';
+import { identifierSchema, isMediaId, mediaIdSchema, mediaNotFound } from '../validation/identifiers.js';
+import { parseInput } from '../validation/parse-input.js';
 import type { ByteStore, StagedBytes } from './bytes.js';
 import type { Catalog } from './catalog.js';
 import { runCleanup } from './cleanup.js';
-import { identifierSchema, isMediaId, mediaIdSchema, mediaNotFound, parseInput } from './identifiers.js';
 import { filterByMetadata, storedMetadata } from './metadata.js';
 import { rethrowAsStoreError, storeError } from './store-error.js';
 

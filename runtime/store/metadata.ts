@@ -1,7 +1,7 @@
 import { MediaError } from '../../sdk/errors.js';
 import type { Metadata } from '../../sdk/index.js';
 import { isPlainObject } from '../../sdk/provider-api.js';
-import { plainJson } from './plain-json.js';
+import { plainJson } from '../validation/plain-json.js';
 
 export const MAX_METADATA_LENGTH = 128 * 1024;
 const MAX_METADATA_DEPTH = 32;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { MediaStore } from '../../sdk/index.js';
+import { parseInput } from '../validation/parse-input.js';
 import type { ByteStore } from './bytes.js';
-import { parseInput } from './identifiers.js';
 import { type S3Options, type S3Settings, s3OptionsSchema } from './s3-options.js';
 import { assertNoBucket, bindBucket } from './sql/bucket-binding.js';
 import type { Database } from './sql/database.js';

@@ -1,9 +1,9 @@
 import { dirname, resolve } from 'node:path';
 import { z } from 'zod';
 import type { MediaStore } from '../../sdk/index.js';
+import { parseInput } from '../validation/parse-input.js';
 import { createFileBytes } from './file-bytes.js';
-import { parseInput } from './identifiers.js';
-import { createMemoryBytes } from './memory/memory-bytes.js';
+import { createMemoryBytes } from './memory-bytes.js';
 import { createSqlStore } from './sql/sql-store.js';
 import { acquireSqliteConnection, type SqliteConnection } from './sql/sqlite-connection.js';
 import { openSqliteDatabase } from './sql/sqlite-database.js';

@@ -17,7 +17,7 @@ import type {
   WireResult,
   WireTask,
 } from '../../sdk/index.js';
-import { abortable } from '../media/abortable.js';
+import { abortable } from '../concurrency/abortable.js';
 import { type MockHold, type Plan, planHold, takeNext } from './request-plan.js';
 import { samplePng, sampleWav } from './sample-media.js';
 

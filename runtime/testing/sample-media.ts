@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { crc32, deflateSync } from 'node:zlib';
-import { pcmFormat, writeWav } from '../media/wav.js';
+import { pcmFormat, writeWav } from '../formats/wav.js';
 
 /** Incompressible bytes that depend on the seed alone. */
 function noise(seed: string | number, length: number): Buffer {

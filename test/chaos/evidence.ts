@@ -1,6 +1,6 @@
 import { internalsOf } from '../../runtime/create-runtime.js';
-import { resolveJob } from '../../runtime/generation/job.js';
-import { splitJob } from '../../runtime/generation/split-job.js';
+import { resolveJob } from '../../runtime/generation/1-resolve/resolve-request.js';
+import { splitJob } from '../../runtime/generation/1-resolve/split-request.js';
 import type { Runtime } from '../../runtime/index.js';
 import { sha256 } from '../../runtime/store/bytes.js';
 import type { Attempt } from '../../runtime/store/ledger.js';

@@ -15,7 +15,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
-import { checkMedia } from '../../runtime/media/check-media.js';
+import { checkMedia } from '../../runtime/formats/check-media.js';
 import { tempFolder } from '../support/temp-folder.js';
 import { mockSetUp, writeFiles } from './project.js';
 

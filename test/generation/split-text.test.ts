@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { splitText } from '../../runtime/generation/split-text.js';
+import { splitText } from '../../runtime/formats/split-text.js';
 
 const paragraph = (seed: number) =>
   Array.from(

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { checkMedia } from '../../runtime/media/check-media.js';
-import { canJoin, createAudioJoiner } from '../../runtime/media/join-audio.js';
-import { openLiveAudio } from '../../runtime/media/live-audio.js';
+import { checkMedia } from '../../runtime/formats/check-media.js';
+import { canJoin, createAudioJoiner } from '../../runtime/formats/join-audio.js';
+import { openLiveAudio } from '../../runtime/formats/live-audio.js';
 import { hasCode } from '../../sdk/errors.js';
 import { needs } from '../support/needs.js';
 import { encoded } from '../support/samples.js';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { checkMedia } from '../../runtime/media/check-media.js';
-import { canJoin, createAudioJoiner } from '../../runtime/media/join-audio.js';
+import { checkMedia } from '../../runtime/formats/check-media.js';
+import { canJoin, createAudioJoiner } from '../../runtime/formats/join-audio.js';
 import { sampleMp3, sampleWav } from '../../runtime/testing/sample-media.js';
 import { needs } from '../support/needs.js';
 import { encoded, probe } from '../support/samples.js';

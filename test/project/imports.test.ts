@@ -10,8 +10,12 @@ const LAYERS = [
   ['runtime'],
   ['runtime/attachments', 'runtime/sessions'],
   ['runtime/generation'],
+  ['runtime/spending'],
   ['runtime/media', 'runtime/plugins'],
   ['runtime/config', 'runtime/net', 'runtime/store'],
+  ['runtime/kinds'],
+  ['runtime/formats'],
+  ['runtime/concurrency', 'runtime/validation'],
   ['wires'],
   ['sdk'],
 ];

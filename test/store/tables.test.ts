@@ -30,30 +30,30 @@ describe.each(tableBackends)('the tables on $name', (backend) => {
   const key = { sessionId: 's1', pluginId: 'p' };
 
   it("keeps each plugin's first note on a file, while the session can read it", async () => {
-    const { store, notes } = await open();
+    const { store, fileMetadata } = await open();
     const [a, b] = [await putText(store, 'a'), await putText(store, 'b')];
     await store.claimAssets([a, b].map(({ id }) => ({ id, sessionId: 's1' })));
-    await notes.add(key, [{ ...b, meta: { n: 1 } }, a]);
-    await notes.add(key, [{ ...b, meta: { n: 2 } }]);
+    await fileMetadata.add(key, [{ ...b, meta: { n: 1 } }, a]);
+    await fileMetadata.add(key, [{ ...b, meta: { n: 2 } }]);
 
-    expect(await notes.list(key)).toEqual([{ ...b, meta: { n: 1 } }, a]);
-    expect(await notes.holds(key, a.id)).toBe(true);
-    expect(await notes.list({ ...key, pluginId: 'other' })).toEqual([]);
-    expect(await notes.holds({ ...key, pluginId: 'other' }, a.id)).toBe(false);
+    expect(await fileMetadata.list(key)).toEqual([{ ...b, meta: { n: 1 } }, a]);
+    expect(await fileMetadata.holds(key, a.id)).toBe(true);
+    expect(await fileMetadata.list({ ...key, pluginId: 'other' })).toEqual([]);
+    expect(await fileMetadata.holds({ ...key, pluginId: 'other' }, a.id)).toBe(false);
     await store.delete(b.id);
-    expect(await notes.list(key)).toEqual([a]);
-    expect(await notes.holds(key, b.id)).toBe(false);
+    expect(await fileMetadata.list(key)).toEqual([a]);
+    expect(await fileMetadata.holds(key, b.id)).toBe(false);
   });
 
   it('copies notes to a fork, which keeps them when the parent is released', async () => {
-    const { store, notes } = await open();
+    const { store, fileMetadata } = await open();
     const ref = { ...(await putText(store, 'a')), meta: { n: 1 } };
     await store.claimAssets(['s1', 's2'].map((sessionId) => ({ id: ref.id, sessionId })));
-    await notes.add(key, [ref]);
-    await notes.copy('s1', 's2');
-    await notes.release('s1');
-    expect(await notes.list(key)).toEqual([]);
-    expect(await notes.list({ ...key, sessionId: 's2' })).toEqual([ref]);
+    await fileMetadata.add(key, [ref]);
+    await fileMetadata.copy('s1', 's2');
+    await fileMetadata.release('s1');
+    expect(await fileMetadata.list(key)).toEqual([]);
+    expect(await fileMetadata.list({ ...key, sessionId: 's2' })).toEqual([ref]);
   });
 
   it('gives a fork a reference to all that its parent owns or references', async () => {
@@ -124,13 +124,13 @@ describe.each(tableBackends)('the tables on $name', (backend) => {
   });
 
   it('forgets all that it knows of a released session', async () => {
-    const { store, ledger, notes, fileRows, releaseSession } = await open();
+    const { store, ledger, fileMetadata, fileRows, releaseSession } = await open();
     const attempt = draft();
     await ledger.open(attempt, lease);
     await ledger.update(attempt.id, lease, { state: 'done', pinned: true });
     const ref = await putText(store, 'a', {}, { sessionId: pinFor(attempt.id) });
     await store.claimAssets(['s1', filesHolder('s1')].map((sessionId) => ({ id: ref.id, sessionId })));
-    await notes.add(key, [ref]);
+    await fileMetadata.add(key, [ref]);
     await fileRows.save([{ ...file, sessionId: 's1' }]);
 
     await releaseSession('s1');
@@ -138,7 +138,7 @@ describe.each(tableBackends)('the tables on $name', (backend) => {
     expect(await ledger.find(attempt)).toBeNull();
     expect(await fileRows.find({})).toEqual([]);
     await store.addRef(ref.id, 's1');
-    expect(await notes.list(key)).toEqual([]);
+    expect(await fileMetadata.list(key)).toEqual([]);
   });
 });
 

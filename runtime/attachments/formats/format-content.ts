@@ -1,6 +1,6 @@
 import { MediaError } from '../../../sdk/errors.js';
 import type { InlineMedia, UserContent } from '../../../sdk/index.js';
-import { canonicalMime } from '../../media/mime.js';
+import { canonicalMime } from '../../formats/mime.js';
 import { armFor } from '../arm-for.js';
 
 /** One provider's blocks. `media` gives `undefined` for what the provider cannot carry. */

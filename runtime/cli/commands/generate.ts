@@ -13,7 +13,7 @@ import type {
 import { internalsOf } from '../../create-runtime.js';
 import { HOST_PLUGIN_ID } from '../../plugins/plugin-set.js';
 import type { Runtime } from '../../runtime-types.js';
-import { isMediaId } from '../../store/identifiers.js';
+import { isMediaId } from '../../validation/identifiers.js';
 import type { Invocation } from '../invocation.js';
 import {
   type Destination,

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
 import type { MediaRef } from '../../../sdk/index.js';
 import { internalsOf } from '../../create-runtime.js';
-import { extensionOf } from '../../media/mime.js';
+import { extensionOf } from '../../formats/mime.js';
 import { HOST_PLUGIN_ID } from '../../plugins/plugin-set.js';
 import { actionInput, fieldsOf, usageOf } from '../action-input.js';
 import { EXIT, type Invocation } from '../invocation.js';

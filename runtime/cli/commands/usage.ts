@@ -1,6 +1,6 @@
 import { MediaError } from '../../../sdk/errors.js';
 import type { Usage } from '../../../sdk/index.js';
-import type { UsageReport, UsageTotals } from '../../generation/usage-report.js';
+import type { UsageReport, UsageTotals } from '../../spending/usage-report.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { counted } from '../quantities.js';
 import type { Terminal } from '../terminal.js';

@@ -1,11 +1,11 @@
 import type { Hono } from 'hono';
 import { createSession } from '../../sessions/session.js';
 import { Refusal } from '../failure.js';
-import type { Kit } from '../kit.js';
+import type { RouteContext } from '../route-context.js';
 
 export function actionRoutes(
   app: Hono,
-  { internals, access, rateLimit, readJson, progressReply }: Kit,
+  { internals, access, rateLimit, readJson, progressReply }: RouteContext,
 ): void {
   app.post('/api/sessions/:id/actions/:plugin/:action', async (c) => {
     const { id, plugin, action } = c.req.param();

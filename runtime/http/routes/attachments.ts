@@ -8,12 +8,12 @@ import { validateUserContent } from '../../attachments/validate-user-content.js'
 import { commit } from '../../sessions/commit.js';
 import { liveSession } from '../../sessions/live-session.js';
 import { sha256 } from '../../store/bytes.js';
-import { parseInput } from '../../store/identifiers.js';
 import type { SessionRecord } from '../../store/session-directory.js';
+import { parseInput } from '../../validation/parse-input.js';
 import { Refusal, rethrowFromStore } from '../failure.js';
 import { fileReply } from '../file-reply.js';
-import type { Kit } from '../kit.js';
 import { MIB } from '../request-body.js';
+import type { RouteContext } from '../route-context.js';
 import { createSpanReader, onlySpan } from '../span-reader.js';
 
 const MAX_MESSAGE_BYTES = 64 * MIB;
@@ -32,7 +32,7 @@ function noSuchFile(): Refusal {
   return new Refusal(404, 'NOT_FOUND', 'No file is served at this address.');
 }
 
-export function attachmentRoutes(app: Hono, { internals, access, rateLimit, readJson }: Kit): void {
+export function attachmentRoutes(app: Hono, { internals, access, rateLimit, readJson }: RouteContext): void {
   const { files, directory, lifecycle } = internals;
   const readSpan = createSpanReader();
 

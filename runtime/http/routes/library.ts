@@ -1,10 +1,10 @@
 import type { Hono } from 'hono';
 import { cleanupSchema, libraryQuerySchema, removalSchema } from '../../sessions/library/library.js';
 import { hostCall } from '../../sessions/session.js';
-import { parseInput } from '../../store/identifiers.js';
+import { parseInput } from '../../validation/parse-input.js';
 import { Refusal } from '../failure.js';
-import type { Kit } from '../kit.js';
 import { LIBRARY_SCOPE } from '../media-token.js';
+import type { RouteContext } from '../route-context.js';
 
 const MAX_PAGE_SIZE = 200;
 
@@ -12,8 +12,8 @@ function numberIn(text: string | undefined): number | undefined {
   return text ? Number(text) : undefined;
 }
 
-export function libraryRoutes(app: Hono, kit: Kit): void {
-  const { internals, profile, access, library, readJson } = kit;
+export function libraryRoutes(app: Hono, context: RouteContext): void {
+  const { internals, profile, access, library, readJson } = context;
 
   function refuseUnless(isAvailable: boolean, what: string, command: string): void {
     if (isAvailable) return;
@@ -36,7 +36,7 @@ export function libraryRoutes(app: Hono, kit: Kit): void {
     const page = await library.list({ ...query, limit: Math.min(query.limit, MAX_PAGE_SIZE) });
     const items = page.items.map((item) => ({
       ...item,
-      url: kit.mediaUrl(c, item.id, { scope: LIBRARY_SCOPE }),
+      url: context.mediaUrl(c, item.id, { scope: LIBRARY_SCOPE }),
     }));
     return c.json({ ...page, items }, 200, { 'cache-control': 'no-store' });
   });
@@ -50,7 +50,7 @@ export function libraryRoutes(app: Hono, kit: Kit): void {
   app.post('/api/media/cleanup', async (c) => {
     refuseUnless(profile.cleanup, 'Cleanup over HTTP', 'mediawire gc');
     access.requireOperator(c);
-    if (!kit.settings.cleanupEnabled) {
+    if (!context.settings.cleanupEnabled) {
       throw new Refusal(403, 'forbidden', 'Cleanup over HTTP is off. Set COVEL_MEDIA_CLEANUP_ENABLED=true.');
     }
     const policy = parseInput(cleanupSchema, await readJson(c), 'The cleanup policy');

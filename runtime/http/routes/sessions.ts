@@ -8,9 +8,9 @@ import { liveSession, sessionIdSchema } from '../../sessions/live-session.js';
 import { openSession } from '../../sessions/open-session.js';
 import { newOwnerToken } from '../../sessions/owner-token.js';
 import { hostCall } from '../../sessions/session.js';
-import { parseInput } from '../../store/identifiers.js';
+import { parseInput } from '../../validation/parse-input.js';
 import { rethrowFromStore } from '../failure.js';
-import type { Kit } from '../kit.js';
+import type { RouteContext } from '../route-context.js';
 
 const forkSchema = z.strictObject({
   id: sessionIdSchema
@@ -24,7 +24,7 @@ function created(c: Context, id: string, ownerToken: string): Response {
   return c.json({ id, ownerToken }, 201, { 'cache-control': 'no-store' });
 }
 
-export function sessionRoutes(app: Hono, { internals, access, rateLimit, readJson }: Kit): void {
+export function sessionRoutes(app: Hono, { internals, access, rateLimit, readJson }: RouteContext): void {
   const { directory, lifecycle } = internals;
 
   app.post('/api/sessions', async (c) => {

@@ -1,18 +1,22 @@
 import type { Hono } from 'hono';
 import type { MediaAssetLookup } from '../../../sdk/index.js';
 import { lookupFor, readBytes } from '../../media/read-media.js';
-import { isMediaId, mediaIdSchema, mediaNotFound, parseInput } from '../../store/identifiers.js';
+import { isMediaId, mediaIdSchema, mediaNotFound } from '../../validation/identifiers.js';
+import { parseInput } from '../../validation/parse-input.js';
 import type { Span } from '../byte-range.js';
 import { Refusal, rethrowFromStore } from '../failure.js';
 import { fileReply, type ServedFile } from '../file-reply.js';
-import type { Kit } from '../kit.js';
 import { type Grant, LIBRARY_SCOPE } from '../media-token.js';
+import type { RouteContext } from '../route-context.js';
 import { createSpanReader } from '../span-reader.js';
 
 /** As long as a session's token lasts. The bytes under an id never change. */
 const CACHE_CONTROL = 'private, max-age=300, immutable';
 
-export function signedReadRoutes(app: Hono, { internals, profile, access, tokens, mediaUrl }: Kit): void {
+export function signedReadRoutes(
+  app: Hono,
+  { internals, profile, access, tokens, mediaUrl }: RouteContext,
+): void {
   const { store } = internals.backend;
   const readSpan = createSpanReader();
 

@@ -1,11 +1,11 @@
 import type { Hono } from 'hono';
+import { baseMime } from '../../formats/mime.js';
+import { sniffMime } from '../../formats/sniff.js';
 import { putPinned } from '../../media/media-context.js';
-import { baseMime } from '../../media/mime.js';
-import { sniffMime } from '../../media/sniff.js';
 import { withPin } from '../../store/pins.js';
 import { Refusal, rethrowFromStore } from '../failure.js';
-import type { Kit } from '../kit.js';
 import { MIB, readBody } from '../request-body.js';
+import type { RouteContext } from '../route-context.js';
 
 const MAX_UPLOAD_BYTES = 20 * MIB;
 
@@ -18,7 +18,7 @@ function refuseDeclaredType(type: string): void {
   if (type === 'image/svg+xml') throw unsupported('SVG is refused, because it can run script');
 }
 
-export function uploadRoutes(app: Hono, { internals, access, rateLimit }: Kit): void {
+export function uploadRoutes(app: Hono, { internals, access, rateLimit }: RouteContext): void {
   const { backend, lifecycle, logger } = internals;
 
   app.post('/api/media', async (c) => {

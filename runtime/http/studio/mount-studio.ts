@@ -1,7 +1,7 @@
 import { fileURLToPath } from 'node:url';
 import type { Hono } from 'hono';
 import { Refusal } from '../failure.js';
-import type { Kit } from '../kit.js';
+import type { RouteContext } from '../route-context.js';
 import { pageRoutes } from './page-routes.js';
 import { reportRoutes } from './report-routes.js';
 import { takeRoutes } from './take-routes.js';
@@ -9,8 +9,8 @@ import { takeRoutes } from './take-routes.js';
 const BUILT_PAGE = fileURLToPath(new URL('../../web/studio/', import.meta.url));
 
 /** Serves the page at `/` and its private routes. It shows every session, so it exists where the library does. */
-export function mountStudio(app: Hono, kit: Kit, pageFolder: string = BUILT_PAGE): void {
-  const { profile } = kit;
+export function mountStudio(app: Hono, context: RouteContext, pageFolder: string = BUILT_PAGE): void {
+  const { profile } = context;
 
   app.on('ALL', ['/', '/_studio/*'], (c, next) => {
     if (!profile.library) {
@@ -23,6 +23,6 @@ export function mountStudio(app: Hono, kit: Kit, pageFolder: string = BUILT_PAGE
   });
 
   pageRoutes(app, pageFolder);
-  reportRoutes(app, kit);
-  takeRoutes(app, kit);
+  reportRoutes(app, context);
+  takeRoutes(app, context);
 }

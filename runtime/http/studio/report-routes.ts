@@ -4,7 +4,7 @@ import type { Action } from '../../../sdk/index.js';
 import { listSessionFiles } from '../../attachments/list-session-files.js';
 import { checkSlots } from '../../config/check-slots.js';
 import { createSession, hostCall } from '../../sessions/session.js';
-import type { Kit } from '../kit.js';
+import type { RouteContext } from '../route-context.js';
 import type { ActionSummary, SlotReport, Spending, Thread } from './page-data.js';
 
 /** Nothing for a schema that cannot be converted, such as one of zod 3. The page then asks for JSON. */
@@ -24,7 +24,7 @@ function isMessage(value: unknown): value is Thread['messages'][number] {
 }
 
 /** What the page reads, and no public route gives. */
-export function reportRoutes(app: Hono, { runtime, internals, access }: Kit): void {
+export function reportRoutes(app: Hono, { runtime, internals, access }: RouteContext): void {
   const { directory, wires, plugins, files } = internals;
 
   app.get('/_studio/sessions', async (c) => {

@@ -3,8 +3,8 @@ import { z } from 'zod';
 import type { GenerateResult, PluginContext } from '../../../sdk/index.js';
 import { HOST_PLUGIN_ID } from '../../plugins/plugin-set.js';
 import { createSession } from '../../sessions/session.js';
-import { parseInput } from '../../store/identifiers.js';
-import type { Kit } from '../kit.js';
+import { parseInput } from '../../validation/parse-input.js';
+import type { RouteContext } from '../route-context.js';
 import type { Take, TakeRequest } from './page-data.js';
 
 const COLLECTION = 'studio:takes';
@@ -22,7 +22,10 @@ function generate(ctx: PluginContext, { kind, slot, input, take }: TakeRequest):
 }
 
 /** Each answer is kept as a record of the session, so the page finds its takes again after a reload. */
-export function takeRoutes(app: Hono, { internals, access, rateLimit, readJson, progressReply }: Kit): void {
+export function takeRoutes(
+  app: Hono,
+  { internals, access, rateLimit, readJson, progressReply }: RouteContext,
+): void {
   app.get('/_studio/sessions/:id/takes', async (c) => {
     const session = createSession(internals, await access.activeSession(c, c.req.param('id')));
     return c.json((await session.records(COLLECTION)).map(({ value }) => value));

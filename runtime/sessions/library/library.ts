@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import type { MediaCleanupResult } from '../../../sdk/index.js';
-import { mediaIdSchema, parseInput } from '../../store/identifiers.js';
 import { PIN_LIFETIME_MS, PIN_PREFIX } from '../../store/pins.js';
 import { rethrowAsStoreError } from '../../store/store-error.js';
+import { mediaIdSchema } from '../../validation/identifiers.js';
+import { parseInput } from '../../validation/parse-input.js';
 import type { SessionStores } from '../live-session.js';
 import { FILE_KINDS, type Listing, toListing } from './listing.js';
 import { refuseIfIncomplete, scanRecords, scanReferences } from './reference-scan.js';

@@ -1,5 +1,5 @@
-import { baseMime } from '../../media/mime.js';
-import type { ReferenceScan, ScanGap, ScannedFile, Usage } from './reference-scan.js';
+import { baseMime } from '../../formats/mime.js';
+import type { FileUse, ReferenceScan, ScanGap, ScannedFile } from './reference-scan.js';
 
 export const FILE_KINDS = ['image', 'audio', 'video', 'other'] as const;
 
@@ -13,7 +13,7 @@ interface LibraryItem {
   /** ISO 8601. */
   createdAt: string;
   name?: string;
-  usage: Usage;
+  usage: FileUse;
   usedBy: string[];
 }
 

@@ -6,7 +6,7 @@ import type { SessionRecord } from '../../store/session-directory.js';
 import { idsIn } from '../find-refs.js';
 import type { SessionStores } from '../live-session.js';
 
-export type Usage = 'used' | 'unused' | 'held' | 'unknown';
+export type FileUse = 'used' | 'unused' | 'held' | 'unknown';
 
 /** A session whose records were not all read, so that any file may be in use by it. */
 export interface ScanGap {
@@ -16,7 +16,7 @@ export interface ScanGap {
 
 export interface ScannedFile {
   asset: MediaAssetRecord;
-  usage: Usage;
+  usage: FileUse;
   /** The current sessions that own it, reference it or name it in a record. */
   usedBy: string[];
 }

@@ -1,7 +1,7 @@
 import type { MediaAssetRecord, MediaHolder, MediaRefRecord } from '../../../sdk/index.js';
+import { mediaNotFound } from '../../validation/identifiers.js';
 import type { ByteStore } from '../bytes.js';
 import type { Catalog } from '../catalog.js';
-import { mediaNotFound } from '../identifiers.js';
 import { Grouped } from './grouped.js';
 
 interface Entry {

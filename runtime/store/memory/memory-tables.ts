@@ -1,18 +1,19 @@
 import type { MediaRef, MediaStore } from '../../../sdk/index.js';
+import { createKeyedMutex } from '../../concurrency/keyed-mutex.js';
 import type { FileRow, FileRowQuery, FileRows } from '../file-rows.js';
-import { createKeyedMutex } from '../keyed-mutex.js';
 import type { Ledger } from '../ledger.js';
-import type { Notes } from '../notes.js';
+import type { PluginFileMetadata } from '../plugin-file-metadata.js';
 import type { SessionDirectory, SessionRecord, SessionRow } from '../session-directory.js';
 import { Grouped } from './grouped.js';
 import { createMemoryLedger } from './memory-ledger.js';
 
-function createMemoryNotes(store: MediaStore): Notes {
-  const notes = new Grouped<{ pluginId: string; ref: MediaRef }>();
+function createMemoryNotes(store: MediaStore): PluginFileMetadata {
+  const fileMetadata = new Grouped<{ pluginId: string; ref: MediaRef }>();
 
   function add(sessionId: string, pluginId: string, ref: MediaRef): void {
     const key = `${ref.id}${pluginId}`;
-    if (!notes.get(sessionId, key)) notes.set(sessionId, key, { pluginId, ref: structuredClone(ref) });
+    if (!fileMetadata.get(sessionId, key))
+      fileMetadata.set(sessionId, key, { pluginId, ref: structuredClone(ref) });
   }
 
   return {
@@ -20,19 +21,19 @@ function createMemoryNotes(store: MediaStore): Notes {
       for (const ref of refs) add(sessionId, pluginId, ref);
     },
     holds: async ({ sessionId, pluginId }, id) =>
-      notes.get(sessionId, `${id}${pluginId}`) !== undefined && store.isReferencedBy(id, sessionId),
+      fileMetadata.get(sessionId, `${id}${pluginId}`) !== undefined && store.isReferencedBy(id, sessionId),
     async list({ sessionId, pluginId }) {
       const readable: MediaRef[] = [];
-      for (const note of notes.values(sessionId)) {
+      for (const note of fileMetadata.values(sessionId)) {
         if (note.pluginId !== pluginId || !(await store.isReferencedBy(note.ref.id, sessionId))) continue;
         readable.push(structuredClone(note.ref));
       }
       return readable;
     },
     async copy(fromSessionId, toSessionId) {
-      for (const { pluginId, ref } of notes.values(fromSessionId)) add(toSessionId, pluginId, ref);
+      for (const { pluginId, ref } of fileMetadata.values(fromSessionId)) add(toSessionId, pluginId, ref);
     },
-    release: async (sessionId) => notes.clear(sessionId),
+    release: async (sessionId) => fileMetadata.clear(sessionId),
   };
 }
 
@@ -93,14 +94,14 @@ function createMemoryDirectory(): SessionDirectory {
 /** The tables of the memory store, and of any third-party store. */
 export function createMemoryTables(store: MediaStore): {
   ledger: Ledger;
-  notes: Notes;
+  fileMetadata: PluginFileMetadata;
   fileRows: FileRows;
   openDirectory(): SessionDirectory;
 } {
   const directory = createMemoryDirectory();
   return {
     ledger: createMemoryLedger(),
-    notes: createMemoryNotes(store),
+    fileMetadata: createMemoryNotes(store),
     fileRows: createMemoryFileRows(),
     openDirectory: () => directory,
   };

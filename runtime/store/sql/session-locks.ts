@@ -2,7 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { MediaError } from '../../../sdk/errors.js';
-import { createKeyedMutex } from '../keyed-mutex.js';
+import { createKeyedMutex } from '../../concurrency/keyed-mutex.js';
 import { type Database, firstRow, rows, type Steps } from './database.js';
 
 /** Longer than a fork or an import of any real size holds a session. */

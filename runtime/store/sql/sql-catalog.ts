@@ -7,9 +7,9 @@ import type {
   MediaHolder,
   MediaRefRecord,
 } from '../../../sdk/index.js';
+import { mediaNotFound } from '../../validation/identifiers.js';
 import { type ByteStore, bytesMissing } from '../bytes.js';
 import type { Catalog, NewAsset, RemovalCondition } from '../catalog.js';
-import { mediaNotFound } from '../identifiers.js';
 import { conditions, type Database, effect, firstRow, rows, type Steps, toJson } from './database.js';
 
 type AssetRow = MediaAssetLookup & { createdAt: number; meta: string | null };

@@ -8,14 +8,14 @@ import { createSqlCatalog } from './sql-catalog.js';
 import { createSqlDirectory } from './sql-directory.js';
 import { createSqlFileRows } from './sql-file-rows.js';
 import { createSqlLedger } from './sql-ledger.js';
-import { createSqlNotes } from './sql-notes.js';
+import { createSqlPluginFileMetadata } from './sql-plugin-file-metadata.js';
 
 /** Joins a migrated database and a place for bytes into a store. */
 export function createSqlStore(database: Database, bytes: ByteStore): MediaStore {
   const { fenced, withLock } = createSessionLocks(database);
   const tables: Tables = {
     ledger: createSqlLedger(database),
-    notes: createSqlNotes(fenced),
+    fileMetadata: createSqlPluginFileMetadata(fenced),
     fileRows: createSqlFileRows(fenced),
     openDirectory: (leaseMs) => createSqlDirectory(fenced, (id, work) => withLock(id, leaseMs, work)),
   };

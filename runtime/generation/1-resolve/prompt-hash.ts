@@ -1,0 +1,55 @@
+import type { Metadata } from '../../../sdk/index.js';
+import type { Slot } from '../../config/slot.js';
+import { sha256 } from '../../store/bytes.js';
+
+/** Everything beside the slot that can change a result. */
+export interface Identity {
+  /** With the slot's defaults, and with each file replaced by its content id. */
+  input: Metadata;
+  providerOptions?: Metadata;
+  take?: number;
+  fingerprint?: string;
+  /** Tells apart the parts of a batch, which are otherwise the same request. */
+  part?: { of: string; index: number };
+}
+
+/** JSON with sorted keys, and nothing for an absent field. */
+function canonicalJson(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value);
+  const fields = value as Metadata;
+  const members = Object.keys(fields)
+    .filter((key) => fields[key] !== undefined)
+    .sort()
+    .map((key) => `${JSON.stringify(key)}:${canonicalJson(fields[key])}`);
+  return `{${members.join(',')}}`;
+}
+
+function unlessEmpty(table: Metadata = {}): Metadata | undefined {
+  return Object.keys(table).length > 0 ? table : undefined;
+}
+
+/** Part of the stored format: for a request that can be made today, the result must never change. */
+export function promptHash(
+  slot: Slot,
+  { input, providerOptions, take, fingerprint, part }: Identity,
+): string {
+  return sha256(
+    canonicalJson({
+      kind: slot.kind,
+      wire: slot.wireId,
+      provider: slot.provider,
+      model: slot.model,
+      protocol: slot.protocol,
+      // The OpenAI wires add "/v1" themselves, so both spellings reach one endpoint.
+      endpoint: slot.wireId.startsWith('openai-') ? slot.baseUrl?.replace(/\/v1$/, '') : slot.baseUrl,
+      wireMetadata: unlessEmpty(slot.wireMetadata),
+      presetId: slot.kind === 'speech' || slot.kind === 'music' ? slot.name : undefined,
+      input,
+      providerOptions: unlessEmpty(providerOptions),
+      take: take === 1 ? undefined : take,
+      fingerprint,
+      part,
+    }),
+  );
+}

@@ -1,0 +1,28 @@
+import type { MediaAssetRecord, MediaRef } from '../../../sdk/index.js';
+import { provenanceOf } from '../../media/provenance.js';
+import { fileCount } from '../1-resolve/resolve-request.js';
+import type { Batch, Order } from '../generation-call.js';
+
+/** Of the stored metadata, which may be another session's, only what the bytes themselves tell. */
+function measured({ id, mime, size, meta = {} }: MediaAssetRecord): MediaRef {
+  const names = mime.startsWith('image/') ? ['width', 'height'] : ['durationMs'];
+  const measures = names.filter((name) => typeof meta[name] === 'number').map((name) => [name, meta[name]]);
+  return { id, mime, size, meta: Object.fromEntries(measures) };
+}
+
+/** Finds a result that the ledger does not know, among the files that the session owns. */
+export async function findByMetadata({ services, job, caller }: Order): Promise<Batch | undefined> {
+  const count = fileCount(job);
+  if (count === 0) return undefined;
+  const filter = { promptHash: job.promptHash, pluginId: caller.pluginId };
+
+  // Files of two batches are never mixed. Those that a host stored itself count as one batch.
+  const batches = new Map<string | undefined, { index: number; asset: MediaRef }[]>();
+  for (const record of await services.backend.store.listByMetadata(caller.session.id, filter)) {
+    const { batch, index = 0 } = provenanceOf(record.meta) ?? {};
+    batches.set(batch, [...(batches.get(batch) ?? []), { index, asset: measured(record) }]);
+  }
+  const whole = [...batches.values()].find((files) => files.length >= count);
+  const assets = whole?.sort((a, b) => a.index - b.index).map(({ asset }) => asset);
+  return assets && { assets: assets.slice(0, count), warnings: job.warnings };
+}

@@ -1,0 +1,55 @@
+import {
+  base64Bytes,
+  type ImageWire,
+  ignoredInputs,
+  providerApi,
+  readJson,
+  requestBody,
+  z,
+} from '../../sdk/index.js';
+import { pixelsOf } from '../shared/picture-shape.js';
+
+/** A batch is drawn at once, so its size is bounded by the graphics card's memory. */
+const MAX_BATCH = 4;
+
+const reply = z.object({ images: z.array(base64Bytes).min(1) });
+
+/** The AUTOMATIC1111 web UI, and servers that imitate its `txt2img`. */
+export const a1111: ImageWire = {
+  id: 'a1111',
+  supports: ['seed'],
+  limits: () => ({ maxBatch: MAX_BATCH }),
+
+  async generate(config, params, context) {
+    const baseUrl = (config.baseUrl ?? 'http://127.0.0.1:7860').replace(/\/sdapi(\/v1)?$/, '');
+    const api = providerApi({ ...config, baseUrl }, context, {
+      auth: (userAndPassword) => ({
+        authorization: `Basic ${Buffer.from(userAndPassword).toString('base64')}`,
+      }),
+    });
+    const pixels = pixelsOf(params.size);
+    const body = requestBody(params, {
+      prompt: params.prompt,
+      negative_prompt: params.negativePrompt,
+      seed: params.seed,
+      batch_size: params.n,
+      override_settings: params.model === 'default' ? undefined : { sd_model_checkpoint: params.model },
+      ...pixels,
+    });
+
+    const { images } = await readJson(await api.post('/sdapi/v1/txt2img', body), reply);
+
+    // A server that saves a batch puts a contact sheet first. Extensions add their own pictures last.
+    const first = body.save_images === true && params.n > 1 && images.length > params.n ? 1 : 0;
+    const isSized = pixels !== undefined || params.size === 'auto';
+    return {
+      images: images
+        .slice(first, first + params.n)
+        .map((bytes) => ({ kind: 'bytes', bytes, mime: 'image/png' })),
+      warnings: ignoredInputs(
+        params,
+        isSized ? ['quality', 'background'] : ['size', 'quality', 'background'],
+      ),
+    };
+  },
+};

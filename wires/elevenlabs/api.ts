@@ -1,0 +1,49 @@
+import {
+  ignoredInputs,
+  type Metadata,
+  type ProviderApi,
+  requestBody,
+  type WireConfig,
+  type WireContext,
+  type WireParams,
+} from '../../sdk/index.js';
+import { versionedApi } from '../shared/versioned-api.js';
+
+/** ElevenLabs reads these from the query, and passes over them in a body. */
+const QUERY_FIELDS = ['enable_logging', 'optimize_streaming_latency', 'output_format'];
+
+export function elevenlabsApi(config: WireConfig, context: WireContext): ProviderApi {
+  return versionedApi(config, context, {
+    baseUrl: 'https://api.elevenlabs.io',
+    version: 'v1',
+    auth: (apiKey) => ({ 'xi-api-key': apiKey }),
+  });
+}
+
+/** Builds a request as `requestBody` does. `query` is empty or starts with `?`. */
+export function elevenlabsRequest(params: WireParams, fields: Metadata): { query: string; body: Metadata } {
+  const body = requestBody(params, fields);
+  const query = new URLSearchParams();
+  for (const name of QUERY_FIELDS) {
+    if (body[name] !== undefined) query.set(name, String(body[name]));
+    delete body[name];
+  }
+  return { query: query.size > 0 ? `?${query}` : '', body };
+}
+
+/**
+ * Chooses the `output_format`. `usual` gives one for each codec that the endpoint offers. A rate
+ * for that codec may be spelled out in the call's `format`, or in the slot's `output_format`.
+ */
+export function outputFormat(
+  params: WireParams & { format?: string },
+  usual: ReadonlyMap<string, string>,
+): { name: string | undefined; warnings: string[] } {
+  const { format } = params;
+  const configured = requestBody(params).output_format?.toString();
+  if (format === undefined) return { name: configured, warnings: [] };
+  const [codec = ''] = format.split('_');
+  if (!usual.has(codec)) return { name: configured, warnings: ignoredInputs(params, ['format']) };
+  if (format !== codec) return { name: format, warnings: [] };
+  return { name: configured?.startsWith(`${codec}_`) ? configured : usual.get(codec), warnings: [] };
+}

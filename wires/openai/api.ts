@@ -1,0 +1,90 @@
+import { z } from 'zod';
+import {
+  type MediaBytes,
+  type Metadata,
+  providerApi,
+  requestBody,
+  type Usage,
+  type WireConfig,
+  type WireContext,
+  type WireParams,
+} from '../../sdk/index.js';
+import { isPlainObject, wireSettings } from '../../sdk/provider-api.js';
+
+const settingsSchema = z.object({
+  apiVersion: z.string().min(1).optional(),
+  apiKeyHeader: z
+    .string()
+    .regex(/^[\w-]+$/, 'expected a header name')
+    .optional(),
+  path: z.string().startsWith('/').optional(),
+});
+type Settings = z.infer<typeof settingsSchema>;
+
+/** One route of an OpenAI-style server, as the slot's settings place it. */
+interface OpenaiRoute {
+  url: URL;
+  /** The headers that carry the key. */
+  auth(apiKey: string): Record<string, string>;
+  /** {@link requestBody}, without the settings of the wire. */
+  body(fields?: Metadata): Metadata;
+}
+
+function routePath(base: string, route: string, model: string, settings: Settings): string {
+  if (settings.path) return base + settings.path;
+  if (/\/(v\d+[a-z\d]*|deployments)(\/|$)/i.test(base)) return base + route;
+  if (!settings.apiVersion) return `${base}/v1${route}`;
+  return `${base.replace(/\/openai$/, '')}/openai/deployments/${encodeURIComponent(model)}${route}`;
+}
+
+export function openaiRoute(config: WireConfig, params: WireParams, route: string): OpenaiRoute {
+  const [settings, rest] = wireSettings(params, settingsSchema);
+  const url = new URL(config.baseUrl ?? 'https://api.openai.com/v1');
+  url.pathname = routePath(url.pathname.replace(/\/$/, ''), route, params.model, settings);
+  if (settings.apiVersion) url.searchParams.set('api-version', settings.apiVersion);
+  const header = settings.apiKeyHeader?.toLowerCase() ?? (settings.apiVersion ? 'api-key' : 'authorization');
+  return {
+    url,
+    auth: (apiKey) => ({ [header]: header === 'authorization' ? `Bearer ${apiKey}` : apiKey }),
+    body: (fields) => requestBody(rest, fields),
+  };
+}
+
+export function postTo(
+  { url, auth }: OpenaiRoute,
+  config: WireConfig,
+  context: WireContext,
+  body: object,
+): Promise<Response> {
+  return providerApi(config, context, { auth }).post(url.href, body);
+}
+
+/** Spells lists as `name[]` and tables as `name[key]`, like OpenAI's own client. */
+export function multipart(fields: Metadata): FormData {
+  const form = new FormData();
+  function append(name: string, value: unknown): void {
+    if (Array.isArray(value)) for (const item of value) append(`${name}[]`, item);
+    else if (isPlainObject(value))
+      for (const key of Object.keys(value)) append(`${name}[${key}]`, value[key]);
+    else if (value !== undefined && value !== null) form.append(name, value);
+  }
+  for (const [name, value] of Object.entries(fields)) append(name, value);
+  return form;
+}
+
+export function upload({ data, mimeType, fileName }: MediaBytes): File {
+  return new File([data], fileName ?? `file.${mimeType.split('/')[1]}`, { type: mimeType });
+}
+
+const count = z.number().nonnegative().optional();
+
+/** Lenient, because an odd `usage` is no reason to lose a result that was paid for. */
+export const openaiUsage: z.ZodType<Usage | undefined> = z
+  .object({ input_tokens: count, output_tokens: count, seconds: count })
+  .transform(({ input_tokens, output_tokens, seconds }) => ({
+    ...(input_tokens !== undefined && { inputTokens: input_tokens }),
+    ...(output_tokens !== undefined && { outputTokens: output_tokens }),
+    ...(seconds !== undefined && { seconds }),
+  }))
+  .optional()
+  .catch(undefined);

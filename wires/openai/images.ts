@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import { base64Bytes, type ImageWire, ignoredInputs, readJson, type WireImage } from '../../sdk/index.js';
+import { multipart, openaiRoute, openaiUsage, postTo, upload } from './api.js';
+
+const picture = z.union([
+  z.object({ b64_json: base64Bytes }).transform((item) => item.b64_json),
+  z.object({ url: z.string().startsWith('data:').pipe(base64Bytes) }).transform((item) => item.url),
+  z.object({ url: z.string().min(1) }).transform((item) => item.url),
+]);
+
+const replySchema = z.object({
+  // One spoiled entry must not cost the caller the others.
+  data: z
+    .array(picture.nullable().catch(null))
+    .transform((pictures) => pictures.filter((item) => item !== null))
+    .refine((pictures) => pictures.length > 0),
+  output_format: z.string().catch('png'),
+  usage: openaiUsage,
+});
+
+/** `openai-images`: OpenAI's image generations and edits, and the servers that imitate them. */
+export const openaiImages: ImageWire = {
+  id: 'openai-images',
+  supports: ['references', 'mask'],
+  limits: (model) => ({ maxBatch: /dall-e-3/i.test(model) ? 1 : 10 }),
+
+  async generate(config, params, context) {
+    const { model, prompt, n, size, quality, background, references = [], mask } = params;
+    const isEdit = references.length > 0;
+    const route = openaiRoute(config, params, isEdit ? '/images/edits' : '/images/generations');
+    // No `response_format`: newer models refuse it, and a model's name does not tell its family.
+    const fields = route.body({ model, prompt, n, size, quality, background });
+    const files = references.map(upload);
+    const body = isEdit
+      ? multipart({ ...fields, image: files.length > 1 ? files : files[0], mask: mask && upload(mask) })
+      : fields;
+
+    const reply = await readJson(await postTo(route, config, context, body), replySchema);
+    const images = reply.data.map(
+      (item): WireImage =>
+        typeof item === 'string'
+          ? { kind: 'url', url: item }
+          : { kind: 'bytes', bytes: item, mime: `image/${reply.output_format}` },
+    );
+    return {
+      images,
+      usage: { ...reply.usage, images: images.length },
+      warnings: ignoredInputs(params, ['negativePrompt']),
+    };
+  },
+};
