@@ -1,34 +1,34 @@
 import type { MediaStore } from '../../sdk/index.js';
 import type { ByteStore } from './bytes.js';
-import { type FileRows, filesHolder } from './file-rows.js';
-import type { Ledger } from './ledger.js';
-import { createMemoryTables } from './memory/memory-tables.js';
+import type { Catalog } from './catalog.js';
+import { filesHolder } from './file-rows.js';
 import { pinFor } from './pins.js';
-import type { PluginFileMetadata } from './plugin-file-metadata.js';
-import type { SessionDirectory } from './session-directory.js';
+import { openPrivateDatabase } from './sql/sqlite-database.js';
+import { createTables, type Tables } from './sql/tables.js';
+import { createThirdPartyFileMetadata } from './third-party-file-metadata.js';
 
-/** What a built-in store keeps beside its files, in the same database. */
-export interface Tables {
-  ledger: Ledger;
-  fileMetadata: PluginFileMetadata;
-  fileRows: FileRows;
-  /** `leaseMs` is how long a dead process keeps a session's lock. */
-  openDirectory(leaseMs: number): SessionDirectory;
+/** What the runtime may reach of a built-in store, beyond the public methods. */
+export interface StoreInternals extends Tables {
+  catalog: Catalog;
+  bytes: ByteStore;
 }
 
-/** A store together with its tables. */
-export interface Backend extends Tables {
+/** A store together with its tables. A third-party store has no `catalog` and no `bytes`. */
+export interface Backend extends Tables, Partial<Pick<StoreInternals, 'catalog' | 'bytes'>> {
   store: MediaStore;
-  /** Absent for a third-party store, whose tables are in memory and forget at a restart. */
-  bytes?: ByteStore;
   /** Releases a session's claims, and all that the tables know of it. */
   releaseSession(sessionId: string): Promise<void>;
 }
 
 // A property rather than a WeakMap, so that it survives a host's `{ ...store, put: logged }`.
-const BUILT_IN = Symbol('mediawire.builtIn');
+const INTERNALS = Symbol('mediawire.store');
 
-type BuiltInStore = MediaStore & { [BUILT_IN]?: { tables: Tables; bytes: ByteStore } };
+type BuiltInStore = MediaStore & { [INTERNALS]?: StoreInternals };
+
+/** The one hidden door into a store. A third-party store has none. */
+export function storeInternals(store: BuiltInStore): StoreInternals | undefined {
+  return store[INTERNALS];
+}
 
 async function releaseEverywhere(store: MediaStore, tables: Tables, sessionId: string): Promise<void> {
   await store.releaseSession(sessionId);
@@ -41,25 +41,21 @@ async function releaseEverywhere(store: MediaStore, tables: Tables, sessionId: s
   await store.releaseSession(filesHolder(sessionId));
 }
 
-export function withTables(store: MediaStore, tables: Tables, bytes: ByteStore): MediaStore {
+export function withInternals(store: MediaStore, internals: StoreInternals): MediaStore {
   const builtIn: BuiltInStore = {
     ...store,
-    releaseSession: (sessionId) => releaseEverywhere(store, tables, sessionId),
-    [BUILT_IN]: { tables, bytes },
+    releaseSession: (sessionId) => releaseEverywhere(store, internals, sessionId),
+    [INTERNALS]: internals,
   };
   return builtIn;
 }
 
-export function backendOf(store: BuiltInStore): Backend {
-  const builtIn = store[BUILT_IN];
-  if (builtIn) {
-    return {
-      ...builtIn.tables,
-      store,
-      bytes: builtIn.bytes,
-      releaseSession: (id) => store.releaseSession(id),
-    };
-  }
-  const tables = createMemoryTables(store);
+export function backendOf(store: MediaStore): Backend {
+  const internals = storeInternals(store);
+  if (internals) return { ...internals, store, releaseSession: (id) => store.releaseSession(id) };
+  const tables = {
+    ...createTables(openPrivateDatabase()),
+    fileMetadata: createThirdPartyFileMetadata(store),
+  };
   return { ...tables, store, releaseSession: (id) => releaseEverywhere(store, tables, id) };
 }

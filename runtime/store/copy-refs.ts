@@ -1,10 +1,10 @@
 import { hasCode } from '../../sdk/errors.js';
 import type { MediaStore } from '../../sdk/index.js';
-import { partsOf } from './media-store.js';
+import { storeInternals } from './backend.js';
 
 /** Gives a fork a reference to every file that its parent owns or references, under the same plugin. */
 export async function copyRefs(store: MediaStore, fromSessionId: string, toSessionId: string): Promise<void> {
-  const parts = partsOf(store);
+  const parts = storeInternals(store);
   if (parts) return parts.catalog.copyRefs(fromSessionId, toSessionId);
 
   // The public methods cannot list one session's references, so this reads everyone's.

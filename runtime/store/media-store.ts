@@ -20,20 +20,6 @@ export const mimeSchema = z
   .max(255)
   .regex(/^ *[\w.+-]+\/[\w.+-]+ *(;[ -~]*)?$/, 'must be a MIME type, such as image/png');
 
-/** The two halves of a built-in store. */
-export interface StoreParts {
-  catalog: Catalog;
-  bytes: ByteStore;
-}
-
-const PARTS = Symbol('mediawire.parts');
-
-type StoreWithParts = MediaStore & { [PARTS]?: StoreParts };
-
-export function partsOf(store: StoreWithParts): StoreParts | undefined {
-  return store[PARTS];
-}
-
 function checkedId(id: string): string {
   return parseInput(mediaIdSchema, id, 'The media id');
 }
@@ -93,8 +79,7 @@ export function createMediaStore(catalog: Catalog, bytes: ByteStore): MediaStore
   }
 
   let closing: Promise<void> | undefined;
-  const store: StoreWithParts = {
-    [PARTS]: { catalog, bytes },
+  const store: MediaStore = {
     async put(blob, mime, meta, initialRef) {
       const kept = meta === undefined ? undefined : storedMetadata(meta);
       const asset = {

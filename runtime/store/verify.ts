@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { hasCode, MediaError } from '../../sdk/errors.js';
 import type { MediaRef, MediaStore } from '../../sdk/index.js';
+import { type StoreInternals, storeInternals } from './backend.js';
 import type { Inventory } from './bytes.js';
-import { partsOf, type StoreParts } from './media-store.js';
 import { storeError } from './store-error.js';
 
 /** A running put keeps writing to its temporary file, so one that is idle this long was left by a crash. */
@@ -27,7 +27,7 @@ export interface VerifyReport {
 interface Verification {
   store: MediaStore;
   /** Absent for a third-party store, which shows only its records. */
-  parts: StoreParts | undefined;
+  parts: StoreInternals | undefined;
   assets: readonly MediaRef[];
   inventory: Inventory;
   repair: boolean;
@@ -102,7 +102,7 @@ export async function verifyStore(
   options: { repair?: boolean } = {},
 ): Promise<VerifyReport> {
   const repair = options.repair === true;
-  const parts = partsOf(store);
+  const parts = storeInternals(store);
   if (repair && !parts) {
     const message = 'Only a built-in store can be repaired safely. Verify without repair, and delete by id.';
     throw new MediaError('INVALID_REQUEST', message);

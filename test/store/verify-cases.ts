@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
+import { storeInternals } from '../../runtime/store/backend.js';
 import { sha256 } from '../../runtime/store/bytes.js';
-import { partsOf } from '../../runtime/store/media-store.js';
 import { verifyStore } from '../../runtime/store/verify.js';
 import { idsOf, putText } from '../../runtime/testing/store-contract/rules.js';
 import type { MediaStore } from '../../sdk/index.js';
@@ -44,7 +44,7 @@ export function verifyCases(create: () => Promise<Damageable>) {
     const { store, overwrite } = await create();
     const ref = await putText(store, 'a', {}, { sessionId: 's1' });
     await overwrite(ref.id, 'b');
-    const catalog = partsOf(store)?.catalog ?? expect.unreachable();
+    const catalog = storeInternals(store)?.catalog ?? expect.unreachable();
     const { remove } = catalog;
     catalog.remove = (id, when) => putText(store, 'a').then(() => remove(id, when));
 

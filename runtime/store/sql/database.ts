@@ -19,6 +19,10 @@ export function* firstRow<Row = unknown>(sql: string, ...values: SqlValue[]): St
   return (yield* rows<Row>(sql, ...values))[0];
 }
 
+export function* each(statements: readonly string[]): Steps<void> {
+  for (const statement of statements) yield* rows(statement);
+}
+
 /** Does something outside the database while the transaction's locks are held. */
 export function* effect<T>(work: () => T | Promise<T>): Steps<T> {
   return (yield { effect: work }) as T;
@@ -44,6 +48,8 @@ export interface Dialect {
 export interface WriteOptions {
   /** The write must survive a power cut, not only a crash of the process. */
   durable?: boolean;
+  /** It keeps a lease or a paid result, so other work must never keep it waiting for a connection. */
+  urgent?: boolean;
 }
 
 export interface Database {

@@ -1,11 +1,11 @@
-import type Sqlite from 'better-sqlite3';
+import Sqlite from 'better-sqlite3';
 import { storeClosed, storeError } from '../store-error.js';
 import type { Database, Dialect, Step, Steps, WriteOptions } from './database.js';
 import { migrate, needsMigration } from './schema.js';
 import type { SqliteConnection } from './sqlite-connection.js';
 
 const dialect: Dialect = {
-  now: "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
+  now: 'mediawire_now()',
   serial: 'INTEGER PRIMARY KEY',
   blob: 'BLOB',
   scratchTable: 'TABLE',
@@ -18,6 +18,8 @@ const dialect: Dialect = {
 export function openSqliteDatabase({ db, release }: SqliteConnection): Database {
   const statements = new Map<string, Sqlite.Statement>();
   let closed = false;
+  // SQLite lives on this machine, so its clock is the process's own.
+  db.function('mediawire_now', () => BigInt(Date.now()));
 
   function execute(step: Step): unknown {
     if ('effect' in step) return step.effect();
@@ -70,4 +72,12 @@ export function openSqliteDatabase({ db, release }: SqliteConnection): Database 
       release();
     },
   };
+}
+
+/**
+ * A database in memory, so that the memory store and third-party stores run the same SQL as the others.
+ * It has nothing to close, and goes with the last reference to it.
+ */
+export function openPrivateDatabase(): Database {
+  return { ...openSqliteDatabase({ db: new Sqlite(':memory:'), release() {} }), async close() {} };
 }

@@ -1,0 +1,35 @@
+import type { FileRows } from '../file-rows.js';
+import type { Ledger } from '../ledger.js';
+import type { PluginFileMetadata } from '../plugin-file-metadata.js';
+import type { SessionDirectory } from '../session-directory.js';
+import type { Database } from './database.js';
+import { createSessionLocks } from './session-locks.js';
+import { createSqlDirectory } from './sql-directory.js';
+import { createSqlFileRows } from './sql-file-rows.js';
+import { createSqlLedger } from './sql-ledger.js';
+import { createSqlPluginFileMetadata } from './sql-plugin-file-metadata.js';
+
+/** What the runtime keeps beside a store's files. */
+export interface Tables {
+  /**
+   * The built-in store's own database. For a third-party store, a private one in memory.
+   * A transaction that is begun under a session's lock fails if that lock has been lost.
+   */
+  database: Database;
+  ledger: Ledger;
+  fileMetadata: PluginFileMetadata;
+  fileRows: FileRows;
+  /** `leaseMs` is how long a dead process keeps a session's lock. */
+  openDirectory(leaseMs: number): SessionDirectory;
+}
+
+export function createTables(database: Database): Tables {
+  const { fenced, withLock } = createSessionLocks(database);
+  return {
+    database: fenced,
+    ledger: createSqlLedger(database),
+    fileMetadata: createSqlPluginFileMetadata(fenced),
+    fileRows: createSqlFileRows(fenced),
+    openDirectory: (leaseMs) => createSqlDirectory(fenced, (id, work) => withLock(id, leaseMs, work)),
+  };
+}
