@@ -1,3 +1,5 @@
+import type { Metadata } from './media-store.js';
+
 /** What went wrong, in terms that a program can act on. `docs/errors.md` gives the remedy for each. */
 export type MediaErrorCode =
   | 'CONFIG_ERROR'
@@ -14,7 +16,15 @@ export type MediaErrorCode =
   | 'TIMEOUT'
   | 'NOT_FOUND'
   | 'CONFLICT'
-  | 'STORE_ERROR';
+  | 'STORE_ERROR'
+  | 'BUDGET_EXCEEDED'
+  | 'NOT_CACHED';
+
+/** Whether a provider charged for a call: surely not, perhaps, or surely. */
+export type Billed = 'no' | 'maybe' | 'yes';
+
+/** Why a provider did not do the work, where that can be told. */
+export type FailureReason = 'auth' | 'credit' | 'moderation' | 'input' | 'busy' | 'unreachable';
 
 /** Details that a {@link MediaError} may carry. */
 export interface MediaErrorOptions {
@@ -23,6 +33,11 @@ export interface MediaErrorOptions {
   status?: number;
   /** The failure may pass. Thrown from `poll`, a transient error keeps the task; any other ends it. */
   transient?: boolean;
+  reason?: FailureReason;
+  /** Default `no`. For an error from a wire, the runtime decides this by the traffic that it saw. */
+  billed?: Billed;
+  slot?: string;
+  metadata?: Metadata;
 }
 
 // A registered symbol, so that two copies of the package recognise each other's errors.
@@ -36,12 +51,24 @@ export class MediaError extends Error {
   readonly status: number | undefined;
   /** Whether the failure may pass by itself. This says nothing about what was billed. */
   readonly transient: boolean;
+  /** Whether the provider charged for the call that failed. */
+  readonly billed: Billed;
+  /** Why the provider did not do the work, where that can be told. */
+  readonly reason?: FailureReason;
+  /** The slot of the call that failed. */
+  readonly slot?: string;
+  /** The `metadata` of the call that failed. */
+  readonly metadata?: Metadata;
 
   constructor(code: MediaErrorCode, message: string, options: MediaErrorOptions = {}) {
     super(message, options.cause === undefined ? undefined : { cause: options.cause });
     this.code = code;
     this.status = options.status;
     this.transient = options.transient ?? code === 'RATE_LIMITED';
+    this.billed = options.billed ?? 'no';
+    this.reason = options.reason ?? (code === 'RATE_LIMITED' ? 'busy' : undefined);
+    this.slot = options.slot;
+    this.metadata = options.metadata;
     Object.defineProperty(this, BRAND, { value: true });
   }
 }
@@ -53,6 +80,13 @@ export function isMediaError(error: unknown): error is MediaError {
 
 export function hasCode(error: unknown, code: MediaErrorCode): boolean {
   return isMediaError(error) && error.code === code;
+}
+
+/** A copy of an error with some details changed. Calls share errors, so none is changed in place. */
+export function amended(error: MediaError, changes: MediaErrorOptions & { message?: string }): MediaError {
+  const { code, message, cause, status, transient, billed, reason, slot, metadata } = error;
+  const kept = { cause, status, transient, billed, reason, slot, metadata };
+  return new MediaError(code, changes.message ?? message, { ...kept, ...changes });
 }
 
 export function messageOf(error: unknown): string {

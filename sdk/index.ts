@@ -5,7 +5,14 @@
 export { z } from 'zod';
 export { base64Bytes } from './base64-bytes.js';
 export type * from './context.js';
-export { isMediaError, MediaError, type MediaErrorCode, type MediaErrorOptions } from './errors.js';
+export {
+  type Billed,
+  type FailureReason,
+  isMediaError,
+  MediaError,
+  type MediaErrorCode,
+  type MediaErrorOptions,
+} from './errors.js';
 export type * from './file-store.js';
 export type * from './media-store.js';
 export { type Action, definePlugin, type Plugin, type PluginHost, type PluginHttp } from './plugin.js';

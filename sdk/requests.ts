@@ -40,6 +40,38 @@ export interface MusicInput {
   /** Such as `mp3` or `wav`. */
   format?: string;
   seed?: number;
+  /** The end should run into the start without a seam. */
+  loop?: boolean;
+}
+
+/** What sound effect to make. */
+export interface SoundInput {
+  prompt: string;
+  durationSeconds?: number;
+  /** The end should run into the start without a seam. */
+  loop?: boolean;
+  /** Such as `mp3` or `wav`. */
+  format?: string;
+  seed?: number;
+}
+
+/** What to film. */
+export interface VideoInput {
+  prompt: string;
+  durationSeconds?: number;
+  /** Such as `16:9`. */
+  aspectRatio?: string;
+  /** Such as `720p`. */
+  resolution?: string;
+  seed?: number;
+}
+
+/** When something is said in a clip. Times are in seconds from its start. */
+export interface Cue {
+  start: number;
+  end: number;
+  text: string;
+  voice?: string;
 }
 
 /** A file held in memory. */

@@ -1,11 +1,15 @@
+import type { FailureReason } from './errors.js';
 import type { Metadata } from './media-store.js';
 import type {
+  Cue,
   ImageInput,
   MediaBytes,
   MusicInput,
+  SoundInput,
   SpeechInput,
   TranscriptSegment,
   Usage,
+  VideoInput,
 } from './requests.js';
 
 /** Where the slot points, and with which credentials. */
@@ -56,6 +60,21 @@ export interface ImageParams extends WireParams, ImageInput {
 export interface SpeechParams extends WireParams, SpeechInput {
   /** Given for each take after the first, to a wire that lists `seed` in `supports`. */
   seed?: number;
+  /** Return `cues`. Given only to a wire that lists `timestamps` in `supports`. */
+  timestamps?: boolean;
+  /** For a part of a longer text: what is said just before it. It is not in the promptHash. */
+  previousText?: string;
+  /** For a part of a longer text: what is said just after it. It is not in the promptHash. */
+  nextText?: string;
+}
+
+/** What a sound wire is asked for. */
+export interface SoundParams extends WireParams, SoundInput {}
+
+/** What a video wire is asked for. */
+export interface VideoParams extends WireParams, VideoInput {
+  /** The first frame. Given only to a wire that lists `image` in `supports`. */
+  image?: MediaBytes;
 }
 
 /** What a music wire is asked for. */
@@ -90,6 +109,14 @@ export interface AudioWireResult extends WireResult {
    * as `audio/L16;rate=24000` (and `;channels=2`): the runtime makes a WAV file of them.
    */
   audio: { data: Uint8Array; mimeType: string } | { url: string };
+  /** The provider's own timings of speech, a word or so to each, where `timestamps` was asked for. */
+  cues?: Cue[];
+}
+
+/** What a video wire returns. */
+export interface VideoWireResult extends WireResult {
+  /** A file, or better a link, which the runtime streams into the store. */
+  video: { data: Uint8Array; mimeType: string } | { url: string };
 }
 
 /** What a speech wire's `stream` returns. `usage` and `warnings` are read after the last chunk. */
@@ -121,20 +148,38 @@ export interface WireTask<Task = unknown> {
 export interface WireLimits {
   maxBatch?: number;
   maxTextLength?: number;
+  /** Of the text as UTF-8. */
+  maxTextBytes?: number;
+  /** The runtime has no tokenizer, and counts generously. */
+  maxTextTokens?: number;
+  /** Of a recording to transcribe. */
+  maxUploadBytes?: number;
+}
+
+/** What a provider's failed reply means. A reply that has a meaning was refused, and so not billed. */
+export interface FailureMeaning {
+  reason: FailureReason;
+  /** How long the provider asks to be left alone. */
+  retryAfterMs?: number;
 }
 
 /** Inputs that a wire must declare before it is trusted with them. */
-export type WireFeature = 'references' | 'mask' | 'seed' | 'speed' | 'instructions';
+export type WireFeature =
+  'references' | 'mask' | 'seed' | 'speed' | 'instructions' | 'image' | 'loop' | 'timestamps';
 
 /** The members that wires of every kind share. */
 export interface WireBase<Params> {
   /** A plugin's wire is known as `<pluginId>/<id>`. */
   id: string;
-  /** Unless listed, `references` and `mask` are refused before paying, and the others give a warning. */
+  /** Unless listed, `references`, `mask` and `image` are refused before paying, and the others give a warning. */
   supports?: readonly WireFeature[];
   limits?(model: string): WireLimits;
   /** Names outside content that changes the result, such as a template file. It joins the promptHash. */
-  fingerprint?(params: Omit<Params, 'references' | 'mask' | 'audio'>): string | Promise<string>;
+  fingerprint?(params: Omit<Params, 'references' | 'mask' | 'audio' | 'image'>): string | Promise<string>;
+  /** Reads the provider's own error body, where its status alone would mislead. Else gives `undefined`. */
+  readFailure?(reply: { status: number; headers: Headers; body: string }): FailureMeaning | undefined;
+  /** The headers that carry the key when a link on the slot's own origin is downloaded. Default: a bearer token. */
+  downloadAuth?(apiKey: string): Record<string, string>;
 }
 
 /** A wire's main method. */
@@ -172,6 +217,12 @@ export type TranscriptionWire<Task = unknown> = Wire<
 
 /** Translates music requests to one provider format. */
 export type MusicWire<Task = unknown> = Wire<'compose', MusicParams, AudioWireResult, Task>;
+
+/** Translates requests for sound effects to one provider format. */
+export type SoundWire<Task = unknown> = Wire<'compose', SoundParams, AudioWireResult, Task>;
+
+/** Translates video requests to one provider format. */
+export type VideoWire<Task = unknown> = Wire<'render', VideoParams, VideoWireResult, Task>;
 
 /** A wire for a text model. mediawire only keeps it for the host to look up. */
 export interface TextWire {

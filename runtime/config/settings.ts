@@ -84,6 +84,7 @@ export const DEFAULTS_FIELDS: Record<MediaKind, Fields> = {
   music: {
     lyrics: text,
     instrumental: flag,
+    loop: flag,
     durationSeconds: amount,
     format: text,
     seed,

@@ -54,6 +54,8 @@ const OUTCOMES: Record<MediaErrorCode, [status: ContentfulStatusCode, publicMess
   DOWNLOAD_FAILED: [502, 'A file could not be downloaded. Try again.'],
   CONFIG_ERROR: [503, 'The server is not set up for this. Tell its operator.'],
   STORE_ERROR: [503, 'The store is not available. Try again later.'],
+  BUDGET_EXCEEDED: [402, 'A budget does not allow this request.'],
+  NOT_CACHED: [404, 'The result is not stored, and this server makes no new ones.'],
   TIMEOUT: [504, 'The provider has not finished. Repeat the request to collect the result.'],
 };
 

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { Usage } from '../../sdk/index.js';
-import { sumUsage } from '../generation/5-attempt/check-outputs.js';
 import type { Attempt, Ledger } from '../store/ledger.js';
 import { identifierSchema } from '../validation/identifiers.js';
 import { parseInput } from '../validation/parse-input.js';
+import { sumUsage } from './sum-usage.js';
 
 /** Selects the attempts that match every field given. */
 export interface UsageFilter {

@@ -6,11 +6,15 @@ import { read, sourceFiles } from './source-files.js';
 /** From the top down. A file may import from its own row and the rows below. */
 const LAYERS = [
   ['runtime/cli', 'runtime/web'],
+  ['runtime/mcp'],
   ['runtime/http', 'runtime/testing'],
+  ['runtime/build'],
   ['runtime'],
+  ['runtime/jobs'],
   ['runtime/attachments', 'runtime/sessions'],
+  ['runtime/packs'],
   ['runtime/generation'],
-  ['runtime/spending'],
+  ['runtime/spending', 'runtime/telemetry'],
   ['runtime/media', 'runtime/plugins'],
   ['runtime/config', 'runtime/net', 'runtime/store'],
   ['runtime/kinds'],

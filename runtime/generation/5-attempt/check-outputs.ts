@@ -4,6 +4,7 @@ import type { Pricing } from '../../config/slot.js';
 import { checkMedia } from '../../formats/check-media.js';
 import type { Transport } from '../../net/contract.js';
 import { redact } from '../../net/redact.js';
+import { sumUsage } from '../../spending/sum-usage.js';
 import { gather } from '../../store/bytes.js';
 import { fileCount, type Job } from '../1-resolve/resolve-request.js';
 import { MAX_RESULT_BYTES } from './call-wire.js';
@@ -49,15 +50,6 @@ function costOf(pricing: Pricing, { images = 0, characters = 0, seconds = 0 }: U
   return perCall + perImage * images + (perKChars * characters) / 1000 + perSecond * seconds;
 }
 
-/** Adds up usages. Sums are rounded, so that 0.1 and 0.2 make 0.3. */
-export function sumUsage(usages: readonly (Usage | null | undefined)[]): Usage {
-  const sums = new Map<string, number>();
-  for (const [field, amount] of usages.flatMap((usage) => Object.entries(usage ?? {}))) {
-    if (amount !== undefined) sums.set(field, (sums.get(field) ?? 0) + amount);
-  }
-  return Object.fromEntries([...sums].map(([field, sum]) => [field, Number(sum.toFixed(9))]));
-}
-
 /** The provider's own figures, filled in with what the request and the files show, and priced. */
 export function usageOf(
   { slot, params }: Job,
@@ -74,8 +66,5 @@ export function usageOf(
   return sumUsage([slot.pricing ? { ...usage, cost: costOf(slot.pricing, usage) } : usage]);
 }
 
-/** Like `Promise.all`, but nothing is still running when it rejects. */
-export async function allFinished<T>(work: readonly Promise<T>[]): Promise<T[]> {
-  await Promise.allSettled(work);
-  return Promise.all(work);
-}
+export { allFinished } from '../../concurrency/all-finished.js';
+export { sumUsage };
