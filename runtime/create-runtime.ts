@@ -21,6 +21,7 @@ import { checkedSessionId, createSession, hostCall } from './sessions/session.js
 import { usageReport } from './spending/usage-report.js';
 import { backendOf } from './store/backend.js';
 import { createSqliteMediaStore } from './store/sqlite-store.js';
+import { readTier } from './tier.js';
 import { parseInput } from './validation/parse-input.js';
 
 export const DEFAULT_DATABASE = '.mediawire/media.db';
@@ -93,7 +94,7 @@ async function readConfig({ config, env = process.env }: RuntimeOptions): Promis
 }
 
 function joinParts(options: RuntimeOptions, config: Config, store: MediaStore): Internals {
-  const { env = process.env, tier = 'self', leaseMs = 15_000, logger = SILENT } = options;
+  const { env = process.env, tier = readTier(env), leaseMs = 15_000, logger = SILENT } = options;
   const backend = backendOf(store);
   const directory = reentrantDirectory(options.sessions ?? backend.openDirectory(leaseMs));
   const transport = createTransport({ ...options.network, env });

@@ -37,7 +37,7 @@ export interface RuntimeOptions {
   files?: FileStore | null;
   /** The host's own wires, which get no prefix. */
   wires?: Wires;
-  /** Default: `self`. */
+  /** Default: `DEPLOYMENT_TIER` in `env`, and otherwise `self`. */
   tier?: Tier;
   network?: {
     /** Origins that every slot and plugin may reach, though they are private or plain http. */

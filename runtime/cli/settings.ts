@@ -1,10 +1,11 @@
 import { resolve } from 'node:path';
-import { MediaError } from '../../sdk/errors.js';
+import { MediaError, messageOf } from '../../sdk/errors.js';
 import { nearest } from '../config/near-miss.js';
 import { type Env, readVariable } from '../config/variables.js';
 import { DEFAULT_DATABASE } from '../create-runtime.js';
 import type { Tier } from '../runtime-types.js';
 import type { S3Options } from '../store/s3-options.js';
+import { readTier } from '../tier.js';
 import { loadEnvFile } from './env-file.js';
 import { configPath, type Invocation } from './invocation.js';
 
@@ -17,7 +18,6 @@ export interface Settings {
   problems: string[];
 }
 
-const TIERS: Tier[] = ['self', 'demo', 'commercial'];
 const DATABASE_URL = 'MEDIAWIRE_DATABASE_URL';
 const S3_REQUIRED = {
   endpoint: 'MEDIAWIRE_S3_ENDPOINT',
@@ -38,11 +38,13 @@ function misspeltNames(env: Env): string[] {
   });
 }
 
-function readTier(env: Env, problems: string[]): Tier {
-  const written = readVariable(env, 'DEPLOYMENT_TIER') ?? 'self';
-  const tier = TIERS.find((known) => known === written.toLowerCase());
-  if (!tier) problems.push(`DEPLOYMENT_TIER is "${written}". Set it to one of ${TIERS.join(', ')}.`);
-  return tier ?? 'self';
+function inspectTier(env: Env, problems: string[]): Tier {
+  try {
+    return readTier(env);
+  } catch (error) {
+    problems.push(messageOf(error));
+    return 'self';
+  }
 }
 
 function readS3(env: Env, problems: string[]): S3Options | undefined {
@@ -74,7 +76,7 @@ function readStore({ env, options }: Invocation, problems: string[]): StoreSetti
 export function inspectSettings(invocation: Invocation): Settings {
   const { env } = invocation;
   const problems = loadEnvFile(configPath(invocation), env).concat(misspeltNames(env));
-  return { tier: readTier(env, problems), store: readStore(invocation, problems), problems };
+  return { tier: inspectTier(env, problems), store: readStore(invocation, problems), problems };
 }
 
 export function readSettings(invocation: Invocation): Settings {

@@ -1,5 +1,11 @@
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import { isMediaError, type MediaErrorCode, messageOf } from '../../sdk/errors.js';
+import {
+  type FailureReason,
+  isMediaError,
+  type MediaError,
+  type MediaErrorCode,
+  messageOf,
+} from '../../sdk/errors.js';
 import type { Logger } from '../../sdk/index.js';
 import { isMediaRejectedError, REJECTION_STATUS } from '../attachments/rejection.js';
 import { IncompleteScanError } from '../sessions/library/reference-scan.js';
@@ -34,7 +40,7 @@ export function rethrowFromStore(error: unknown): never {
 
 export interface Failure {
   status: ContentfulStatusCode;
-  body: { error: string; code: string; file?: string };
+  body: { error: string; code: string; reason?: FailureReason; file?: string };
   headers?: Record<string, string>;
 }
 
@@ -59,6 +65,13 @@ const OUTCOMES: Record<MediaErrorCode, [status: ContentfulStatusCode, publicMess
   TIMEOUT: [504, 'The provider has not finished. Repeat the request to collect the result.'],
 };
 
+/** What the caller can act on. The other reasons tell of the operator's account or network. */
+const PUBLIC_REASONS: readonly FailureReason[] = ['moderation', 'input', 'busy'];
+
+function shownReason({ reason }: MediaError, profile: Profile): { reason?: FailureReason } {
+  return reason && (profile.access === 'local' || PUBLIC_REASONS.includes(reason)) ? { reason } : {};
+}
+
 /** Turns whatever was thrown into a reply, and logs what the reply leaves out or the caller cannot mend. */
 export function describeFailure(error: unknown, profile: Profile, logger: Logger): Failure {
   const message = messageOf(error);
@@ -77,5 +90,6 @@ export function describeFailure(error: unknown, profile: Profile, logger: Logger
   const code = isCoded ? error.code : 'internal';
   const [status, publicMessage] = isCoded ? OUTCOMES[error.code] : ([500, 'The server failed.'] as const);
   if (publicMessage) logger[status === 404 ? 'info' : 'error']({ code, reason: message }, 'a request failed');
-  return { status, body: { error: profile.access === 'local' ? message : (publicMessage ?? message), code } };
+  const shown = profile.access === 'local' ? message : (publicMessage ?? message);
+  return { status, body: { error: shown, code, ...(isCoded && shownReason(error, profile)) } };
 }
