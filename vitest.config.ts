@@ -1,5 +1,6 @@
 import { fileURLToPath } from 'node:url';
-import { defineConfig } from 'vitest/config';
+import { defaultExclude, defineConfig } from 'vitest/config';
+import { whyNoWitnesses } from './test/witnesses/availability.js';
 import tsconfig from './tsconfig.json' with { type: 'json' };
 
 // Tests and example plugins import the package by name, and get its source.
@@ -12,6 +13,7 @@ export default defineConfig({
   resolve: { alias },
   test: {
     include: ['test/**/*.test.ts'],
+    exclude: [...defaultExclude, ...(whyNoWitnesses() ? ['test/witnesses/**'] : [])],
     setupFiles: ['test/support/loopback-only.ts'],
     globalSetup: 'test/support/global-setup.ts',
     // Most tests wait for a server or a lease, so more workers than cores pay off.

@@ -1,8 +1,16 @@
+import { whyNoWitnesses } from '../witnesses/availability.js';
 import { reportSkip } from './needs.js';
 import { findPostgres, startPostgres } from './postgres.js';
 
 /** Gives the run one PostgreSQL server. Test files find it through `backends.ts`. */
 export default async function setUp() {
+  // Not a failure in CI, which runs these in a step of their own.
+  const why = whyNoWitnesses();
+  if (why) {
+    const remedy = 'Run "npm run test:witnesses" on Node 22.';
+    process.stderr.write(`Skipping the tests with providers' own clients: ${why}. ${remedy}\n`);
+  }
+
   if (process.env.DATABASE_URL) {
     process.env.MEDIAWIRE_TEST_POSTGRES = process.env.DATABASE_URL;
   } else if (findPostgres()) {
