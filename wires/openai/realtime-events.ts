@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { base64Bytes, MediaError, type WireSocket } from '../../sdk/index.js';
-import { meansNoCredit, providerMessage } from '../../sdk/reply-failure.js';
+import { providerMessage, reasonInWords, refusal } from '../../sdk/reply-failure.js';
 import { openaiUsage } from './api.js';
 
 const text = z.string().nullish();
@@ -27,15 +27,11 @@ type RealtimeEvent = z.infer<typeof eventSchema>;
 function realtimeFailure({ type, code, message }: z.infer<typeof problem>): MediaError {
   const said = providerMessage(JSON.stringify({ message: message || 'no reason was given', code }));
   const labels = `${type} ${code}`;
-  if (meansNoCredit(labels)) {
-    return new MediaError('PROVIDER_REFUSED', `The provider's account has no credit: ${said}. Top it up.`);
-  }
-  if (labels.includes('rate_limit')) {
-    return new MediaError('RATE_LIMITED', `The provider is busy: ${said}. Try later.`);
-  }
-  return /invalid_|content_filter|content_policy|moderation/.test(labels)
-    ? new MediaError('PROVIDER_REFUSED', `The provider refused: ${said}. Check the request and the slot.`)
-    : new MediaError('PROVIDER_FAILED', `The provider failed: ${said}. Try again.`);
+  const reason = reasonInWords(labels);
+  if (reason) return refusal(reason, said);
+  if (labels.includes('rate_limit')) return refusal('busy', said);
+  if (labels.includes('invalid_')) return refusal('input', said);
+  return new MediaError('PROVIDER_FAILED', `The provider failed: ${said}. Try again.`);
 }
 
 /** Gives `undefined` for the many events that speech has no use for. */
