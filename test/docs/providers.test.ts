@@ -1,4 +1,4 @@
-import { copyFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createOpenAI } from '@ai-sdk/openai';
 import { createMemoryMediaStore, createRuntime } from 'mediawire';
@@ -9,6 +9,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { startMockProvider } from '../../runtime/testing/mock-provider.js';
 import { sampleWav } from '../../runtime/testing/sample-media.js';
 import { builtInWires } from '../../wires/built-in.js';
+import { filesUnder, read } from '../project/source-files.js';
 import { serveProviderMocks, WORKFLOW_FILE } from '../support/provider-mocks/index.js';
 import { serveRealtime } from '../support/provider-mocks/realtime.js';
 import { serve } from '../support/serve.js';
@@ -29,8 +30,8 @@ const DEFAULT_WIRES = {
 };
 const LINE = 'The tide is out.';
 
-const page = readFileSync(new URL('../../docs/providers.md', import.meta.url), 'utf8');
-const slots = [...page.matchAll(/^```toml\r?\n(.*?)^```/gms)].flatMap(([, toml = '']) => {
+const pages = filesUnder('docs/providers', /\.md$/).map(read).join('\n');
+const slots = [...pages.matchAll(/^```toml\r?\n(.*?)^```/gms)].flatMap(([, toml = '']) => {
   const { covel, ...rest } = parse(toml);
   return Object.entries(covel as unknown as Record<string, SlotTable>).map(([name, table]) => {
     const named = (kind: MediaKind) => table.providerRequestMetadata?.[`${kind}Wire`];
@@ -105,7 +106,7 @@ const RESULTS = {
   music: file('audio'),
 };
 
-describe('docs/providers.md', () => {
+describe("the providers' pages", () => {
   it.each(slots)('makes $kind with its $provider slot for $wire, and pays once', async (slot) => {
     const ctx = await contextFor(slot);
     const first = await use(ctx, slot.kind, slot.name);
