@@ -1,7 +1,9 @@
 import type { MediaStore } from '../../sdk/index.js';
 import type { ByteStore } from './bytes.js';
+import { type Capacity, watchCapacity } from './capacity.js';
 import type { Catalog } from './catalog.js';
 import { filesHolder } from './file-rows.js';
+import { overriding } from './overriding.js';
 import { pinFor } from './pins.js';
 import { openPrivateDatabase } from './sql/sqlite-database.js';
 import { createTables, type Tables } from './sql/tables.js';
@@ -15,7 +17,9 @@ export interface StoreInternals extends Tables {
 
 /** A store together with its tables. A third-party store has no `catalog` and no `bytes`. */
 export interface Backend extends Tables, Partial<Pick<StoreInternals, 'catalog' | 'bytes'>> {
+  /** The host's store, watched for puts that fail. */
   store: MediaStore;
+  capacity: Capacity;
   /** Releases a session's claims, and all that the tables know of it. */
   releaseSession(sessionId: string): Promise<void>;
 }
@@ -50,12 +54,14 @@ export function withInternals(store: MediaStore, internals: StoreInternals): Med
   return builtIn;
 }
 
-export function backendOf(store: MediaStore): Backend {
-  const internals = storeInternals(store);
-  if (internals) return { ...internals, store, releaseSession: (id) => store.releaseSession(id) };
+export function backendOf(hostStore: MediaStore): Backend {
+  const internals = storeInternals(hostStore);
+  const capacity = watchCapacity(hostStore, internals?.bytes);
+  const store = overriding(hostStore, { put: capacity.put });
+  if (internals) return { ...internals, store, capacity, releaseSession: (id) => store.releaseSession(id) };
   const tables = {
     ...createTables(openPrivateDatabase()),
     fileMetadata: createThirdPartyFileMetadata(store),
   };
-  return { ...tables, store, releaseSession: (id) => releaseEverywhere(store, tables, id) };
+  return { ...tables, store, capacity, releaseSession: (id) => releaseEverywhere(store, tables, id) };
 }

@@ -37,6 +37,10 @@ export interface Inventory {
 export interface ByteStore {
   /** The bytes end with the process. */
   inMemory?: true;
+  /** The largest file that it takes. */
+  maxFileBytes: number;
+  /** Fails if a file of this size could not be written now. Absent where only a put can tell. */
+  probe?(size: number): Promise<void>;
   stage(source: ByteSource): Promise<StagedBytes>;
   /** Fails with `NOT_FOUND` if the bytes are gone. */
   read(id: string): Promise<Uint8Array>;
@@ -82,7 +86,7 @@ export function bytesMissing(id: string, place = 'the store'): MediaError {
 
 export function withinLimit(size: number, maxBytes: number): void {
   if (size <= maxBytes) return;
-  const remedy = 'Split it, or use a store that keeps files on disk.';
+  const remedy = 'Split it, or use a store with a higher limit.';
   throw new MediaError('TOO_LARGE', `The file is over this store's limit of ${maxBytes} bytes. ${remedy}`);
 }
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, renameSync, statSync, unlinkSync } from 'node:fs';
-import { mkdir, open, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, open, readdir, readFile, rm, statfs, writeFile } from 'node:fs/promises';
 import { dirname, join, sep } from 'node:path';
 import { MediaError } from '../../sdk/errors.js';
 import {
@@ -18,6 +18,11 @@ import {
 } from './bytes.js';
 
 const TEMPORARY_PATH = /^([0-9a-f]{2}\/[0-9a-f]{2}\/)?[0-9a-f-]{36}\.tmp$/;
+
+/** Far above any generated file. It stops an endless stream before that fills a large disk. */
+const MAX_FILE_BYTES = 64 * 1024 ** 3;
+/** With less than this free, a disk counts as full: a few ordinary results would not fit. */
+const MIN_FREE_BYTES = 16 * 1024 * 1024;
 
 function isAbsent(error: unknown): boolean {
   return (error as NodeJS.ErrnoException).code === 'ENOENT';
@@ -54,7 +59,7 @@ async function writeOut(root: string, source: ByteSource): Promise<Measure & { t
     return { id, size: source.length, temporary: await writeTemporary(folderOf(id), source) };
   }
   // A stream's folder is known only at its end, so it waits in the root.
-  const { chunks, measure } = measuring(source);
+  const { chunks, measure } = measuring(source, MAX_FILE_BYTES);
   const temporary = await writeTemporary(root, chunks);
   const { id, size } = measure();
   await mkdir(folderOf(id), { recursive: true }).catch(async (error: unknown) => {
@@ -62,6 +67,17 @@ async function writeOut(root: string, source: ByteSource): Promise<Measure & { t
     throw error;
   });
   return { id, size, temporary };
+}
+
+async function probeFolder(root: string, size: number): Promise<void> {
+  await mkdir(root, { recursive: true });
+  const path = join(root, `${randomUUID()}.tmp`);
+  await writeFile(path, 'probe').finally(() => rm(path, { force: true }));
+  const { blocks, bfree, bavail, bsize } = await statfs(root);
+  const free = (process.getuid?.() === 0 ? bfree : bavail) * bsize;
+  // Some network file systems report no size at all.
+  if (blocks === 0 || free >= Math.max(size, MIN_FREE_BYTES)) return;
+  throw new MediaError('STORE_ERROR', `The disk of ${root} has only ${free} bytes free. Make room on it.`);
 }
 
 async function inventoryOf(root: string): Promise<Inventory> {
@@ -88,6 +104,9 @@ export function createFileBytes(root: string): ByteStore {
   }
 
   return {
+    maxFileBytes: MAX_FILE_BYTES,
+    probe: (size) => probeFolder(root, size),
+
     async stage(source) {
       const { id, size, temporary } = await writeOut(root, source);
       const target = pathOf(id);

@@ -1,5 +1,8 @@
 import { type ByteStore, bytesMissing, gather, sha256 } from './bytes.js';
 
+/** A put briefly holds its file twice, so more than this endangers the process. */
+const MAX_FILE_BYTES = 2 * 1024 ** 3;
+
 export function createMemoryBytes(): ByteStore {
   const contents = new Map<string, Uint8Array>();
 
@@ -11,8 +14,9 @@ export function createMemoryBytes(): ByteStore {
 
   return {
     inMemory: true,
+    maxFileBytes: MAX_FILE_BYTES,
     async stage(source) {
-      const content = await gather(source);
+      const content = await gather(source, MAX_FILE_BYTES);
       const id = sha256(content);
       return { id, size: content.length, publish: () => void contents.set(id, content), async finish() {} };
     },

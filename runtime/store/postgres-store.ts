@@ -13,7 +13,11 @@ import { createSqlStore } from './sql/sql-store.js';
 export interface PgMediaStoreOptions {
   /** The size of the connection pool. Default 10; one is enough to work. */
   maxConnections?: number;
-  /** Keeps the bytes in this bucket, with streamed and ranged reads, instead of in a `bytea` column. */
+  /** How long a query may go unanswered before its connection is replaced. Default 30,000. */
+  queryTimeoutMs?: number;
+  /** The schema for the tables, which is created if it is missing. Default: the role's own, usually `public`. */
+  schema?: string;
+  /** Keeps the bytes in this bucket instead of in the database. */
   s3?: S3Options;
 }
 
@@ -23,7 +27,13 @@ const urlSchema = z
   .regex(/^(postgres(ql)?:\/\/|socket:|\/)/i, 'must look like postgres://user:password@host/database');
 
 const optionsSchema = z.object({
-  maxConnections: z.int().positive().optional(),
+  maxConnections: z.int().positive().default(10),
+  queryTimeoutMs: z.int().positive().default(30_000),
+  schema: z
+    .string()
+    .trim()
+    .regex(/^\w[\w-]{0,62}$/, 'must be at most 63 letters, digits, "_" and "-"')
+    .optional(),
   s3: s3OptionsSchema.optional(),
 });
 
@@ -50,9 +60,9 @@ export async function createPgMediaStore(
   databaseUrl: string,
   options: PgMediaStoreOptions = {},
 ): Promise<MediaStore> {
-  const { maxConnections, s3 } = parseInput(optionsSchema, options, "The store's configuration");
+  const { s3, ...settings } = parseInput(optionsSchema, options, "The store's configuration");
   const url = parseInput(urlSchema, databaseUrl, 'The database URL');
-  const database = await openPostgresDatabase(url, maxConnections);
+  const database = await openPostgresDatabase(url, settings);
   try {
     return createSqlStore(database, await (s3 ? openS3Bytes(database, s3) : openRowBytes(database)));
   } catch (error) {

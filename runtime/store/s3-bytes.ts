@@ -1,7 +1,8 @@
+import { randomUUID } from 'node:crypto';
 import { MediaError } from '../../sdk/errors.js';
-import { type ByteStore, bytesMissing, contentPath, idAtPath, webStream } from './bytes.js';
+import { type ByteStore, bytesMissing, contentPath, idAtPath, sha256, webStream } from './bytes.js';
 import { ignoreBody, type S3Client } from './s3-client.js';
-import { spool } from './spool.js';
+import { probeSpool, spool } from './spool.js';
 
 /** The most that S3 takes in one PUT. */
 const MAX_OBJECT_BYTES = 5 * 1024 ** 3;
@@ -29,6 +30,19 @@ export function createS3Bytes(s3: S3Client): ByteStore {
   }
 
   return {
+    maxFileBytes: MAX_OBJECT_BYTES,
+
+    async probe() {
+      await probeSpool();
+      // A key of its own, because some services take only one write a second on each.
+      const key = `mediawire-probe-${randomUUID()}`;
+      const content = Buffer.from(key);
+      const body = { size: content.length, sha256: sha256(content), open: () => content };
+      await s3.send({ method: 'PUT', key, body }, ignoreBody);
+      // A bucket that forbids deleting can still keep a result.
+      await s3.send({ method: 'DELETE', key }, ignoreBody).catch(() => {});
+    },
+
     // An object appears whole or not at all, and nobody reads it before its row exists. So the slow
     // upload goes straight to its place, outside the lock, and is repeated only if a delete came between.
     async stage(source) {

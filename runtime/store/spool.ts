@@ -45,3 +45,9 @@ export async function spool(source: ByteSource, maxBytes: number): Promise<Spool
     throw error;
   }
 }
+
+/** Fails if the temporary folder cannot be written, as in a container with a read-only root. */
+export async function probeSpool(): Promise<void> {
+  const { discard } = await spool(new Blob(['probe']).stream(), Number.POSITIVE_INFINITY);
+  await discard();
+}

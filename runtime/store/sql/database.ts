@@ -30,6 +30,7 @@ export function* effect<T>(work: () => T | Promise<T>): Steps<T> {
 
 /** All that differs between the two databases' SQL. */
 export interface Dialect {
+  name: 'sqlite' | 'postgres';
   /** The database's own time, in milliseconds since 1970. */
   now: string;
   /** A primary key that counts up. */
@@ -50,6 +51,8 @@ export interface WriteOptions {
   durable?: boolean;
   /** It keeps a lease or a paid result, so other work must never keep it waiting for a connection. */
   urgent?: boolean;
+  /** It moves a file's bytes, so it may use only a few of the connections. */
+  bulk?: boolean;
 }
 
 export interface Database {

@@ -1,14 +1,14 @@
-import type { Pool, PoolClient } from 'pg';
-import { isMediaError } from '../../../sdk/errors.js';
 import { sha256 } from '../bytes.js';
-import { storeClosed, storeError } from '../store-error.js';
-import { type Database, type Dialect, rows, type Step, type Steps } from './database.js';
-import { migrate, needsMigration } from './schema.js';
+import { type Database, type Dialect, rows, type Step, type Steps, type WriteOptions } from './database.js';
+import { migratePrivately, qualifier } from './postgres-access.js';
+import { openPostgresPool, type PoolSettings, type Query } from './postgres-pool.js';
+import type { Lane } from './postgres-turns.js';
+import { needsMigration } from './schema.js';
 
 /** The server ends a transaction that is silent for this long, so a frozen process cannot keep its locks. */
 const STALLED_TRANSACTION_MS = 10_000;
-const CONNECT_TIMEOUT_MS = 30_000;
-const INT8_TYPE = 20;
+/** A migration may index millions of rows, or wait for another process that does. */
+const MIGRATION_TIMEOUT_MS = 60 * 60 * 1000;
 
 /** Above this, locks are shared between names, because the server has room for only a few thousand. */
 const LOCK_SLOTS = 1024;
@@ -16,6 +16,7 @@ const LOCK_SLOTS = 1024;
 const LOCK_CLASS = 0x6d77;
 
 const dialect: Dialect = {
+  name: 'postgres',
   now: 'CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)',
   serial: 'BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY',
   blob: 'BYTEA',
@@ -36,10 +37,10 @@ function numbered(sql: string): string {
   return sql.replaceAll('?', () => `$${++count}`);
 }
 
-async function execute(client: PoolClient, step: Step): Promise<unknown> {
-  if ('sql' in step) return (await client.query(numbered(step.sql), [...step.values])).rows;
+async function execute(query: Query, step: Step): Promise<unknown> {
+  if ('sql' in step) return query(step.values.length > 0 ? numbered(step.sql) : step.sql, step.values);
   // A slow effect, such as a large S3 upload, must not look like a frozen process.
-  const heartbeat = setInterval(() => client.query('SELECT 1').catch(() => {}), STALLED_TRANSACTION_MS / 3);
+  const heartbeat = setInterval(() => query('SELECT 1').catch(() => {}), STALLED_TRANSACTION_MS / 3);
   try {
     return await step.effect();
   } finally {
@@ -47,88 +48,59 @@ async function execute(client: PoolClient, step: Step): Promise<unknown> {
   }
 }
 
-async function drive<T>(client: PoolClient, steps: Steps<T>): Promise<T> {
+async function drive<T>(query: Query, steps: Steps<T>): Promise<T> {
   let next = steps.next();
-  while (!next.done) next = steps.next(await execute(client, next.value));
+  while (!next.done) next = steps.next(await execute(query, next.value));
   return next.value;
 }
 
-async function driveAtomically<T>(client: PoolClient, steps: Steps<T>): Promise<T> {
-  await client.query(
+async function driveAtomically<T>(query: Query, steps: Steps<T>, schema: string | undefined): Promise<T> {
+  await query(
     `BEGIN ISOLATION LEVEL READ COMMITTED;
-     SET LOCAL idle_in_transaction_session_timeout = ${STALLED_TRANSACTION_MS}`,
+     SET LOCAL idle_in_transaction_session_timeout = ${STALLED_TRANSACTION_MS};
+     ${schema ? `SET LOCAL search_path = "${schema}"` : ''}`,
   );
   try {
-    const result = await drive(client, steps);
-    await client.query('COMMIT');
+    const result = await drive(query, steps);
+    await query('COMMIT');
     return result;
   } catch (error) {
-    await client.query('ROLLBACK').catch(() => {});
+    await query('ROLLBACK').catch(() => {});
     throw error;
   }
 }
 
-async function createPool(url: string, maxConnections: number | undefined): Promise<Pool> {
-  const { default: pg } = await import('pg');
-  const types = new pg.TypeOverrides();
-  types.setTypeParser(INT8_TYPE, Number);
-  const pool = new pg.Pool({
-    connectionString: url,
-    max: maxConnections,
-    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-    keepAlive: true,
-    allowExitOnIdle: true,
-    types,
-  });
-  // A lost connection fails its next query. Unheard, the event would end the process.
-  pool.on('error', () => {});
-  pool.on('connect', (client) => client.on('error', () => {}));
-  return pool;
+function laneOf(options: WriteOptions | undefined): Lane {
+  if (options?.urgent) return 'urgent';
+  return options?.bulk ? 'bulk' : 'ordinary';
 }
 
-export async function openPostgresDatabase(url: string, maxConnections?: number): Promise<Database> {
-  const pool = await createPool(url, maxConnections);
+export interface PostgresSettings extends PoolSettings {
+  /** Checked to be safe between double quotes. Default: the role's own search path. */
+  schema?: string;
+}
 
-  async function perform<T>(driver: typeof drive, steps: Steps<T>): Promise<T> {
-    let client: PoolClient | undefined;
-    try {
-      client = await pool.connect();
-      const result = await driver(client, steps);
-      client.release();
-      return result;
-    } catch (error) {
-      // After anything but a refusal of our own, the connection is not trusted again.
-      client?.release(!isMediaError(error));
-      throw storeError(error);
-    }
-  }
+export async function openPostgresDatabase(url: string, settings: PostgresSettings): Promise<Database> {
+  const { schema } = settings;
+  const pool = await openPostgresPool(url, settings);
+  const transaction = <T>(steps: Steps<T>, options?: WriteOptions, timeoutMs?: number): Promise<T> =>
+    pool.use(laneOf(options), (query) => driveAtomically(query, steps, schema), timeoutMs);
 
   try {
-    if (await perform(drive, needsMigration(dialect))) await perform(driveAtomically, migrate(dialect));
+    if (await transaction(needsMigration(dialect))) {
+      await transaction(migratePrivately(dialect, schema), {}, MIGRATION_TIMEOUT_MS);
+    }
+    const qualify = schema ? await transaction(qualifier(schema)) : (sql: string) => sql;
+    return {
+      dialect,
+      run: (steps, options) =>
+        pool.use(laneOf(options), (query) => drive((sql, values) => query(qualify(sql), values), steps)),
+      transaction,
+      insideForeignTransaction: () => false,
+      close: pool.close,
+    };
   } catch (error) {
-    await pool.end();
+    await pool.close();
     throw error;
   }
-
-  const running = new Set<Promise<unknown>>();
-  let closed = false;
-  async function tracked<T>(driver: typeof drive, steps: Steps<T>): Promise<T> {
-    if (closed) throw storeClosed();
-    const work = perform(driver, steps);
-    running.add(work);
-    return work.finally(() => running.delete(work));
-  }
-
-  return {
-    dialect,
-    run: (steps) => tracked(drive, steps),
-    transaction: (steps) => tracked(driveAtomically, steps),
-    insideForeignTransaction: () => false,
-    async close() {
-      closed = true;
-      // A pool that is ending never serves those who still wait for a connection.
-      await Promise.allSettled(running);
-      await pool.end();
-    },
-  };
 }

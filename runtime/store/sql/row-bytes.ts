@@ -15,6 +15,7 @@ export function createRowBytes(database: Database): ByteStore {
   }
 
   return {
+    maxFileBytes: MAX_ROW_BYTES,
     async stage(source) {
       const body = await gather(source, MAX_ROW_BYTES);
       return { id: sha256(body), size: body.length, body, publish() {}, async finish() {} };

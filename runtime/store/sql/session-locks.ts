@@ -66,7 +66,9 @@ export function createSessionLocks(database: Database): SessionLocks {
         const lock = { id, token: randomUUID(), released: false };
         // If one of these fails, the lease runs out, and the fence keeps that safe.
         const onOwnRow = (sql: string, ...values: number[]): Promise<unknown> =>
-          database.run(rows(`${sql} WHERE id = ? AND holder = ?`, ...values, id, lock.token)).catch(() => {});
+          database
+            .run(rows(`${sql} WHERE id = ? AND holder = ?`, ...values, id, lock.token), { urgent: true })
+            .catch(() => {});
 
         await acquire(lock, leaseMs);
         const renew = `UPDATE media_session_locks SET lease_until = ${now} + ?`;

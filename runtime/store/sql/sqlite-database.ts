@@ -5,6 +5,7 @@ import { migrate, needsMigration } from './schema.js';
 import type { SqliteConnection } from './sqlite-connection.js';
 
 const dialect: Dialect = {
+  name: 'sqlite',
   now: 'mediawire_now()',
   serial: 'INTEGER PRIMARY KEY',
   blob: 'BLOB',
