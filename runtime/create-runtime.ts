@@ -142,7 +142,7 @@ function publicFace(parts: Internals, options: RuntimeOptions): Runtime {
   let closed: Promise<void> | undefined;
 
   const runtime: Runtime = {
-    store: backend.store,
+    store: backend.hostStore,
     files: parts.files,
     gateway: createGateway(parts, () => ({ config: parts.config, wires, gate: withoutSession })),
     openSession: (id, opening = {}) =>

@@ -19,6 +19,8 @@ export interface StoreInternals extends Tables {
 export interface Backend extends Tables, Partial<Pick<StoreInternals, 'catalog' | 'bytes'>> {
   /** The host's store, watched for puts that fail. */
   store: MediaStore;
+  /** The very object that the host gave. */
+  hostStore: MediaStore;
   capacity: Capacity;
   /** Releases a session's claims, and all that the tables know of it. */
   releaseSession(sessionId: string): Promise<void>;
@@ -58,10 +60,17 @@ export function backendOf(hostStore: MediaStore): Backend {
   const internals = storeInternals(hostStore);
   const capacity = watchCapacity(hostStore, internals?.bytes);
   const store = overriding(hostStore, { put: capacity.put });
-  if (internals) return { ...internals, store, capacity, releaseSession: (id) => store.releaseSession(id) };
+  if (internals)
+    return { ...internals, store, hostStore, capacity, releaseSession: (id) => store.releaseSession(id) };
   const tables = {
     ...createTables(openPrivateDatabase()),
     fileMetadata: createThirdPartyFileMetadata(store),
   };
-  return { ...tables, store, capacity, releaseSession: (id) => releaseEverywhere(store, tables, id) };
+  return {
+    ...tables,
+    store,
+    hostStore,
+    capacity,
+    releaseSession: (id) => releaseEverywhere(store, tables, id),
+  };
 }

@@ -5,7 +5,6 @@ import { identifierSchema, isMediaId, mediaIdSchema, mediaNotFound } from '../va
 import { parseInput } from '../validation/parse-input.js';
 import type { ByteStore, StagedBytes } from './bytes.js';
 import type { Catalog } from './catalog.js';
-import { runCleanup } from './cleanup.js';
 import { filterByMetadata, storedMetadata } from './metadata.js';
 import { rethrowAsStoreError, storeError } from './store-error.js';
 
@@ -66,7 +65,7 @@ function rangeWithin(range: ByteRange, size: number): Required<ByteRange> {
 }
 
 /** Every rule of {@link MediaStore} that is the same on all backends. */
-export function createMediaStore(catalog: Catalog, bytes: ByteStore): MediaStore {
+export function createMediaStore(catalog: Catalog, bytes: ByteStore): Omit<MediaStore, 'cleanup'> {
   async function existing(ref: MediaRef): Promise<MediaAssetLookup> {
     const { id } = parseInput(refSchema, ref, 'The MediaRef');
     const asset = await catalog.lookup(id);
@@ -79,7 +78,7 @@ export function createMediaStore(catalog: Catalog, bytes: ByteStore): MediaStore
   }
 
   let closing: Promise<void> | undefined;
-  const store: MediaStore = {
+  const store: Omit<MediaStore, 'cleanup'> = {
     async put(blob, mime, meta, initialRef) {
       const kept = meta === undefined ? undefined : storedMetadata(meta);
       const asset = {
@@ -114,7 +113,6 @@ export function createMediaStore(catalog: Catalog, bytes: ByteStore): MediaStore
       return filterByMetadata(await catalog.listOwned(checkedSession(sessionId), promptHash), filter);
     },
     listRefs: () => catalog.listRefs(),
-    cleanup: (protectedIds, policy) => runCleanup(catalog, protectedIds, policy),
     close() {
       closing ??= catalog.close().finally(() => bytes.close?.());
       return closing;

@@ -1,6 +1,7 @@
 import type { MediaStore } from '../../../sdk/index.js';
 import { withInternals } from '../backend.js';
 import type { ByteStore } from '../bytes.js';
+import { runCleanup } from '../cleanup.js';
 import { createMediaStore } from '../media-store.js';
 import type { Database } from './database.js';
 import { createSqlCatalog } from './sql-catalog.js';
@@ -10,5 +11,9 @@ import { createTables } from './tables.js';
 export function createSqlStore(database: Database, bytes: ByteStore): MediaStore {
   const tables = createTables(database);
   const catalog = createSqlCatalog(tables.database, bytes);
-  return withInternals(createMediaStore(catalog, bytes), { ...tables, catalog, bytes });
+  const store: MediaStore = {
+    ...createMediaStore(catalog, bytes),
+    cleanup: (protectedIds, policy) => runCleanup(catalog, protectedIds, policy),
+  };
+  return withInternals(store, { ...tables, catalog, bytes });
 }
