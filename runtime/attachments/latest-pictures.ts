@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { messageOf } from '../../sdk/errors.js';
 import type { InlineMedia, Logger, MediaRef, MediaStore } from '../../sdk/index.js';
 import { canonicalMime } from '../formats/mime.js';
+import { lookupFor } from '../media/read-media.js';
 import { parseInput } from '../validation/parse-input.js';
 import { isModelImage } from './arm-for.js';
 import { MAX_PICTURE_BYTES } from './limits.js';
@@ -21,9 +22,7 @@ async function readPicture(
   sessionId: string,
   store: MediaStore,
 ): Promise<InlineMedia | undefined> {
-  const asset = await store.lookup(id);
-  if (!asset || !(await store.isReferencedBy(id, sessionId)))
-    throw new Error('The session has no such file.');
+  const asset = await lookupFor(store, sessionId, id);
   const mimeType = canonicalMime(asset.mime);
   if (!isModelImage(mimeType)) return undefined;
   if (asset.size > MAX_PICTURE_BYTES)

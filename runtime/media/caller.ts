@@ -27,7 +27,7 @@ export interface Caller {
  * with their metadata; `unlisted` are only kept.
  */
 export function claim(
-  { store, fileMetadata }: Backend,
+  { store, fileMetadata, sessionFiles }: Backend,
   { session, pluginId }: Caller,
   guard: Abortable,
   listed: readonly MediaRef[],
@@ -37,6 +37,8 @@ export function claim(
   const ids = new Set([...listed.map(({ id }) => id), ...unlisted]);
   return session.whileCurrent(async () => {
     guard.commit();
+    // First, so that the session never holds a file without its own type for it.
+    await sessionFiles.add(session.id, listed, unlisted);
     await store.claimAssets([...ids].map((id) => ({ id, ...holder })));
     await fileMetadata.add(holder, listed);
   });

@@ -5,8 +5,9 @@ import { baseMime } from '../formats/mime.js';
 import { sniffMime } from '../formats/sniff.js';
 import type { Download, Transport } from '../net/contract.js';
 
+import { UNKNOWN_TYPE } from './shared-type.js';
+
 const SNIFF_LENGTH = 4096;
-const UNKNOWN_TYPE = 'application/octet-stream';
 
 export const ingestOptionsSchema = z.strictObject({
   maxBytes: z
@@ -18,6 +19,13 @@ export const ingestOptionsSchema = z.strictObject({
   meta: z.unknown().optional(),
   signal: z.instanceof(AbortSignal).optional(),
 });
+
+/** Enough of a file to tell its type. */
+export async function headOf(content: Uint8Array | Blob): Promise<Uint8Array> {
+  return content instanceof Blob
+    ? new Uint8Array(await content.slice(0, SNIFF_LENGTH).arrayBuffer())
+    : content;
+}
 
 /** The bytes decide. A header is believed only about text formats, which have no signature. */
 export async function trueType(head: Uint8Array, declared = ''): Promise<string> {

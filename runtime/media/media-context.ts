@@ -10,9 +10,10 @@ import { withPin } from '../store/pins.js';
 import { mediaIdSchema } from '../validation/identifiers.js';
 import { parseInput } from '../validation/parse-input.js';
 import { type Caller, claim } from './caller.js';
-import { ingestOptionsSchema, ingestUrl } from './ingest-url.js';
+import { headOf, ingestOptionsSchema, ingestUrl } from './ingest-url.js';
 import { pluginMetadata, provenanceOf, withoutProvenance, withProvenance } from './provenance.js';
 import { lookupFor, readBytes } from './read-media.js';
+import { sharedType } from './shared-type.js';
 
 export type Content = Uint8Array | Blob | ReadableStream<Uint8Array>;
 
@@ -23,7 +24,7 @@ export const contentSchema = z.custom<Content>(
 
 const refSchema = z.object({ id: mediaIdSchema });
 
-/** Stores content under a pin. A third-party store is not promised to take a stream. */
+/** Stores content under a pin, and gives its ref with the caller's type. A third-party store is not promised to take a stream. */
 export async function putPinned(
   { store, bytes }: Backend,
   pin: string,
@@ -31,10 +32,12 @@ export async function putPinned(
   mime: string,
   meta?: Metadata,
 ): Promise<MediaRef> {
+  parseInput(mimeSchema, mime, 'The type');
   const accepted = content instanceof ReadableStream && !bytes ? await gather(content) : content;
-  const stored = await store.put(accepted, mime, meta, { sessionId: pin });
-  // The stored metadata may be another session's.
-  return { id: stored.id, mime: stored.mime, size: stored.size };
+  const head = accepted instanceof ReadableStream ? undefined : await headOf(accepted);
+  const { id, size } = await store.put(accepted, await sharedType(mime, head), meta, { sessionId: pin });
+  // The stored type and metadata may be another session's.
+  return { id, mime, size };
 }
 
 export function createMediaContext(
@@ -51,10 +54,11 @@ export function createMediaContext(
     fill: (save: (content: Content, mime: string) => Promise<MediaRef>) => Promise<MediaRef>,
   ): Promise<MediaRef> {
     const meta = { ...pluginMetadata(given), pluginId };
-    const stored = metadataIsDurable ? meta : withProvenance(meta, { session: session.id });
+    const stored = (mime: string): Metadata =>
+      metadataIsDurable ? meta : withProvenance(meta, { session: session.id, mime });
     return withPin(store, logger, async (pin) => {
       const ref = {
-        ...(await fill((content, mime) => putPinned(backend, pin, content, mime, stored))),
+        ...(await fill((content, mime) => putPinned(backend, pin, content, mime, stored(mime)))),
         meta,
       };
       await claim(backend, caller, guard, [ref]);
@@ -68,7 +72,7 @@ export function createMediaContext(
     return owned.flatMap(({ id, mime, size, meta }) => {
       const origin = provenanceOf(meta);
       return origin?.session === session.id && !origin.part
-        ? [{ id, mime, size, meta: withoutProvenance(meta) }]
+        ? [{ id, mime: origin.mime ?? mime, size, meta: withoutProvenance(meta) }]
         : [];
     });
   }
@@ -77,7 +81,7 @@ export function createMediaContext(
     put: (bytes, mime, meta) =>
       caller.perform(undefined, async (guard) => {
         const content = parseInput(contentSchema, bytes, 'The content');
-        return keep(guard, meta, (save) => save(content, parseInput(mimeSchema, mime, 'The type')));
+        return keep(guard, meta, (save) => save(content, mime));
       }),
 
     get: (ref) =>
@@ -100,11 +104,11 @@ export function createMediaContext(
     list: (filter = {}) =>
       caller.perform(undefined, async () => {
         await session.current();
-        const noted = await fileMetadata.list({ sessionId: session.id, pluginId });
-        if (metadataIsDurable) return filterByMetadata(noted, filter);
+        const noted = await fileMetadata.list({ sessionId: session.id, pluginId }, filter);
+        if (metadataIsDurable) return noted;
         const earlier = await fromEarlierRuns();
         const ids = new Set(earlier.map(({ id }) => id));
-        return filterByMetadata([...earlier, ...noted.filter(({ id }) => !ids.has(id))], filter);
+        return [...filterByMetadata(earlier, filter), ...noted.filter(({ id }) => !ids.has(id))];
       }),
   };
 }

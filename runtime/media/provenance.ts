@@ -12,6 +12,8 @@ const MAX_PLUGIN_METADATA_LENGTH = MAX_METADATA_LENGTH / 2;
 const provenanceSchema = z.object({
   /** The session that wrote the metadata. Ownership can pass to another, which must not see it. */
   session: z.string(),
+  /** The type as that session gave it. */
+  mime: z.string().optional(),
   batch: z.string().optional(),
   index: z.int().optional(),
   /** Made for a larger request, so not listed by itself. */

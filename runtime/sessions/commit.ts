@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import { MediaError } from '../../sdk/errors.js';
-import type { DataContext, MediaAssetLookup, MediaStore } from '../../sdk/index.js';
+import type { DataContext, MediaStore } from '../../sdk/index.js';
 import type { Abortable } from '../concurrency/abortable.js';
 import { baseMime } from '../formats/mime.js';
 import type { Caller, LiveSession } from '../media/caller.js';
-import { lookupFor } from '../media/read-media.js';
+import { lookupFor, type SessionFile } from '../media/read-media.js';
+import { UNKNOWN_TYPE } from '../media/shared-type.js';
+import { mimeSchema } from '../store/media-store.js';
 import type { RecordChange } from '../store/session-directory.js';
 import { identifierSchema } from '../validation/identifiers.js';
 import { parseInput } from '../validation/parse-input.js';
@@ -21,18 +23,29 @@ const changesSchema = z
   )
   .max(MAX_CHANGES);
 
+/** The file's type that a ref names, as it was first spelt. */
+function committedType({ ownTypes, storedType }: SessionFile, given: string): string | undefined {
+  if (ownTypes.includes(given)) return given;
+  const isNamed = (type: string): boolean => baseMime(type) === baseMime(given);
+  if (ownTypes.length > 0) return [...ownTypes, baseMime(storedType)].find(isNamed);
+  // After a restart on a third-party store, an unusual type is known only from the ref.
+  if (storedType === UNKNOWN_TYPE) return mimeSchema.safeParse(given).data;
+  return [storedType].find(isNamed);
+}
+
 /** Rewrites each ref in place from the store, or throws for the first that the session may not keep. */
 async function checkRefs(store: MediaStore, sessionId: string, value: unknown): Promise<void> {
-  const assets = new Map<string, MediaAssetLookup>();
+  const assets = new Map<string, SessionFile>();
   for (const ref of findRefs(value)) {
     const id = ref.id.toLowerCase();
     const asset = assets.get(id) ?? (await lookupFor(store, sessionId, id));
     assets.set(id, asset);
-    if (baseMime(ref.mime) !== baseMime(asset.mime)) {
+    const mime = committedType(asset, ref.mime);
+    if (!mime) {
       const problem = `The file ${id} is ${asset.mime}, and its MediaRef says otherwise`;
       throw new MediaError('INVALID_REQUEST', `${problem}. Commit the ref as it was returned.`);
     }
-    Object.assign(ref, { id, mime: asset.mime, size: asset.size });
+    Object.assign(ref, { id, mime, size: asset.size });
     delete ref.url;
   }
 }

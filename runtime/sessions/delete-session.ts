@@ -7,8 +7,22 @@ import type { SessionStores } from './live-session.js';
 async function releaseMedia({ backend, files }: SessionStores, id: string): Promise<void> {
   await backend.releaseSession(id);
   // The built-in file store's rows went with the release.
-  if (!files || SHARE_WITH_FORK in files) return;
-  for (const file of await listSessionFiles(files, id)) await files.delete(file.id);
+  if (files && !(SHARE_WITH_FORK in files)) {
+    for (const file of await listSessionFiles(files, id)) await files.delete(file.id);
+  }
+  await backend.unreleasedSessions.delete(id);
+}
+
+/** Keeps the id from being used again before its files are released. Resolves to whether that outlasts a restart. */
+function markUnreleased({ backend }: SessionStores, id: string): Promise<boolean> {
+  return backend.unreleasedSessions.add(id).then(
+    () => backend.bytes !== undefined,
+    () => false,
+  );
+}
+
+function warnUnreleased({ logger }: SessionStores, sessionId: string, error: unknown): void {
+  logger.warn({ sessionId, reason: messageOf(error) }, "could not release a session's media");
 }
 
 /**
@@ -16,32 +30,49 @@ async function releaseMedia({ backend, files }: SessionStores, id: string): Prom
  * read its media. Claims that cannot be released afterwards show in the library as held.
  */
 export async function deleteSession(stores: SessionStores, session: SessionRecord): Promise<void> {
-  const { directory, logger } = stores;
-  await directory.save({ ...session, state: 'deleting' });
+  const { directory } = stores;
+  const deleting: SessionRecord = { ...session, state: 'deleting' };
+  await directory.save(deleting);
+  const isMarked = await markUnreleased(stores, session.id);
   try {
     await directory.remove(session.id);
   } catch (error) {
     await directory.save(session);
     throw error;
   }
-  await releaseMedia(stores, session.id).catch((error: unknown) =>
-    logger.warn({ sessionId: session.id, reason: messageOf(error) }, "could not release a session's media"),
-  );
+  await releaseMedia(stores, session.id).catch(async (error: unknown) => {
+    warnUnreleased(stores, session.id, error);
+    // The directory is then the only lasting place to say that the deletion is unfinished.
+    if (!isMarked) await directory.save({ ...deleting, ownerTokenHash: null });
+  });
 }
 
-/** Leaves a later session with the same id alone, and finishes a deletion that a crash cut short. */
+/** Leaves a later session with the same id alone, and finishes a deletion that was cut short. */
 export function deleteIncarnation(stores: SessionStores, { id, incarnation }: SessionRecord): Promise<void> {
   return stores.directory.withLock(id, async () => {
     const stored = await stores.directory.get(id);
     if (stored?.incarnation === incarnation) await deleteSession(stores, stored);
+    else if (!stored && (await stores.backend.unreleasedSessions.has(id))) {
+      await releaseMedia(stores, id).catch((error: unknown) => warnUnreleased(stores, id, error));
+    }
   });
 }
 
-/** Runs under the session's lock. Where the id is free, it clears what a crash left of its last holder. */
+/**
+ * Runs under the session's lock. Where the id is free, it first clears what is left of its last holder,
+ * and fails if it cannot: the next session would read those files.
+ */
 export async function activeSession(stores: SessionStores, id: string): Promise<SessionRecord | null> {
-  const session = await stores.directory.get(id);
+  const { directory, backend } = stores;
+  const session = await directory.get(id);
   if (session?.state === 'active') return session;
-  // Claims stay, since a host may record them before it opens the session. Notes are never the new one's.
-  await (session ? deleteSession(stores, session) : stores.backend.fileMetadata.release(id));
+  if (session || (await backend.unreleasedSessions.has(id))) {
+    await releaseMedia(stores, id);
+    if (session) await directory.remove(id);
+  } else {
+    // Claims stay, since a host may record them before it opens the session. What was said of them does not.
+    await backend.fileMetadata.release(id);
+    await backend.sessionFiles.release(id);
+  }
   return null;
 }

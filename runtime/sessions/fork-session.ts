@@ -14,6 +14,7 @@ export function idTaken(id: string): MediaError {
 
 async function copyInto(stores: SessionStores, parent: SessionRecord, child: SessionRecord): Promise<void> {
   const { directory, backend, files } = stores;
+  await backend.sessionFiles.copy(parent.id, child.id);
   await copyRefs(backend.store, parent.id, child.id);
   await backend.fileMetadata.copy(parent.id, child.id);
   await backend.ledger.inherit(scopeOf(parent), scopeOf(child), child.id);

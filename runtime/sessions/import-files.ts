@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { MediaError, messageOf } from '../../sdk/errors.js';
 import type { MediaRef, Metadata } from '../../sdk/index.js';
-import { trueType } from '../media/ingest-url.js';
+import { headOf, trueType } from '../media/ingest-url.js';
 import { putPinned } from '../media/media-context.js';
 import { pluginMetadata } from '../media/provenance.js';
 import type { Backend } from '../store/backend.js';
@@ -61,8 +61,7 @@ async function readFolder(folder: string): Promise<ImportFile[]> {
 }
 
 async function typeOf({ name, bytes }: ImportFile): Promise<string> {
-  const head = bytes instanceof Blob ? new Uint8Array(await bytes.slice(0, 4096).arrayBuffer()) : bytes;
-  return trueType(head, /\.svg$/i.test(name) ? 'image/svg+xml' : undefined);
+  return trueType(await headOf(bytes), /\.svg$/i.test(name) ? 'image/svg+xml' : undefined);
 }
 
 /** Stores the files under `pin`, and gives their refs by name. */

@@ -28,21 +28,31 @@ export async function writeIndex(
   return idsIn(before);
 }
 
-export function claimImported(
-  { backend }: SessionStores,
+export async function claimImported(
+  { backend: { store, sessionFiles } }: SessionStores,
   sessionId: string,
   refs: ReadonlyMap<string, MediaRef>,
 ): Promise<void> {
-  const ids = new Set([...refs.values()].map(({ id }) => id));
-  return backend.store.claimAssets([...ids].map((id) => ({ id, sessionId })));
+  const files = [...refs.values()];
+  const ids = new Set(files.map(({ id }) => id));
+  const newIds = new Set<string>();
+  for (const id of ids) if (!(await store.isReferencedBy(id, sessionId))) newIds.add(id);
+  await sessionFiles.addImported(sessionId, files, newIds);
+  await store.claimAssets([...ids].map((id) => ({ id, sessionId })));
 }
 
+/** Lets go of those files that no record names, and that the session holds only because of an import. */
 async function dropUnused(stores: SessionStores, sessionId: string, ids: readonly string[]): Promise<void> {
   if (ids.length === 0) return;
+  const { store, sessionFiles } = stores.backend;
   const rows = await stores.directory.records(sessionId, { limit: MAX_SCANNED_ROWS + 1 });
   if (rows.length > MAX_SCANNED_ROWS) return;
   const used = new Set(idsIn(rows));
-  for (const id of ids) if (!used.has(id)) await stores.backend.store.removeRef(id, sessionId);
+  for (const id of ids) {
+    if (used.has(id) || !(await sessionFiles.isOnlyImported(sessionId, id))) continue;
+    await store.removeRef(id, sessionId);
+    await sessionFiles.disown(sessionId, id);
+  }
 }
 
 async function releaseKeptPins(stores: SessionStores, sessionId: string, collection: string): Promise<void> {

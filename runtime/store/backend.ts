@@ -5,6 +5,7 @@ import type { Catalog } from './catalog.js';
 import { filesHolder } from './file-rows.js';
 import { overriding } from './overriding.js';
 import { pinFor } from './pins.js';
+import { createSessionFiles, type SessionFiles } from './session-files.js';
 import { openPrivateDatabase } from './sql/sqlite-database.js';
 import { createTables, type Tables } from './sql/tables.js';
 import { createThirdPartyFileMetadata } from './third-party-file-metadata.js';
@@ -43,6 +44,7 @@ async function releaseEverywhere(store: MediaStore, tables: Tables, sessionId: s
   for (const attemptId of await tables.ledger.release(sessionId))
     await store.releaseSession(pinFor(attemptId));
   await tables.fileMetadata.release(sessionId);
+  await tables.sessionFiles.release(sessionId);
   await tables.fileRows.remove({ sessionId });
   await store.releaseSession(filesHolder(sessionId));
 }
@@ -56,6 +58,17 @@ export function withInternals(store: MediaStore, internals: StoreInternals): Med
   return builtIn;
 }
 
+const thirdPartySessionFiles = new WeakMap<MediaStore, SessionFiles>();
+
+/** Found from the store alone, because public functions such as `latestPictures` are given no runtime. */
+export function sessionFilesOf(store: MediaStore): SessionFiles {
+  const known = storeInternals(store)?.sessionFiles ?? thirdPartySessionFiles.get(store);
+  if (known) return known;
+  const created = createSessionFiles(openPrivateDatabase());
+  thirdPartySessionFiles.set(store, created);
+  return created;
+}
+
 export function backendOf(hostStore: MediaStore): Backend {
   const internals = storeInternals(hostStore);
   const capacity = watchCapacity(hostStore, internals?.bytes);
@@ -65,6 +78,7 @@ export function backendOf(hostStore: MediaStore): Backend {
   const tables = {
     ...createTables(openPrivateDatabase()),
     fileMetadata: createThirdPartyFileMetadata(store),
+    sessionFiles: sessionFilesOf(store),
   };
   return {
     ...tables,

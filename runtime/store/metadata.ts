@@ -17,16 +17,19 @@ export function storedMetadata(meta: unknown, maxLength = MAX_METADATA_LENGTH): 
   throw new MediaError('INVALID_REQUEST', 'The metadata must be an object, such as { kind: "cover" }.');
 }
 
-/** Keeps what has every pair of `filter`, by `===`: `undefined` matches an absent key, objects never match. */
-export function filterByMetadata<T extends { meta?: Metadata }>(
-  items: readonly T[],
-  filter: Readonly<Metadata>,
-): T[] {
+/** Tests for every pair of `filter`, by `===`: `undefined` matches an absent key, objects never match. */
+export function metadataMatcher(filter: Readonly<Metadata>): (item: { meta?: Metadata }) => boolean {
   if (!isPlainObject(filter)) {
     throw new MediaError('INVALID_REQUEST', 'The filter must be an object, such as { kind: "cover" }.');
   }
   const pairs = Object.entries(filter);
-  return items.filter(({ meta = {} }) =>
-    pairs.every(([key, value]) => (Object.hasOwn(meta, key) ? meta[key] : undefined) === value),
-  );
+  return ({ meta = {} }) =>
+    pairs.every(([key, value]) => (Object.hasOwn(meta, key) ? meta[key] : undefined) === value);
+}
+
+export function filterByMetadata<T extends { meta?: Metadata }>(
+  items: readonly T[],
+  filter: Readonly<Metadata>,
+): T[] {
+  return items.filter(metadataMatcher(filter));
 }

@@ -1,4 +1,4 @@
-import type { MediaRef } from '../../sdk/index.js';
+import type { MediaRef, Metadata } from '../../sdk/index.js';
 
 export interface PluginInSession {
   sessionId: string;
@@ -14,8 +14,8 @@ export interface PluginFileMetadata {
   add(key: PluginInSession, refs: readonly MediaRef[]): Promise<void>;
   /** Whether the file has a note and the session can still read it. */
   holds(key: PluginInSession, id: string): Promise<boolean>;
-  /** The noted files that the session can still read, oldest first. */
-  list(key: PluginInSession): Promise<MediaRef[]>;
+  /** The noted files that the session can still read and that match the filter, oldest first. */
+  list(key: PluginInSession, filter?: Readonly<Metadata>): Promise<MediaRef[]>;
   copy(fromSessionId: string, toSessionId: string): Promise<void>;
   release(sessionId: string): Promise<void>;
 }

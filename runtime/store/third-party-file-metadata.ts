@@ -1,4 +1,5 @@
 import type { MediaRef, MediaStore } from '../../sdk/index.js';
+import { metadataMatcher } from './metadata.js';
 import type { PluginFileMetadata } from './plugin-file-metadata.js';
 
 interface Entry {
@@ -24,11 +25,12 @@ export function createThirdPartyFileMetadata(store: MediaStore): PluginFileMetad
     },
     holds: async ({ sessionId, pluginId }, id) =>
       sessions.get(sessionId)?.has(`${id}${pluginId}`) === true && store.isReferencedBy(id, sessionId),
-    async list({ sessionId, pluginId }) {
+    async list({ sessionId, pluginId }, filter = {}) {
+      const matches = metadataMatcher(filter);
       const readable: MediaRef[] = [];
       for (const entry of entriesOf(sessionId)) {
-        if (entry.pluginId !== pluginId || !(await store.isReferencedBy(entry.ref.id, sessionId))) continue;
-        readable.push(structuredClone(entry.ref));
+        if (entry.pluginId !== pluginId || !matches(entry.ref)) continue;
+        if (await store.isReferencedBy(entry.ref.id, sessionId)) readable.push(structuredClone(entry.ref));
       }
       return readable;
     },

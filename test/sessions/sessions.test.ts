@@ -147,9 +147,10 @@ describe("with a host's own directory", () => {
 
   it('is deleted, with a warning, when only the release fails', async () => {
     const logger = { debug() {}, info() {}, warn: vi.fn(), error() {} };
-    const wrap = (store) => ({ ...store, releaseSession: () => Promise.reject(new Error('down')) });
-    const { ctx, session, runtime, contextIn } = await rig({ wrap, logger });
+    const wrap = (store) => ({ ...store, releaseSession: vi.fn(store.releaseSession) });
+    const { ctx, session, runtime, contextIn, store } = await rig({ wrap, logger });
     await ctx.media.put(png, 'image/png', { secret: 'of the last owner' });
+    store.releaseSession.mockRejectedValueOnce(new Error('down'));
     await session.delete();
     expect(await runtime.getSession('s')).toBeNull();
     expect(await (await contextIn('s')).media.list()).toEqual([]);

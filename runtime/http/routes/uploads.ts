@@ -37,7 +37,10 @@ export function uploadRoutes(app: Hono, { internals, access, rateLimit }: RouteC
 
     const storing = withPin(backend.store, logger, async (pin) => {
       const stored = await putPinned(backend, pin, bytes, mime);
-      await access.whileOwned(c, session, () => backend.store.claimAssets([{ id: stored.id, sessionId }]));
+      await access.whileOwned(c, session, async () => {
+        await backend.sessionFiles.add(sessionId, [stored]);
+        await backend.store.claimAssets([{ id: stored.id, sessionId }]);
+      });
       return stored;
     });
     return c.json(await lifecycle.track(storing).catch(rethrowFromStore), 201);

@@ -2,6 +2,8 @@ import type { FileRows } from '../file-rows.js';
 import type { Ledger } from '../ledger.js';
 import type { PluginFileMetadata } from '../plugin-file-metadata.js';
 import type { SessionDirectory } from '../session-directory.js';
+import { createSessionFiles, type SessionFiles } from '../session-files.js';
+import { createUnreleasedSessions, type UnreleasedSessions } from '../unreleased-sessions.js';
 import type { Database } from './database.js';
 import { createSessionLocks } from './session-locks.js';
 import { createSqlDirectory } from './sql-directory.js';
@@ -18,6 +20,8 @@ export interface Tables {
   database: Database;
   ledger: Ledger;
   fileMetadata: PluginFileMetadata;
+  sessionFiles: SessionFiles;
+  unreleasedSessions: UnreleasedSessions;
   fileRows: FileRows;
   /** `leaseMs` is how long a dead process keeps a session's lock. */
   openDirectory(leaseMs: number): SessionDirectory;
@@ -29,6 +33,8 @@ export function createTables(database: Database): Tables {
     database: fenced,
     ledger: createSqlLedger(database),
     fileMetadata: createSqlPluginFileMetadata(fenced),
+    sessionFiles: createSessionFiles(fenced),
+    unreleasedSessions: createUnreleasedSessions(fenced),
     fileRows: createSqlFileRows(fenced),
     openDirectory: (leaseMs) => createSqlDirectory(fenced, (id, work) => withLock(id, leaseMs, work)),
   };

@@ -1,0 +1,30 @@
+import { baseMime, extensionOf } from '../formats/mime.js';
+import { sniffMime } from '../formats/sniff.js';
+
+export const UNKNOWN_TYPE = 'application/octet-stream';
+
+/** Common formats that have no signature. */
+const TEXT_TYPE =
+  /^(text\/(html|css|javascript|xml|vtt|tab-separated-values)|application\/(x-subrip|yaml|toml|x-ndjson)|model\/gltf\+json)$/;
+
+export function isPictureOrSound(mime: string): boolean {
+  return /^(image|audio|video)\//.test(baseMime(mime));
+}
+
+async function isWellKnown(type: string): Promise<boolean> {
+  if (type === UNKNOWN_TYPE || extensionOf(type) !== 'bin' || TEXT_TYPE.test(type)) return true;
+  return (await import('file-type')).supportedMimeTypes.has(type);
+}
+
+/**
+ * The type to give the store, which keeps one for all the sessions that save the same bytes. So it is
+ * never a session's own words: it is what the bytes show, or a well-known name without parameters.
+ */
+export async function sharedType(declared: string, head: Uint8Array | undefined): Promise<string> {
+  const type = baseMime(declared);
+  const known = (await isWellKnown(type)) ? type : undefined;
+  // The first bytes of a container do not say whether it holds a picture as well as sound.
+  if (known && /^(audio|video)\//.test(known)) return known;
+  const sniffed = head && (await sniffMime(head));
+  return sniffed && isPictureOrSound(sniffed) ? sniffed : (known ?? sniffed ?? UNKNOWN_TYPE);
+}
