@@ -34,7 +34,7 @@ function committedType({ ownTypes, storedType }: SessionFile, given: string): st
 }
 
 /** Rewrites each ref in place from the store, or throws for the first that the session may not keep. */
-async function checkRefs(store: MediaStore, sessionId: string, value: unknown): Promise<void> {
+export async function checkRefs(store: MediaStore, sessionId: string, value: unknown): Promise<void> {
   const assets = new Map<string, SessionFile>();
   for (const ref of findRefs(value)) {
     const id = ref.id.toLowerCase();

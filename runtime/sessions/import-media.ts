@@ -41,13 +41,13 @@ export async function claimImported(
   await store.claimAssets([...ids].map((id) => ({ id, sessionId })));
 }
 
-/** Lets go of those files that no record names, and that the session holds only because of an import. */
+/** Lets go of those files that no record or job names, and that the session holds only because of an import. */
 async function dropUnused(stores: SessionStores, sessionId: string, ids: readonly string[]): Promise<void> {
   if (ids.length === 0) return;
-  const { store, sessionFiles } = stores.backend;
+  const { store, sessionFiles, jobs } = stores.backend;
   const rows = await stores.directory.records(sessionId, { limit: MAX_SCANNED_ROWS + 1 });
   if (rows.length > MAX_SCANNED_ROWS) return;
-  const used = new Set(idsIn(rows));
+  const used = new Set([...idsIn(rows), ...(await jobs.namedFiles(sessionId))]);
   for (const id of ids) {
     if (used.has(id) || !(await sessionFiles.isOnlyImported(sessionId, id))) continue;
     await store.removeRef(id, sessionId);

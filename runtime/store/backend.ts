@@ -41,6 +41,7 @@ async function releaseEverywhere(store: MediaStore, tables: Tables, sessionId: s
   await store.releaseSession(sessionId);
   // A holder with a colon is a pin or the like, and has no rows.
   if (sessionId.includes(':')) return;
+  await tables.jobs.release(sessionId);
   for (const attemptId of await tables.ledger.release(sessionId))
     await store.releaseSession(pinFor(attemptId));
   await tables.fileMetadata.release(sessionId);

@@ -1,4 +1,5 @@
 import type { FileRows } from '../file-rows.js';
+import type { JobRows } from '../job-rows.js';
 import type { Ledger } from '../ledger.js';
 import type { PluginFileMetadata } from '../plugin-file-metadata.js';
 import type { SessionDirectory } from '../session-directory.js';
@@ -8,6 +9,7 @@ import type { Database } from './database.js';
 import { createSessionLocks } from './session-locks.js';
 import { createSqlDirectory } from './sql-directory.js';
 import { createSqlFileRows } from './sql-file-rows.js';
+import { createSqlJobRows } from './sql-job-rows.js';
 import { createSqlLedger } from './sql-ledger.js';
 import { createSqlPluginFileMetadata } from './sql-plugin-file-metadata.js';
 
@@ -23,6 +25,7 @@ export interface Tables {
   sessionFiles: SessionFiles;
   unreleasedSessions: UnreleasedSessions;
   fileRows: FileRows;
+  jobs: JobRows;
   /** `leaseMs` is how long a dead process keeps a session's lock. */
   openDirectory(leaseMs: number): SessionDirectory;
 }
@@ -36,6 +39,7 @@ export function createTables(database: Database): Tables {
     sessionFiles: createSessionFiles(fenced),
     unreleasedSessions: createUnreleasedSessions(fenced),
     fileRows: createSqlFileRows(fenced),
+    jobs: createSqlJobRows(fenced),
     openDirectory: (leaseMs) => createSqlDirectory(fenced, (id, work) => withLock(id, leaseMs, work)),
   };
 }
