@@ -3,7 +3,7 @@ import { replicateImages, replicateMusic, replicateSpeech } from '../../wires/in
 import { ignored, itFails, type ScriptedReply, script } from '../support/provider-mocks/scripted.js';
 import { wireConfig, wireContext } from '../support/wire-call.js';
 
-const model = 'black-forest-labs/flux-schnell';
+const model = 'owner/pictures';
 const draw = (params = {}) =>
   replicateImages.generate(wireConfig(), { model, prompt: 'a fox', n: 1, ...params }, wireContext());
 const say = (params = {}) =>
@@ -71,6 +71,11 @@ describe('replicate', () => {
     [{ n: 2, seed: 0, negativePrompt: 'rain' }, { num_outputs: 2, seed: 0, negative_prompt: 'rain' }, []],
     [{ size: '640x480', quality: 'high' }, { width: 640, height: 480 }, ignored('quality')],
     [{ size: '16:9' }, { aspect_ratio: '16:9' }, []],
+    [
+      { size: '640x480', model: 'black-forest-labs/flux-schnell' },
+      { aspect_ratio: '4:3' },
+      [expect.stringContaining('4:3')],
+    ],
     [
       { size: '640x480', ...named({ size: 'aspect_ratio' }) },
       { aspect_ratio: '4:3' },

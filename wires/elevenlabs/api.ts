@@ -1,5 +1,6 @@
 import {
   ignoredInputs,
+  MediaError,
   type Metadata,
   type ProviderApi,
   requestBody,
@@ -31,14 +32,18 @@ export function elevenlabsRequest(params: WireParams, fields: Metadata): { query
   return { query: query.size > 0 ? `?${query}` : '', body };
 }
 
-/**
- * Chooses the `output_format`. `usual` gives one for each codec that the endpoint offers. A rate
- * for that codec may be spelled out in the call's `format`, or in the slot's `output_format`.
- */
-export function outputFormat(
+interface OutputFormat {
+  name: string | undefined;
+  warnings: string[];
+}
+
+/** Nothing in these replies tells a player how to read them. */
+const HEADERLESS_CODECS = ['pcm', 'ulaw', 'alaw'];
+
+function chosenFormat(
   params: WireParams & { format?: string },
   usual: ReadonlyMap<string, string>,
-): { name: string | undefined; warnings: string[] } {
+): OutputFormat {
   const { format } = params;
   const configured = requestBody(params).output_format?.toString();
   if (format === undefined) return { name: configured, warnings: [] };
@@ -46,4 +51,22 @@ export function outputFormat(
   if (!usual.has(codec)) return { name: configured, warnings: ignoredInputs(params, ['format']) };
   if (format !== codec) return { name: format, warnings: [] };
   return { name: configured?.startsWith(`${codec}_`) ? configured : usual.get(codec), warnings: [] };
+}
+
+/**
+ * Chooses the `output_format`. `usual` gives one for each codec that the wire offers. A rate
+ * for that codec may be spelled out in the call's `format`, or in the slot's `output_format`.
+ */
+export function outputFormat(
+  params: WireParams & { format?: string },
+  usual: ReadonlyMap<string, string>,
+): OutputFormat {
+  const chosen = chosenFormat(params, usual);
+  const [codec = ''] = chosen.name?.split('_') ?? [];
+  if (usual.has(codec) || !HEADERLESS_CODECS.includes(codec)) return chosen;
+  const remedy = `Use one of ${[...usual.keys()].join(', ')}.`;
+  throw new MediaError(
+    'CONFIG_ERROR',
+    `output_format "${chosen.name}" has no container, so it would not play. ${remedy}`,
+  );
 }

@@ -1,12 +1,19 @@
 import {
+  type AudioWireResult,
+  base64Bytes,
   MediaError,
+  type Metadata,
+  readJson,
   type SpeechParams,
   type SpeechWire,
   type WireConfig,
   type WireContext,
+  z,
 } from '../../sdk/index.js';
 import { type Spoken, speechMethods } from '../shared/speech-methods.js';
 import { elevenlabsApi, elevenlabsRequest, outputFormat } from './api.js';
+import { readElevenlabsFailure } from './failures.js';
+import { alignment, wordCues } from './word-cues.js';
 
 /** The best of each codec that every plan includes. */
 const FORMATS: ReadonlyMap<string, string> = new Map([
@@ -15,6 +22,11 @@ const FORMATS: ReadonlyMap<string, string> = new Map([
   ['wav', 'wav_24000'],
   ['pcm', 'pcm_24000'],
 ]);
+
+const ROUTES = { whole: '', stream: '/stream', timed: '/with-timestamps' };
+
+// Odd timings must not cost the clip that was paid for.
+const timedReply = z.object({ audio_base64: base64Bytes, alignment: alignment.optional().catch(undefined) });
 
 function maxTextLength(model: string): number {
   if (/_(flash|turbo)_v2_5$/.test(model)) return 40_000;
@@ -29,27 +41,30 @@ function voiceId({ voice }: SpeechParams): string {
   throw new MediaError('INVALID_REQUEST', `ElevenLabs needs the id of a voice, not its name. ${remedy}`);
 }
 
+/** The v3 models refuse a request that has these fields. */
+function neighbouringText({ model, previousText, nextText }: SpeechParams): Metadata {
+  if (model.startsWith('eleven_v3')) return {};
+  return { previous_text: previousText || undefined, next_text: nextText || undefined };
+}
+
 async function speak(
   config: WireConfig,
   params: SpeechParams,
   context: WireContext,
-  delivery: 'whole' | 'stream',
+  delivery: keyof typeof ROUTES,
 ): Promise<Spoken> {
   const { name, warnings } = outputFormat(params, FORMATS);
   const [codec, rate] = name?.split('_') ?? [];
-  if (codec === 'ulaw' || codec === 'alaw') {
-    const message = `output_format "${name}" has no container, so it would not play. Use mp3, opus, wav or pcm.`;
-    throw new MediaError('CONFIG_ERROR', message);
-  }
   const { query, body } = elevenlabsRequest(params, {
     text: params.text,
     model_id: params.model,
     voice_settings: params.speed === undefined ? undefined : { speed: params.speed },
     output_format: name,
+    ...neighbouringText(params),
   });
   // The streaming endpoint does not offer WAV.
-  const suffix = delivery === 'stream' && codec !== 'wav' ? '/stream' : '';
-  const path = `/text-to-speech/${voiceId(params)}${suffix}${query}`;
+  const route = ROUTES[delivery === 'stream' && codec === 'wav' ? 'whole' : delivery];
+  const path = `/text-to-speech/${voiceId(params)}${route}${query}`;
   const response = await elevenlabsApi(config, context).post(path, body);
   const characters = Number(response.headers.get('x-character-count'));
   return {
@@ -60,10 +75,30 @@ async function speak(
   };
 }
 
-/** ElevenLabs text to speech, whole or streamed. */
+async function speakWithTimings(
+  config: WireConfig,
+  params: SpeechParams,
+  context: WireContext,
+): Promise<AudioWireResult> {
+  const { response, pcmType, ...result } = await speak(config, params, context, 'timed');
+  const reply = await readJson(response, timedReply);
+  const cues = reply.alignment ? wordCues(reply.alignment, params.model) : [];
+  return {
+    ...result,
+    audio: { data: reply.audio_base64, mimeType: pcmType ?? 'application/octet-stream' },
+    cues: cues.length > 0 ? cues : undefined,
+  };
+}
+
+const { synthesize, stream } = speechMethods(speak);
+
+/** ElevenLabs text to speech: whole, streamed, or with the time of each word. */
 export const elevenlabsSpeech: SpeechWire = {
   id: 'elevenlabs-speech',
-  supports: ['speed'],
+  supports: ['speed', 'timestamps'],
   limits: (model) => ({ maxTextLength: maxTextLength(model) }),
-  ...speechMethods(speak),
+  readFailure: readElevenlabsFailure,
+  synthesize: (config, params, context) =>
+    (params.timestamps ? speakWithTimings : synthesize)(config, params, context),
+  stream,
 };

@@ -1,13 +1,14 @@
 import { MediaError, readJson, type TranscriptionWire, type TranscriptSegment, z } from '../../sdk/index.js';
+import { languageCode } from '../shared/language-code.js';
+import { segmentsOfWords } from '../shared/segments-of-words.js';
 import { elevenlabsApi, elevenlabsRequest } from './api.js';
+import { readElevenlabsFailure } from './failures.js';
+
+/** The file must be under 5 GB. */
+const MAX_UPLOAD_BYTES = 5e9 - 1;
 
 /** With these, the paid reply holds no single transcript. */
 const UNUSABLE_FIELDS = ['webhook', 'use_multi_channel'];
-
-/** A silence this long ends a segment, so that speech without punctuation is divided too. */
-const PAUSE_SECONDS = 1;
-
-const SENTENCE_END = /\p{Sentence_Terminal}["'\p{Pe}\p{Pf}]?$/u;
 
 const token = z.object({
   type: z.string(),
@@ -23,36 +24,29 @@ const reply = z.object({
   audio_duration_secs: z.number().optional().catch(undefined),
 });
 
-/** ElevenLabs times words only. A segment runs to the end of a sentence, a pause or another speaker. */
-function segmentsOf(tokens: z.infer<typeof token>[]): TranscriptSegment[] {
-  const segments: TranscriptSegment[] = [];
-  let open: TranscriptSegment | undefined;
+/** The list also holds the spaces between words, and events such as a cough. */
+function timedWords(tokens: z.infer<typeof token>[]): TranscriptSegment[] {
+  const words: TranscriptSegment[] = [];
   let gap = '';
   for (const { type, text, start, end, speaker_id } of tokens) {
     if (type === 'spacing') gap = text;
     if (type !== 'word' || typeof start !== 'number' || typeof end !== 'number') continue;
-    const speaker = speaker_id ?? undefined;
-    if (open && open.speaker === speaker && start - open.end < PAUSE_SECONDS) {
-      open.text += gap + text;
-      open.end = end;
-    } else {
-      open = { start, end, text, ...(speaker === undefined ? {} : { speaker }) };
-      segments.push(open);
-    }
+    words.push({ text: gap + text, start, end, speaker: speaker_id ?? undefined });
     gap = '';
-    if (SENTENCE_END.test(text)) open = undefined;
   }
-  return segments;
+  return words;
 }
 
 /** ElevenLabs speech to text (Scribe). */
 export const elevenlabsTranscription: TranscriptionWire = {
   id: 'elevenlabs-transcription',
+  limits: () => ({ maxUploadBytes: MAX_UPLOAD_BYTES }),
+  readFailure: readElevenlabsFailure,
 
   async transcribe(config, params, context) {
     const { query, body } = elevenlabsRequest(params, {
       model_id: params.model,
-      language_code: params.language,
+      language_code: languageCode(params.language),
     });
     const unusable = UNUSABLE_FIELDS.find((name) => body[name] === true);
     if (unusable) {
@@ -72,7 +66,7 @@ export const elevenlabsTranscription: TranscriptionWire = {
 
     const response = await elevenlabsApi(config, context).post(`/speech-to-text${query}`, form);
     const { text, words, audio_duration_secs: seconds } = await readJson(response, reply);
-    const segments = segmentsOf(words);
+    const segments = segmentsOfWords(timedWords(words));
     return {
       text,
       segments: segments.length > 0 ? segments : undefined,

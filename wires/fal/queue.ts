@@ -1,26 +1,25 @@
 import {
+  type FailureMeaning,
   type ImageWire,
   MediaError,
   type MusicWire,
   type ProviderApi,
   providerApi,
   readJson,
+  type SoundWire,
   type SpeechWire,
+  type VideoWire,
   type WireConfig,
   type WireContext,
   z,
 } from '../../sdk/index.js';
-import { providerMessage } from '../../sdk/reply-failure.js';
-import {
-  hostedImageWire,
-  hostedMusicWire,
-  hostedSpeechWire,
-  type JobOutput,
-  type ModelHost,
-} from '../shared/hosted-wires.js';
+import { providerMessage, reasonInWords, replyFailure } from '../../sdk/reply-failure.js';
+import { hostedWires, type JobOutput, type ModelHost } from '../shared/hosted-wires.js';
 import { jobFailure } from '../shared/job-failure.js';
+import { falConventions } from './conventions.js';
 
-const REFUSALS = [400, 422];
+/** A result with one of these statuses comes from the model. Any other may come from a gateway, and pass. */
+const MODEL_FAILURES = [400, 422, 500];
 
 const queued = z.object({ request_id: z.string().regex(/^[\w-]+$/) });
 
@@ -56,19 +55,37 @@ function withoutFlagged(output: unknown): JobOutput {
   const { data } = screened.safeParse(output);
   if (!data?.has_nsfw_concepts.includes(true)) return { output };
   const images = data.images.filter((_, index) => !data.has_nsfw_concepts[index]);
-  if (images.length === 0) throw jobFailure('fal', 'its safety checker blanked the picture');
+  if (images.length === 0) throw jobFailure('fal', 'its safety checker blanked the picture', 'moderation');
   const warning = `fal's safety checker blanked ${data.images.length - images.length} of the pictures.`;
   return { output: images, warnings: [warning] };
 }
 
-async function saidIn(response: Response): Promise<string> {
-  return providerMessage(await response.text());
+/** An account that has run out of credit is locked, with the status that a forbidden key gets. */
+function readFailure({ status, body }: { status: number; body: string }): FailureMeaning | undefined {
+  return status === 403 && /is locked.*(balance|top.?up)/i.test(providerMessage(body))
+    ? { reason: 'credit' }
+    : undefined;
+}
+
+/** The error for a job whose result is the model's own failure. `reported` is what the queue said of it. */
+async function modelFailure(result: Response, reported: string): Promise<MediaError> {
+  const body = await result.text();
+  const said = providerMessage(body);
+  const { reason } = replyFailure(result.status, result.headers, body);
+  if (reason === 'input') {
+    const message = `The model on fal refused the input (${said}). Check the request and the slot's inputNames.`;
+    return new MediaError('PROVIDER_REFUSED', message, { reason });
+  }
+  // The job is over, so it is too late to be busy.
+  if (reason && reason !== 'busy') return jobFailure('fal', said, reason);
+  return jobFailure('fal', reported || said, reasonInWords(reported));
 }
 
 const fal: ModelHost = {
   id: 'fal',
   name: 'fal',
-  images: { names: { size: 'image_size', n: 'num_images' }, pixels: (pixels) => ({ image_size: pixels }) },
+  conventions: falConventions,
+  readFailure,
 
   // The reply names addresses to poll. We build our own, so that the key stays with the slot's host.
   async submit(config, model, input, context) {
@@ -84,22 +101,25 @@ const fal: ModelHost = {
 
     // A failed job is COMPLETED too, and its result replays the model's own reply each time.
     const result = await api.get(path);
-    const reported = [error_type ?? result.headers.get('x-fal-error-type'), error].filter(Boolean);
-    if (REFUSALS.includes(result.status)) {
-      const message = `The model on fal refused the input (${await saidIn(result)}). Check the request and the slot's inputNames.`;
-      throw new MediaError('PROVIDER_REFUSED', message);
-    }
-    if (reported.length > 0) throw jobFailure('fal', reported.join(': '));
-    if (result.status === 500) throw jobFailure('fal', await saidIn(result));
+    const reported = [error_type ?? result.headers.get('x-fal-error-type'), error].filter(Boolean).join(': ');
+    if (reported || MODEL_FAILURES.includes(result.status)) throw await modelFailure(result, reported);
     return withoutFlagged(await readJson(result, z.unknown()));
   },
 };
 
+const wires = hostedWires(fal);
+
 /** Image models on fal, through its queue. */
-export const falImages: ImageWire = hostedImageWire(fal);
+export const falImages: ImageWire = wires.images;
 
 /** Speech models on fal, through its queue. */
-export const falSpeech: SpeechWire = hostedSpeechWire(fal);
+export const falSpeech: SpeechWire = wires.speech;
 
 /** Music models on fal, through its queue. */
-export const falMusic: MusicWire = hostedMusicWire(fal);
+export const falMusic: MusicWire = wires.music;
+
+/** Sound effect models on fal, through its queue. */
+export const falSound: SoundWire = wires.sound;
+
+/** Video models on fal, through its queue. */
+export const falVideo: VideoWire = wires.video;

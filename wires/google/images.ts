@@ -1,6 +1,14 @@
-import { type ImageParams, type ImageWire, ignoredInputs, type Metadata } from '../../sdk/index.js';
+import {
+  type ImageParams,
+  type ImageWire,
+  ignoredInputs,
+  type Metadata,
+  requestBody,
+} from '../../sdk/index.js';
 import { isRatio, nearestRatio, pixelsOf, ratioWarning } from '../shared/picture-shape.js';
-import { geminiApi, generateMedia } from './api.js';
+import { geminiApi } from './api.js';
+import { readGeminiFailure } from './failures.js';
+import { generateMedia } from './generate-content.js';
 
 /** Gemini takes a ratio and a size class, never pixels. */
 function shapeOf(params: ImageParams): { imageConfig?: Metadata; warnings?: string[] } {
@@ -20,18 +28,18 @@ export const geminiImages: ImageWire = {
   id: 'gemini-images',
   supports: ['references', 'seed'],
   limits: () => ({ maxBatch: 1 }),
+  readFailure: readGeminiFailure,
 
   async generate(config, params, context) {
     const { imageConfig, warnings = [] } = shapeOf(params);
     const references = (params.references ?? []).map(({ data, mimeType }) => ({
       inlineData: { mimeType, data: Buffer.from(data).toString('base64') },
     }));
-    const { files, usage } = await generateMedia(
-      geminiApi(config, context),
-      params,
-      [{ text: params.prompt }, ...references],
-      { responseModalities: ['IMAGE'], imageConfig, seed: params.seed },
-    );
+    const body = requestBody(params, {
+      contents: [{ role: 'user', parts: [{ text: params.prompt }, ...references] }],
+      generationConfig: { responseModalities: ['IMAGE'], imageConfig, seed: params.seed },
+    });
+    const { files, usage } = await generateMedia(geminiApi(config, context), params.model, body);
     return {
       images: files.map(({ data, mimeType }) => ({ kind: 'bytes', bytes: data, mime: mimeType })),
       usage,

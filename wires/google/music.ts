@@ -1,58 +1,24 @@
 import {
   type AudioWireResult,
-  base64Bytes,
   ignoredInputs,
   type MusicParams,
   type MusicWire,
-  readJson,
   requestBody,
   type WireTask,
-  z,
 } from '../../sdk/index.js';
 import { jobFailure } from '../shared/job-failure.js';
 import { geminiApi, geminiModel } from './api.js';
+import { readGeminiFailure } from './failures.js';
+import { interactionPath, readInteraction } from './interactions.js';
 
 const CLIP_SECONDS = 30;
 
-const problem = z.object({ message: z.string().optional() });
-
-const content = z.object({
-  type: z.string(),
-  text: z.string().optional(),
-  data: base64Bytes.optional(),
-  mime_type: z.string().optional(),
-});
-
-const interaction = z.object({
-  id: z.string().optional(),
-  status: z.string(),
-  errors: z.array(problem).default([]),
-  steps: z
-    .array(z.object({ type: z.string(), content: z.array(content).optional(), error: problem.optional() }))
-    .default([]),
-  usage: z
-    .object({ total_input_tokens: z.number(), total_output_tokens: z.number() })
-    .partial()
-    .optional()
-    .catch(undefined),
-});
-
 async function outcome(response: Response): Promise<AudioWireResult | WireTask<string>> {
-  const { id, status, errors, steps, usage } = await readJson(response, interaction);
-  if (id && (status === 'queued' || status === 'in_progress')) return { task: id };
-
-  const output = steps.filter(({ type }) => type === 'model_output');
-  const contents = output.flatMap((step) => step.content ?? []);
-  const audio = contents.findLast(({ type }) => type === 'audio');
-  if (status !== 'completed' || !audio?.data) {
-    const problems = [...errors, ...output.map(({ error }) => error)].map((error) => error?.message);
-    const said = [status, ...problems, ...contents.map(({ text }) => text)];
-    throw jobFailure('Lyria', said.filter(Boolean).join(': '));
-  }
-  return {
-    audio: { data: audio.data, mimeType: audio.mime_type ?? 'audio/mpeg' },
-    usage: usage && { inputTokens: usage.total_input_tokens, outputTokens: usage.total_output_tokens },
-  };
+  const interaction = await readInteraction(response, 'Lyria', 'audio');
+  if ('runningId' in interaction) return { task: interaction.runningId };
+  const { data, mimeType = 'audio/mpeg', usage } = interaction;
+  if (!data) throw jobFailure('Lyria', 'its reply names a file, but does not hold it');
+  return { audio: { data, mimeType }, usage };
 }
 
 /** Lyria has no fields for length or vocals. It reads them from the prompt. */
@@ -70,6 +36,7 @@ function directions({ prompt, lyrics, instrumental }: MusicParams, seconds: numb
 /** Google's Lyria models, through the Interactions API. The result is always MP3. */
 export const lyriaMusic: MusicWire<string> = {
   id: 'lyria',
+  readFailure: readGeminiFailure,
 
   async compose(config, params, context) {
     const isClip = params.model.includes('-clip');
@@ -85,6 +52,6 @@ export const lyriaMusic: MusicWire<string> = {
   },
 
   async poll(config, id, context) {
-    return outcome(await geminiApi(config, context).get(`/interactions/${encodeURIComponent(id)}`));
+    return outcome(await geminiApi(config, context).get(interactionPath(id)));
   },
 };

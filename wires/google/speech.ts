@@ -4,59 +4,103 @@ import {
   requestBody,
   type SpeechParams,
   type SpeechWire,
+  type WireLimits,
   z,
 } from '../../sdk/index.js';
 import { jobFailure } from '../shared/job-failure.js';
-import { geminiApi, geminiModel, generateMedia } from './api.js';
+import { geminiApi, geminiModel } from './api.js';
+import { readDialogue } from './dialogue.js';
+import { readGeminiFailure, reasonOfCode } from './failures.js';
+import { generateMedia } from './generate-content.js';
 
 const DEFAULT_VOICE = 'Kore';
 
-/** Google publishes no limit in characters. This is about five minutes of English. */
-const MAX_TEXT_LENGTH = 4000;
+/**
+ * Google's limit is in tokens, but a reply also stops at about eleven minutes, and is billed all the same.
+ * The other two keep under that: 4,000 characters of English, or 2,700 of Chinese.
+ */
+const LIMITS: WireLimits = { maxTextTokens: 8192, maxTextLength: 4000, maxTextBytes: 8000 };
 
-/** These take directions as part of the text. Later models would read them aloud. */
-const STYLED_IN_TEXT = /^gemini-(2\.5|3\.1)-/;
+/** These take directions and speakers' names as part of the text. Later models would read them aloud. */
+const DIRECTED_IN_TEXT = /^gemini-(2\.5|3\.1)-/;
 
-const choosesVoices = z.object({
-  generationConfig: z.object({
-    speechConfig: z.union([
-      z.object({ voiceConfig: z.object() }),
-      z.object({ multiSpeakerVoiceConfig: z.object() }),
-    ]),
-  }),
+const extraFields = z.object({ generationConfig: z.object({ speechConfig: z.looseObject({}) }) });
+
+const dialogueConfig = z.object({
+  multiSpeakerVoiceConfig: z.object({ speakerVoiceConfigs: z.array(z.object({ speaker: z.string() })) }),
 });
 
-function spokenPart({ model, text, instructions }: SpeechParams): Metadata {
-  if (!instructions) return { text };
-  if (STYLED_IN_TEXT.test(geminiModel(model))) return { text: `${instructions}: ${text}` };
-  return { text, speechMetadata: { style: instructions } };
+interface SpokenParts {
+  parts: Metadata[];
+  warnings?: string[];
 }
 
-function speechConfig(params: SpeechParams): Metadata | undefined {
-  if (params.voice === undefined && choosesVoices.safeParse(requestBody(params)).success) return undefined;
-  return { voiceConfig: { prebuiltVoiceConfig: { voiceName: params.voice ?? DEFAULT_VOICE } } };
+/** The call's voice replaces any that the extra fields choose: Gemini refuses a request with both. */
+function speechConfigOf(params: SpeechParams): Metadata {
+  const given = extraFields.safeParse(requestBody(params)).data?.generationConfig.speechConfig ?? {};
+  const { voiceConfig, multiSpeakerVoiceConfig, ...others } = given;
+  if (params.voice === undefined && (voiceConfig || multiSpeakerVoiceConfig)) return given;
+  return { ...others, voiceConfig: { prebuiltVoiceConfig: { voiceName: params.voice ?? DEFAULT_VOICE } } };
+}
+
+/** One part for each turn. */
+function dialogueParts(params: SpeechParams, speakers: string[]): SpokenParts {
+  const { opening, turns } = readDialogue(params.text, speakers);
+  // A long dialogue may have been cut in the middle of a turn.
+  const interrupted = readDialogue(params.previousText ?? '', speakers).turns.at(-1)?.speaker;
+  const parts = [{ speaker: interrupted ?? speakers[0], text: opening }, ...turns]
+    .filter(({ text }) => text)
+    .map(({ speaker, text }) => ({ text, speechMetadata: { speaker, style: params.instructions } }));
+  if (!opening || interrupted) return { parts };
+  const labels = speakers.map((speaker) => `"${speaker}:"`).join(' or ');
+  return {
+    parts,
+    warnings: [`The text does not start with ${labels}, so ${speakers[0]} reads its opening.`],
+  };
+}
+
+function spokenParts(params: SpeechParams, speechConfig: Metadata): SpokenParts {
+  const { model, text, instructions } = params;
+  if (DIRECTED_IN_TEXT.test(geminiModel(model))) {
+    return { parts: [{ text: instructions ? `${instructions}: ${text}` : text }] };
+  }
+  const voices = dialogueConfig.safeParse(speechConfig).data?.multiSpeakerVoiceConfig.speakerVoiceConfigs;
+  const speakers = voices?.map(({ speaker }) => speaker) ?? [];
+  if (speakers.length > 0) return dialogueParts(params, speakers);
+  return { parts: [{ text, speechMetadata: instructions ? { style: instructions } : undefined }] };
 }
 
 /** Gemini's speech models, through `generateContent`. The result is always WAV. */
 export const geminiSpeech: SpeechWire = {
   id: 'gemini-speech',
   supports: ['instructions'],
-  limits: () => ({ maxTextLength: MAX_TEXT_LENGTH }),
+  limits: () => LIMITS,
+  readFailure: readGeminiFailure,
 
   async synthesize(config, params, context) {
+    const speechConfig = speechConfigOf(params);
+    const { parts, warnings = [] } = spokenParts(params, speechConfig);
+    const body = requestBody(params, { contents: [{ role: 'user', parts }] });
+    body.generationConfig = {
+      ...(body.generationConfig as Metadata),
+      responseModalities: ['AUDIO'],
+      speechConfig,
+    };
+
     const { files, finishReason, usage } = await generateMedia(
       geminiApi(config, context),
-      params,
-      [spokenPart(params)],
-      { responseModalities: ['AUDIO'], speechConfig: speechConfig(params) },
+      params.model,
+      body,
     );
     // Half a narration would be served as the whole from then on.
-    if (finishReason && finishReason !== 'STOP')
-      throw jobFailure('Gemini', `the speech broke off: ${finishReason}`);
+    if (finishReason && finishReason !== 'STOP') {
+      throw jobFailure('Gemini', `the speech broke off: ${finishReason}`, reasonOfCode(finishReason));
+    }
+    const isOffered = params.format === 'wav' || params.format === 'pcm';
     return {
       audio: { data: Buffer.concat(files.map(({ data }) => data)), mimeType: files[0].mimeType },
       usage,
-      warnings: params.format === 'wav' || params.format === 'pcm' ? [] : ignoredInputs(params, ['format']),
+      warnings: [...warnings, ...(isOffered ? [] : ignoredInputs(params, ['format']))],
     };
   },
 };

@@ -1,23 +1,23 @@
 import {
+  type FailureMeaning,
   type ImageWire,
   MediaError,
   type Metadata,
   type MusicWire,
   type ProviderApi,
   readJson,
+  type SoundWire,
   type SpeechWire,
+  type VideoWire,
   type WireConfig,
   type WireContext,
   z,
 } from '../../sdk/index.js';
-import {
-  hostedImageWire,
-  hostedMusicWire,
-  hostedSpeechWire,
-  type ModelHost,
-} from '../shared/hosted-wires.js';
+import { reasonInWords } from '../../sdk/reply-failure.js';
+import { hostedWires, type ModelHost } from '../shared/hosted-wires.js';
 import { jobFailure } from '../shared/job-failure.js';
 import { versionedApi } from '../shared/versioned-api.js';
+import { replicateConventions } from './conventions.js';
 
 const created = z.object({ id: z.string().regex(/^[\w-]+$/) });
 
@@ -41,10 +41,17 @@ function creation(model: string, input: Metadata): [path: string, body: Metadata
   throw new MediaError('CONFIG_ERROR', `"${model}" is not a Replicate model. ${remedy}`);
 }
 
+/** A 429 may give its wait in a sentence alone: "Your rate limit resets in ~30s." */
+function readFailure({ status, body }: { status: number; body: string }): FailureMeaning | undefined {
+  const seconds = status === 429 ? /(?:resets|available) in ~?(\d+) ?s/.exec(body)?.[1] : undefined;
+  return seconds === undefined ? undefined : { reason: 'busy', retryAfterMs: Number(seconds) * 1000 };
+}
+
 const replicate: ModelHost = {
   id: 'replicate',
   name: 'Replicate',
-  images: { names: { size: 'size', n: 'num_outputs' }, pixels: ({ width, height }) => ({ width, height }) },
+  conventions: replicateConventions,
+  readFailure,
 
   // No "Prefer: wait": a job whose id we have not saved is lost if the process dies.
   async submit(config, model, input, context) {
@@ -56,19 +63,27 @@ const replicate: ModelHost = {
     const response = await replicateApi(config, context).get(path);
     const { status, output, error, data_removed } = await readJson(response, prediction);
     if (['failed', 'canceled', 'aborted'].includes(status)) {
-      const reason = typeof error === 'string' ? error : JSON.stringify(error ?? undefined);
-      throw jobFailure('Replicate', reason ? `${status}: ${reason}` : status);
+      const said = typeof error === 'string' ? error : JSON.stringify(error ?? undefined);
+      throw jobFailure('Replicate', said ? `${status}: ${said}` : status, reasonInWords(said ?? ''));
     }
     if (data_removed) throw jobFailure('Replicate', 'it keeps a result for one hour, and this one is gone');
     return status === 'succeeded' ? { output } : undefined;
   },
 };
 
+const wires = hostedWires(replicate);
+
 /** Image models on Replicate. */
-export const replicateImages: ImageWire = hostedImageWire(replicate);
+export const replicateImages: ImageWire = wires.images;
 
 /** Speech models on Replicate. */
-export const replicateSpeech: SpeechWire = hostedSpeechWire(replicate);
+export const replicateSpeech: SpeechWire = wires.speech;
 
 /** Music models on Replicate. */
-export const replicateMusic: MusicWire = hostedMusicWire(replicate);
+export const replicateMusic: MusicWire = wires.music;
+
+/** Sound effect models on Replicate. */
+export const replicateSound: SoundWire = wires.sound;
+
+/** Video models on Replicate. */
+export const replicateVideo: VideoWire = wires.video;

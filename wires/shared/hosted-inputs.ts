@@ -1,13 +1,19 @@
 import {
   type ImageParams,
   ignoredInputs,
+  MediaError,
   type Metadata,
+  type MusicParams,
   requestBody,
+  type SoundParams,
+  type SpeechParams,
+  type VideoParams,
   type WireParams,
   z,
 } from '../../sdk/index.js';
 import { wireSettings } from '../../sdk/provider-api.js';
-import { isRatio, nearestRatio, type Pixels, pixelsOf, ratioWarning } from './picture-shape.js';
+import { dataUrl } from './data-url.js';
+import { isRatio, nearestRatio, pixelsOf, ratioWarning } from './picture-shape.js';
 
 /** For each field of a request, the model's name for it; `false` where the model has no such input. */
 export type InputNames<Params> = Partial<Record<keyof Params & string, string | false>>;
@@ -17,11 +23,26 @@ export interface ModelInput {
   warnings: string[];
 }
 
-/** How most of a host's image models are told the size and the number of pictures. */
-export interface ImageHabits {
-  names: { size: string; n: string };
-  pixels(pixels: Pixels): Metadata;
+const durationFormat = z.enum(['number', 'string', 'string-with-unit']);
+
+/** Eight seconds as `8`, `"8"` or `"8s"`. */
+export type DurationFormat = z.infer<typeof durationFormat>;
+
+/** What we know of a host's models' inputs, beyond the names that every host shares. The slot has the last word. */
+export interface ModelConventions {
+  imageNames: { size: string; n: string };
+  /** Whether the model is known to take `aspect_ratio`, and no pixels. */
+  takesOnlyRatio(model: string): boolean;
+  /** How the other models are told a size that is pixels or a ratio. */
+  sizeInput(model: string, size: string): Metadata;
+  /** For music and for sound effects. */
+  audioNames(model: string): InputNames<SoundParams>;
+  videoNames(model: string): InputNames<VideoParams>;
+  durationFormat(model: string): DurationFormat;
 }
+
+/** The most that Replicate's own client puts into a request. */
+const MAX_INLINE_IMAGE_BYTES = 10_000_000;
 
 const inputName = z.union(
   [z.string().min(1), z.literal(false)],
@@ -47,7 +68,7 @@ function withInput(input: Metadata, name: string, value: unknown): Metadata {
 
 function namedInput<Params extends WireParams>(
   params: Params,
-  names: InputNames<Params>,
+  names: InputNames<NoInfer<Params>>,
   fields?: Metadata,
 ): ModelInput {
   let input = requestBody(params, fields);
@@ -61,13 +82,15 @@ function namedInput<Params extends WireParams>(
 }
 
 /** Builds a model's input from what the call set, under the names that the model uses. */
-export function modelInput<Params extends WireParams>(params: Params, usual: InputNames<Params>): ModelInput {
+function modelInput<Params extends WireParams>(
+  params: Params,
+  usual: InputNames<NoInfer<Params>>,
+): ModelInput {
   const [names, rest] = slotNames(params, usual);
   return namedInput(rest, names);
 }
 
-/** Like {@link modelInput}, and spells the size as the model wants it. */
-export function imageInput(params: ImageParams, habits: ImageHabits): ModelInput {
+export function imageInput(params: ImageParams, conventions: ModelConventions): ModelInput {
   const size = params.size === 'auto' ? undefined : params.size;
   const [names, asked] = slotNames(
     { ...params, size, n: params.n > 1 ? params.n : undefined },
@@ -77,21 +100,88 @@ export function imageInput(params: ImageParams, habits: ImageHabits): ModelInput
       seed: 'seed',
       quality: false,
       background: false,
-      ...habits.names,
+      ...conventions.imageNames,
     },
   );
+  if (!size) return namedInput(asked, names);
+
   const pixels = pixelsOf(size);
-  if (size && pixels && names.size === 'aspect_ratio') {
-    const ratio = nearestRatio(pixels);
-    const { input, warnings } = namedInput({ ...asked, size: ratio }, names);
-    return { input, warnings: [...warnings, ratioWarning(size, ratio)] };
+  const isShape = pixels !== undefined || isRatio(size);
+  const hasUsualName = names.size === conventions.imageNames.size;
+  if (hasUsualName && conventions.takesOnlyRatio(params.model)) names.size = isShape && 'aspect_ratio';
+  else if (hasUsualName && isShape) {
+    return namedInput({ ...asked, size: undefined }, names, conventions.sizeInput(params.model, size));
   }
-  if (size && names.size === habits.names.size && (pixels || isRatio(size))) {
-    return namedInput(
-      { ...asked, size: undefined },
-      names,
-      pixels ? habits.pixels(pixels) : { aspect_ratio: size },
-    );
+  if (!pixels || names.size !== 'aspect_ratio') return namedInput(asked, names);
+  const ratio = nearestRatio(pixels);
+  const { input, warnings } = namedInput({ ...asked, size: ratio }, names);
+  return { input, warnings: [...warnings, ratioWarning(size, ratio)] };
+}
+
+export function speechInput(params: SpeechParams): ModelInput {
+  return modelInput(params, {
+    text: 'text',
+    voice: 'voice',
+    speed: 'speed',
+    format: false,
+    instructions: false,
+  });
+}
+
+const AUDIO_NAMES: InputNames<SoundParams> = {
+  prompt: 'prompt',
+  durationSeconds: 'duration',
+  seed: 'seed',
+  loop: false,
+  format: false,
+};
+
+/** A model that cannot loop honours `loop: false` as it is. */
+function audioInput<Params extends SoundParams>(params: Params, usual: InputNames<Params>): ModelInput {
+  const [names, asked] = slotNames(params, usual);
+  return namedInput({ ...asked, loop: names.loop || asked.loop ? asked.loop : undefined }, names);
+}
+
+export function soundInput(params: SoundParams, conventions: ModelConventions): ModelInput {
+  return audioInput(params, { ...AUDIO_NAMES, ...conventions.audioNames(params.model) });
+}
+
+export function musicInput(params: MusicParams, conventions: ModelConventions): ModelInput {
+  const usual = { ...AUDIO_NAMES, ...conventions.audioNames(params.model) };
+  return audioInput(params, { ...usual, lyrics: 'lyrics', instrumental: false });
+}
+
+/** A host would drop a picture that its model has no input for, and bill a video without it. */
+function firstFrame({ model, image }: VideoParams, names: InputNames<VideoParams>): string | undefined {
+  if (!image) return undefined;
+  if (!names.image) {
+    const remedy = "Use an image-to-video model, or name its input for the picture in the slot's inputNames.";
+    throw new MediaError('INVALID_REQUEST', `${model} does not take "image". ${remedy}`);
   }
-  return namedInput(asked, names);
+  if (image.data.length > MAX_INLINE_IMAGE_BYTES) {
+    const message = `"image" is over ${MAX_INLINE_IMAGE_BYTES / 1e6} MB, too large to send. Use a smaller picture.`;
+    throw new MediaError('INVALID_REQUEST', message);
+  }
+  return dataUrl(image);
+}
+
+function spelledDuration(seconds: number | undefined, format: DurationFormat): number | string | undefined {
+  if (seconds === undefined || format === 'number') return seconds;
+  return format === 'string' ? `${seconds}` : `${seconds}s`;
+}
+
+export function videoInput(params: VideoParams, conventions: ModelConventions): ModelInput {
+  const [settings, rest] = wireSettings(params, z.object({ durationFormat: durationFormat.optional() }));
+  const [names, asked] = slotNames(rest, {
+    prompt: 'prompt',
+    image: 'image',
+    durationSeconds: 'duration',
+    aspectRatio: 'aspect_ratio',
+    resolution: 'resolution',
+    seed: 'seed',
+    ...conventions.videoNames(params.model),
+  });
+  const format = settings.durationFormat ?? conventions.durationFormat(params.model);
+  const durationSeconds = spelledDuration(asked.durationSeconds, format);
+  return namedInput({ ...asked, image: firstFrame(asked, names), durationSeconds }, names);
 }

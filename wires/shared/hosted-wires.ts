@@ -3,22 +3,28 @@ import type {
   ImageWire,
   ImageWireResult,
   Metadata,
-  MusicParams,
   MusicWire,
-  SpeechParams,
+  SoundWire,
   SpeechWire,
+  VideoWire,
+  WireBase,
   WireConfig,
   WireContext,
   WireImage,
+  WireMethod,
+  WireParams,
   WireTask,
 } from '../../sdk/index.js';
 import {
-  type ImageHabits,
-  type InputNames,
   imageInput,
+  type ModelConventions,
   type ModelInput,
-  modelInput,
+  musicInput,
+  soundInput,
+  speechInput,
+  videoInput,
 } from './hosted-inputs.js';
+import { filesIn, type OutputFamily } from './hosted-outputs.js';
 import { jobFailure } from './job-failure.js';
 
 /** What a finished job returned, in its model's own shape. */
@@ -27,12 +33,13 @@ export interface JobOutput {
   warnings?: string[];
 }
 
-/** A service that runs other people's models as jobs. Its image, speech and music wires are made from this. */
+/** A service that runs other people's models as jobs. Its wires of every kind are made from this. */
 export interface ModelHost {
   id: string;
   /** As people write it. */
   name: string;
-  images: ImageHabits;
+  conventions: ModelConventions;
+  readFailure: WireBase<WireParams>['readFailure'];
   /** Returns the job's path under the slot's base URL. */
   submit(config: WireConfig, model: string, input: Metadata, context: WireContext): Promise<string>;
   /** Returns nothing while the job runs, whatever previews it shows. */
@@ -45,111 +52,75 @@ interface HostedJob {
   count: number;
 }
 
-/** Where models put their files, in the order we look. */
-const OUTPUT_KEYS = ['images', 'image', 'audio', 'audio_file', 'audio_url', 'audio_out', 'output', 'url'];
-const MAX_OUTPUT_DEPTH = 4;
+type Files = [WireImage, ...WireImage[]];
 
-function linksIn(output: unknown, depth = 0): string[] {
-  if (typeof output === 'string') return /^(https?:\/\/|data:[^,]*;base64,)./.test(output) ? [output] : [];
-  if (typeof output !== 'object' || output === null || depth === MAX_OUTPUT_DEPTH) return [];
-  if (Array.isArray(output)) return output.flatMap((item) => linksIn(item, depth + 1));
-  const found = OUTPUT_KEYS.map((key) => linksIn((output as Metadata)[key], depth + 1));
-  return found.find((links) => links.length > 0) ?? [];
-}
-
-function fileAt(link: string): WireImage {
-  if (!link.startsWith('data:')) return { kind: 'url', url: link };
-  const marker = link.indexOf(';base64,');
-  const bytes = Buffer.from(link.slice(marker + ';base64,'.length), 'base64');
-  return { kind: 'bytes', bytes, mime: link.slice('data:'.length, marker) };
-}
-
-async function start(
+function submitter<Params extends WireParams & { n?: number }>(
   host: ModelHost,
-  config: WireConfig,
-  { model, n = 1 }: { model: string; n?: number },
-  { input, warnings }: ModelInput,
-  context: WireContext,
-): Promise<WireTask<HostedJob>> {
-  return { task: { path: await host.submit(config, model, input, context), count: n }, warnings };
+  toInput: (params: Params, conventions: ModelConventions) => ModelInput,
+): WireMethod<Params, WireTask<HostedJob>> {
+  return async (config, params, context) => {
+    const { input, warnings } = toInput(params, host.conventions);
+    const path = await host.submit(config, params.model, input, context);
+    return { task: { path, count: params.n ?? 1 }, warnings };
+  };
 }
 
-async function pollFiles(
+function poller<Result>(
   host: ModelHost,
-  config: WireConfig,
-  job: HostedJob,
-  context: WireContext,
-): Promise<(ImageWireResult & { images: [WireImage, ...WireImage[]] }) | WireTask<HostedJob>> {
-  const finished = await host.check(config, job.path, context);
-  if (!finished) return { task: job };
-  // A model that shows its progress lists the previews first and the result last.
-  const [first, ...others] = linksIn(finished.output).slice(-job.count).map(fileAt);
-  if (!first) throw jobFailure(host.name, 'the job finished, but its output holds no file');
-  return { images: [first, ...others], warnings: finished.warnings };
-}
-
-async function pollAudio(
-  host: ModelHost,
-  config: WireConfig,
-  job: HostedJob,
-  context: WireContext,
-): Promise<AudioWireResult | WireTask<HostedJob>> {
-  const result = await pollFiles(host, config, job, context);
-  if ('task' in result) return result;
-  const [file] = result.images;
-  const audio = file.kind === 'url' ? { url: file.url } : { data: file.bytes, mimeType: file.mime };
-  return { audio, warnings: result.warnings };
-}
-
-export function hostedImageWire(host: ModelHost): ImageWire {
-  const wire: ImageWire<HostedJob> = {
-    id: host.id,
-    supports: ['seed'],
-    // Many models make one picture whatever they are asked. A slot that knows better sets maxBatch.
-    limits: () => ({ maxBatch: 1 }),
-    generate: async (config, params, context) =>
-      start(host, config, params, imageInput(params, host.images), context),
-    poll: (config, job, context) => pollFiles(host, config, job, context),
+  family: OutputFamily,
+  toResult: (files: Files) => Result,
+): WireMethod<HostedJob, Result | WireTask<HostedJob>> {
+  return async (config, job, context) => {
+    const finished = await host.check(config, job.path, context);
+    if (!finished) return { task: job };
+    const [first, ...others] = filesIn(finished.output, family, job.count);
+    if (!first) throw jobFailure(host.name, 'the job finished, but its output holds no file');
+    return { ...toResult([first, ...others]), warnings: finished.warnings };
   };
-  return wire;
 }
 
-const SPEECH_NAMES: InputNames<SpeechParams> = {
-  text: 'text',
-  voice: 'voice',
-  speed: 'speed',
-  format: false,
-  instructions: false,
-};
-
-export function hostedSpeechWire(host: ModelHost): SpeechWire {
-  const wire: SpeechWire<HostedJob> = {
-    id: host.id,
-    // The slot may name an input for instructions. Where it does not, modelInput warns.
-    supports: ['speed', 'instructions'],
-    synthesize: async (config, params, context) =>
-      start(host, config, params, modelInput(params, SPEECH_NAMES), context),
-    poll: (config, job, context) => pollAudio(host, config, job, context),
-  };
-  return wire;
+function clipIn([file]: Files): AudioWireResult['audio'] {
+  return file.kind === 'url' ? { url: file.url } : { data: file.bytes, mimeType: file.mime };
 }
 
-const MUSIC_NAMES: InputNames<MusicParams> = {
-  prompt: 'prompt',
-  lyrics: 'lyrics',
-  durationSeconds: 'duration',
-  seed: 'seed',
-  instrumental: false,
-  format: false,
-};
+interface HostedWires<Task = unknown> {
+  images: ImageWire<Task>;
+  speech: SpeechWire<Task>;
+  music: MusicWire<Task>;
+  sound: SoundWire<Task>;
+  video: VideoWire<Task>;
+}
 
-export function hostedMusicWire(host: ModelHost): MusicWire {
-  const wire: MusicWire<HostedJob> = {
-    id: host.id,
-    supports: ['seed'],
-    compose: async (config, params, context) =>
-      start(host, config, params, modelInput(params, MUSIC_NAMES), context),
-    poll: (config, job, context) => pollAudio(host, config, job, context),
+/**
+ * A host's wire for each kind. `supports` lists what some model, or a slot's `inputNames`, can honour.
+ * Where this model cannot, building its input gives the warning.
+ */
+export function hostedWires(host: ModelHost): HostedWires {
+  const common = { id: host.id, readFailure: host.readFailure };
+  const pollAudio = poller(host, 'audio', (files) => ({ audio: clipIn(files) }));
+  const wires: HostedWires<HostedJob> = {
+    images: {
+      ...common,
+      supports: ['seed'],
+      // Many models make one picture whatever they are asked. A slot that knows better sets maxBatch.
+      limits: () => ({ maxBatch: 1 }),
+      generate: submitter(host, imageInput),
+      poll: poller(host, 'image', (images): ImageWireResult => ({ images })),
+    },
+    speech: {
+      ...common,
+      supports: ['speed', 'instructions'],
+      synthesize: submitter(host, speechInput),
+      poll: pollAudio,
+    },
+    music: { ...common, supports: ['seed', 'loop'], compose: submitter(host, musicInput), poll: pollAudio },
+    sound: { ...common, supports: ['seed', 'loop'], compose: submitter(host, soundInput), poll: pollAudio },
+    video: {
+      ...common,
+      supports: ['seed', 'image'],
+      render: submitter(host, videoInput),
+      poll: poller(host, 'video', (files) => ({ video: clipIn(files) })),
+    },
   };
-  return wire;
+  return wires;
 }

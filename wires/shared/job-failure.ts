@@ -1,18 +1,26 @@
-import { MediaError } from '../../sdk/index.js';
+import { type FailureReason, MediaError } from '../../sdk/index.js';
 import { providerMessage } from '../../sdk/reply-failure.js';
 
-// Job APIs have no code for moderation, so only the words tell.
+// Most job APIs have no code for moderation, so only the words tell. Inputs such as `safety_tolerance` do not count.
 const MODERATION =
-  /nsfw|safety|sensitive|moderat|content[_ ]policy|prohibited|blocklist|recitation|\bspii\b/i;
+  /nsfw|safety(?!_(tolerance|checker|filter_level))|(?<!case.)sensitive|moderat|content[_ ]policy|prohibited|blocklist|recitation|\bspii\b/i;
 
-/** The error for work that a provider accepted and ended without a result. From `poll`, it ends the task. */
-export function jobFailure(provider: string, reason: string): MediaError {
+const REMEDIES: Partial<Record<FailureReason, string>> = {
+  auth: "Check the slot's key, and any key among its extra fields.",
+  credit: "Top up the provider's account.",
+};
+
+/**
+ * The error for work that a provider accepted and ended without a result. From `poll`, it ends the task.
+ * `reason` is what the provider's own code says, where it gave one.
+ */
+export function jobFailure(provider: string, words: string, reason?: FailureReason): MediaError {
   // A model's traceback may quote its input: a signed link, or a file as base64.
-  const said = providerMessage(reason).replace(/\?\S*=\S*|[\w+/]{100,}/g, '…');
-  return MODERATION.test(said)
-    ? new MediaError('PROVIDER_REFUSED', `${provider} refused the content (${said}). Change the request.`)
-    : new MediaError(
-        'PROVIDER_FAILED',
-        `${provider} gave no result (${said}). Check the request, or try again.`,
-      );
+  const said = providerMessage(words).replace(/\?\S*=\S*|[\w+/]{100,}/g, '…');
+  if (reason ? reason === 'moderation' : MODERATION.test(said)) {
+    const message = `${provider} refused the content (${said}). Change the request.`;
+    return new MediaError('PROVIDER_REFUSED', message, { reason: 'moderation' });
+  }
+  const remedy = (reason && REMEDIES[reason]) ?? 'Check the request, or try again.';
+  return new MediaError('PROVIDER_FAILED', `${provider} gave no result (${said}). ${remedy}`, { reason });
 }

@@ -13,7 +13,7 @@ export function pixelsOf(size: string | undefined): Pixels | undefined {
 }
 
 export function isRatio(size: string): boolean {
-  return /^\d+:\d+$/.test(size);
+  return /^[1-9]\d*:[1-9]\d*$/.test(size);
 }
 
 export function nearestRatio({ width, height }: Pixels): string {
@@ -22,6 +22,13 @@ export function nearestRatio({ width, height }: Pixels): string {
     return Math.abs(Math.log((Number(across) * height) / (Number(down) * width)));
   };
   return COMMON_RATIOS.reduce((best, ratio) => (distance(ratio) < distance(best) ? ratio : best));
+}
+
+/** Pixels of that shape, with a long edge of 1024. Diffusion models want multiples of 16. */
+export function pixelsForRatio(ratio: string): Pixels {
+  const [across = 1, down = 1] = ratio.split(':').map(Number);
+  const edge = (share: number): number => Math.max(1, Math.round((64 * share) / Math.max(across, down))) * 16;
+  return { width: edge(across), height: edge(down) };
 }
 
 export function ratioWarning(size: string, ratio: string): string {

@@ -6,19 +6,19 @@ import {
   type WireContext,
 } from '../../sdk/index.js';
 
-interface VersionedStyle extends ProviderStyle {
+export interface VersionedStyle extends ProviderStyle {
   baseUrl: string;
   /** Such as `v1`. */
   version: string;
 }
 
-/** Like `providerApi`, for a provider whose address people type both with and without its version. */
-export function versionedApi(config: WireConfig, context: WireContext, style: VersionedStyle): ProviderApi {
+/** The slot's address with the API's version, which people type or leave out. */
+export function versionedBaseUrl(config: WireConfig, style: VersionedStyle): string {
   const typed = config.baseUrl ?? style.baseUrl;
-  const namesVersion = /\/v\d\w*$/i.test(new URL(typed).pathname);
-  return providerApi(
-    { ...config, baseUrl: namesVersion ? typed : `${typed}/${style.version}` },
-    context,
-    style,
-  );
+  return /\/v\d\w*$/i.test(new URL(typed).pathname) ? typed : `${typed}/${style.version}`;
+}
+
+/** Like `providerApi`, at the {@link versionedBaseUrl}. */
+export function versionedApi(config: WireConfig, context: WireContext, style: VersionedStyle): ProviderApi {
+  return providerApi({ ...config, baseUrl: versionedBaseUrl(config, style) }, context, style);
 }

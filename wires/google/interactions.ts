@@ -1,0 +1,79 @@
+import { base64Bytes, readJson, type Usage, z } from '../../sdk/index.js';
+import { jobFailure } from '../shared/job-failure.js';
+import { reasonOfCode } from './failures.js';
+
+/** Google adds statuses. One that is not here is taken as still running, since the job is paid for. */
+const FINAL_STATUSES = [
+  'completed',
+  'failed',
+  'cancelled',
+  'incomplete',
+  'budget_exceeded',
+  'requires_action',
+  'requires_continuation',
+];
+
+const problem = z.object({ code: z.coerce.string().optional(), message: z.string().optional() });
+
+const content = z.object({
+  type: z.string(),
+  text: z.string().optional(),
+  data: base64Bytes.optional(),
+  uri: z.string().optional(),
+  mime_type: z.string().optional(),
+});
+
+const interaction = z.object({
+  id: z.string().optional(),
+  status: z.string(),
+  errors: z.array(problem).default([]),
+  steps: z
+    .array(z.object({ type: z.string(), content: z.array(content).optional(), error: problem.optional() }))
+    .default([]),
+  usage: z
+    .object({
+      total_input_tokens: z.number(),
+      total_output_tokens: z.number(),
+      total_thought_tokens: z.number(),
+    })
+    .partial()
+    .optional()
+    .catch(undefined),
+});
+
+/** It has `data`, or else `uri`. */
+interface GeneratedFile {
+  data?: Uint8Array;
+  uri?: string;
+  mimeType?: string;
+  usage?: Usage;
+}
+
+export function interactionPath(id: string): string {
+  return `/interactions/${encodeURIComponent(id)}`;
+}
+
+/** Reads a reply of the Interactions API: the id to ask about again, or the file of that type that was made. */
+export async function readInteraction(
+  response: Response,
+  provider: string,
+  type: 'audio' | 'video',
+): Promise<{ runningId: string } | GeneratedFile> {
+  const { id, status, errors, steps, usage } = await readJson(response, interaction);
+  if (id && !FINAL_STATUSES.includes(status)) return { runningId: id };
+
+  const output = steps.filter((step) => step.type === 'model_output');
+  const contents = output.flatMap((step) => step.content ?? []);
+  const file = contents.findLast((item) => item.type === type);
+  if (status !== 'completed' || !(file?.data || file?.uri)) {
+    const problems = [...errors, ...output.flatMap(({ error }) => error ?? [])];
+    const said = [status, ...problems.map(({ message }) => message), ...contents.map(({ text }) => text)];
+    const reason = problems.map(({ code }) => reasonOfCode(code)).find(Boolean);
+    throw jobFailure(provider, said.filter(Boolean).join(': '), reason);
+  }
+  const tokens = usage && {
+    inputTokens: usage.total_input_tokens,
+    outputTokens: (usage.total_output_tokens ?? 0) + (usage.total_thought_tokens ?? 0),
+  };
+  return { data: file.data, uri: file.uri, mimeType: file.mime_type, usage: tokens };
+}
