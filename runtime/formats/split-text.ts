@@ -1,53 +1,33 @@
 import { crc32 } from 'node:zlib';
 import { MediaError } from '../../sdk/errors.js';
+import type { WireLimits } from '../../sdk/wire.js';
+import { sentenceEnds, sentenceEndsAtLineEnds, wordEnds } from './sentence-ends.js';
+import { splitTextAsFirstReleased } from './split-text-as-first-released.js';
+import { after, type Breaks, between, cut, type Span } from './text-breaks.js';
+import { measureText } from './text-size.js';
 
-/** A stretch of the text with no space at either end. */
-interface Span {
-  start: number;
-  end: number;
-}
+/** A text of up to this length is not worth a seam. */
+const PAGE_LENGTH = 4096;
+/** A typo changes at most two small parts and one ranked opening: under 5% of 30,000 characters. */
+const SMALL_PART_LENGTH = 700;
+const RANKED_OPENING_LENGTH = 96;
 
-/** Finds the offsets, in order, at which a text may be cut. */
-type Breaks = (text: string) => number[];
+type Fits = (start: number, end: number) => boolean;
 
-/** On Node 20 each segment costs as much as the whole input, so the segmenter sees a window at a time. */
-const WINDOW = 512;
-/** A break this close to a window's end may depend on what follows, and is left to the next window. */
-const LOOKAHEAD = 64;
-
-function after(pattern: RegExp): Breaks {
-  return (text) => Array.from(text.matchAll(pattern), (match) => match.index + match[0].length);
-}
-
-function between(granularity: 'sentence' | 'word' | 'grapheme'): Breaks {
-  // A fixed locale, so that every machine makes the same parts and finds them paid for.
-  const segmenter = new Intl.Segmenter('en', { granularity });
-  return (text) => {
-    // To the segmenter every line ends a sentence, even in hard-wrapped prose.
-    const unwrapped = text.replaceAll('\n', ' ');
-    const breaks: number[] = [];
-    for (let from = 0; from < text.length; ) {
-      const trusted = from + WINDOW >= text.length ? WINDOW : WINDOW - LOOKAHEAD;
-      let advance = trusted;
-      for (const { index } of segmenter.segment(unwrapped.slice(from, from + WINDOW))) {
-        if (index > trusted) break;
-        if (index === 0) continue;
-        breaks.push(from + index);
-        advance = index;
-      }
-      from += advance;
-    }
-    return breaks;
-  };
+/** A stretch that fits one request. */
+interface Piece extends Span {
+  /** Which kind of break comes before it: an index into {@link breaksByPreference}. */
+  level: number;
 }
 
 /** From the places where a listener minds a cut least to those where it is a last resort. */
 function breaksByPreference(): Breaks[] {
   return [
     after(/\n\s*\n|\u2029/g),
-    after(/\p{Sentence_Terminal}[\p{Pe}\p{Pf}"']*[^\S\n]*\n/gu),
-    between('sentence'),
+    sentenceEndsAtLineEnds,
+    sentenceEnds,
     after(/[,;:،؛]\s|[，、；：—…\n]/g),
+    wordEnds,
     after(/\s+/g),
     between('word'),
     between('grapheme'),
@@ -55,59 +35,107 @@ function breaksByPreference(): Breaks[] {
   ];
 }
 
-function cut(text: string, span: Span, findBreaks: Breaks): Span[] {
-  const whole = text.slice(span.start, span.end);
-  const pieces: Span[] = [];
-  let from = 0;
-  for (const to of [...findBreaks(whole), whole.length]) {
-    const piece = whole.slice(from, to).trimStart();
-    const start = span.start + to - piece.length;
-    if (piece) pieces.push({ start, end: start + piece.trimEnd().length });
-    from = to;
+const isSpoken = (text: string): boolean => /[\p{L}\p{N}]/u.test(text);
+
+/** Cuts at paragraphs, and at finer breaks only within what is still too long. */
+function cutToFit(text: string, fits: Fits): Piece[] {
+  const breaks = breaksByPreference();
+  const pieces: Piece[] = [];
+  function divide(whole: Piece, depth: number): void {
+    const findBreaks = breaks[depth];
+    if (!findBreaks) {
+      const message = "The slot's limit has no room for one character of the text. Raise its maxTextLength.";
+      throw new MediaError('INVALID_REQUEST', message);
+    }
+    for (const [index, span] of cut(text, whole, findBreaks).entries()) {
+      const piece = { ...span, level: index === 0 ? whole.level : depth };
+      if (fits(piece.start, piece.end)) pieces.push(piece);
+      else divide(piece, depth + 1);
+    }
   }
+  divide({ start: 0, end: text.length, level: 0 }, 0);
   return pieces;
 }
 
+/** A piece with nothing to pronounce, such as "* * *", goes with a neighbour. */
+function attachUnspoken(text: string, pieces: readonly Piece[], fits: Fits): Piece[] {
+  const attached: Piece[] = [];
+  let lastIsSpoken = false;
+  for (const piece of pieces) {
+    const last = attached.at(-1);
+    const spoken = isSpoken(text.slice(piece.start, piece.end));
+    if (last && !(spoken && lastIsSpoken) && fits(last.start, piece.end)) {
+      last.end = piece.end;
+      lastIsSpoken ||= spoken;
+    } else {
+      attached.push({ ...piece });
+      lastIsSpoken = spoken;
+    }
+  }
+  return attached;
+}
+
 /**
- * Joins neighbours for as long as they fit. Going from left to right would let one edit move every
- * later cut, and each moved part is paid for again. So seams close in an order that their own text decides.
+ * Joins neighbours that fit together. Going from left to right would let one edit move every later cut, and
+ * each moved part is paid for again. So seams close in order of a rank that their own text decides.
+ *
+ * With `contained`, a seam that stays open also keeps the higher seams beside it open. Parts are less full,
+ * but an edit cannot ripple: it changes the two parts around one seam at most.
  */
-function pack(text: string, pieces: Span[], maxLength: number): Span[] {
+function pack(text: string, pieces: readonly Piece[], fits: Fits, contained: boolean): Span[] {
   // Only the first and last piece of a run need to know it: no open seam touches the others.
-  const runs = pieces.map((piece, index) => ({ ...piece, first: index, last: index }));
+  const runs = pieces.map(({ start, end }, index) => ({
+    start,
+    end,
+    first: index,
+    last: index,
+    maxRank: Infinity,
+  }));
   const seams = pieces
-    .map(({ start, end }, index) => ({ index, rank: crc32(text.slice(start, end)) }))
+    .map(({ start, level }, index) => {
+      const opening = text.slice(start, start + RANKED_OPENING_LENGTH);
+      return { index, rank: crc32(opening) - level * 2 ** 32 };
+    })
     .sort((a, b) => a.rank - b.rank);
   const closed = new Set<number>();
-  for (const { index } of seams) {
+  for (const { index, rank } of seams) {
     const [left, right] = [runs[index - 1], runs[index]];
-    if (!left || !right || right.end - left.start > maxLength) continue;
-    const joined = { start: left.start, end: right.end, first: left.first, last: right.last };
-    runs[joined.first] = joined;
-    runs[joined.last] = joined;
-    closed.add(index);
+    if (!left || !right) continue;
+    const maxRank = Math.min(left.maxRank, right.maxRank);
+    if (rank <= maxRank && fits(left.start, right.end)) {
+      const joined = { start: left.start, end: right.end, first: left.first, last: right.last, maxRank };
+      runs[joined.first] = joined;
+      runs[joined.last] = joined;
+      closed.add(index);
+    } else if (contained) {
+      for (const run of [left, right]) run.maxRank = Math.min(run.maxRank, rank);
+    }
   }
   return runs.filter((_, index) => !closed.has(index));
 }
 
-function fit(text: string, span: Span, maxLength: number, [findBreaks, ...finer]: Breaks[]): Span[] {
-  if (!findBreaks) {
-    const message = `A maxTextLength of ${maxLength} has no room for one character of the text. Raise it.`;
-    throw new MediaError('INVALID_REQUEST', message);
-  }
-  const pieces = cut(text, span, findBreaks).flatMap((piece) =>
-    piece.end - piece.start <= maxLength ? [piece] : fit(text, piece, maxLength, finer),
-  );
-  return pack(text, pieces, maxLength);
+/** Whether the text is within the limits in characters, bytes and tokens. */
+export function fitsOneRequest(text: string, limits: WireLimits): boolean {
+  return measureText(text, limits)(0, text.length);
 }
 
 /**
- * Splits a text into parts of at most `maxLength` UTF-16 units, at paragraphs where it can, then at
- * sentences, clauses, words and characters. An edit changes only the parts near it.
+ * Splits a text into parts that each fit one request: at paragraphs where it can, then at sentences, clauses,
+ * words and characters. With `small`, a text longer than a page gets short parts, so that an edit is cheap.
  */
-export function splitText(text: string, maxLength: number): string[] {
-  if (text.length <= maxLength) return [text];
+export function splitText(
+  text: string,
+  limits: WireLimits | number,
+  options: { small?: boolean } = {},
+): string[] {
+  if (typeof limits === 'number') return splitTextAsFirstReleased(text, limits);
   const plain = text.replace(/\r\n?/g, '\n');
-  const spans = fit(plain, { start: 0, end: plain.length }, maxLength, breaksByPreference());
-  return spans.map(({ start, end }) => plain.slice(start, end));
+  const small = options.small === true && plain.length > PAGE_LENGTH;
+  if (!small && fitsOneRequest(text, limits)) return [text];
+  const maxTextLength = Math.min(limits.maxTextLength || Infinity, small ? SMALL_PART_LENGTH : Infinity);
+  const fits = measureText(plain, { ...limits, maxTextLength });
+  const pieces = attachUnspoken(plain, cutToFit(plain, fits), fits);
+  const parts = pack(plain, pieces, fits, small).map(({ start, end }) => plain.slice(start, end));
+  // Providers refuse punctuation alone, or make up a sound for it.
+  return parts.some(isSpoken) ? parts.filter(isSpoken) : parts;
 }

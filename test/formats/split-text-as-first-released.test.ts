@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { splitText } from '../../runtime/formats/split-text.js';
+import { splitTextAsFirstReleased } from '../../runtime/formats/split-text-as-first-released.js';
 
 const paragraph = (seed: number) =>
   Array.from(
@@ -14,7 +14,7 @@ const paragraph = (seed: number) =>
 const story = Array.from({ length: 200 }, (_, seed) => paragraph(seed));
 const withoutSpace = (text: string) => text.replace(/\s/g, '');
 
-describe('splitText', () => {
+describe('splitTextAsFirstReleased', () => {
   it.each([
     ['nothing that fits', ' As it\r\nis. ', 12, [' As it\r\nis. ']],
     ['at paragraphs first', 'One. Two.\n\nThree. Four.', 18, ['One. Two.', 'Three. Four.']],
@@ -28,26 +28,28 @@ describe('splitText', () => {
     ['between graphemes', '👩‍👩‍👧👩‍👩‍👧', 12, ['👩‍👩‍👧', '👩‍👩‍👧']],
     ['blank text into no parts', ' \n \n ', 2, []],
   ])('splits %s', (_, text, maxLength, parts) => {
-    expect(splitText(text, maxLength)).toEqual(parts);
+    expect(splitTextAsFirstReleased(text, maxLength)).toEqual(parts);
   });
 
   it('refuses a limit that no split can meet', () => {
-    expect(() => splitText('😀', 1)).toThrow(expect.objectContaining({ code: 'INVALID_REQUEST' }));
+    expect(() => splitTextAsFirstReleased('😀', 1)).toThrow(
+      expect.objectContaining({ code: 'INVALID_REQUEST' }),
+    );
   });
 
   it('keeps parts reasonably full', () => {
     const text = story.join('\n\n');
-    expect(text.length / splitText(text, 1000).length).toBeGreaterThan(600);
+    expect(text.length / splitTextAsFirstReleased(text, 1000).length).toBeGreaterThan(600);
   });
 
   it.each([
     ['paragraph', '\n\n'],
     ['stretch of one endless paragraph', ' '],
   ])('changes only the parts near an edited %s', (_, separator) => {
-    const paid = new Set(splitText(story.join(separator), 1000));
+    const paid = new Set(splitTextAsFirstReleased(story.join(separator), 1000));
     const bought = story.map((_, index) => {
       const edited = story.with(index, `${paragraph(index + 1000)} ${story[index]}`);
-      return splitText(edited.join(separator), 1000).filter((part) => !paid.has(part)).length;
+      return splitTextAsFirstReleased(edited.join(separator), 1000).filter((part) => !paid.has(part)).length;
     });
     expect(paid.size).toBeGreaterThan(25);
     expect(Math.max(...bought)).toBeLessThanOrEqual(5);
@@ -56,7 +58,7 @@ describe('splitText', () => {
 
   it('finds every sentence of a long text, wherever its windows end', () => {
     const sentences = Array.from({ length: 500 }, (_, index) => `${'海'.repeat(21 + (index % 19))}。`);
-    expect(splitText(sentences.join(''), 40)).toEqual(sentences);
+    expect(splitTextAsFirstReleased(sentences.join(''), 40)).toEqual(sentences);
   });
 
   const bits = ['a', 'Word', ' ', '\t', '\n', '\n\n', '. ', ', ', '。', '海', '😀', '\u200d', '\u0301', '🇫🇷'];
@@ -68,13 +70,21 @@ describe('splitText', () => {
   it('gives trimmed, whole, short enough parts that lose nothing, for LF and CRLF alike', () => {
     const property = fc.property(texts, fc.integer({ min: 2, max: 120 }), (text, maxLength) => {
       fc.pre(text.length > maxLength);
-      const parts = splitText(text, maxLength);
+      const parts = splitTextAsFirstReleased(text, maxLength);
       const unfit = (part: string) =>
         !part || part !== part.trim() || part.length > maxLength || /\p{Surrogate}/u.test(part);
       expect(parts.filter(unfit)).toEqual([]);
       expect(withoutSpace(parts.join(''))).toBe(withoutSpace(text));
-      expect(splitText(text.replaceAll('\n', '\r\n'), maxLength)).toEqual(parts);
+      expect(splitTextAsFirstReleased(text.replaceAll('\n', '\r\n'), maxLength)).toEqual(parts);
     });
     fc.assert(property, { seed: 1, numRuns: 200 });
   });
+});
+
+it('still gives the parts that release 0.1.0 paid for', () => {
+  const text = `${story.join('\n\n')} We waited for Dr. Okafor. ${'海は広い、'.repeat(99)}${story.join(' ')}`;
+  const parts = [20, 50, 1000, 4096].map((maxLength) => splitTextAsFirstReleased(text, maxLength));
+  expect(createHash('sha256').update(JSON.stringify(parts)).digest('hex')).toBe(
+    'b690cf8df7cd5d44cb4611f1f5ccea668f2d574586a4c961d8da245dc52ef771',
+  );
 });

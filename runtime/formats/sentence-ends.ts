@@ -1,0 +1,51 @@
+import type { Breaks } from './text-breaks.js';
+
+const wordsOf = (list: string): ReadonlySet<string> => new Set(list.split(' '));
+
+/** Abbreviations that lead into a name or an example, in English and the larger European languages. */
+const LEADS_ON = wordsOf(
+  'mr mrs ms mx messrs dr drs prof rev fr st mt ft gen col maj capt cmdr lt sgt cpl pvt adm gov sen rep pres ' +
+    'hon insp supt vs cf viz approx ca sr sra srta dra dña ud uds mme mlle mgr sig dott hr bzw vgl ggf inkl ' +
+    'dhr mevr ул проф им тов',
+);
+/** Abbreviations only before a number: "No. 5", but "I said no. She left." */
+const LEADS_TO_NUMBER = wordsOf(
+  'no nos nr vol fig figs ch chap sec art pp op eq ext jan feb mar apr jun jul aug sep sept oct nov dec',
+);
+/** Longer than any abbreviation. */
+const CONTEXT = 16;
+
+/** Chinese and Japanese put no space after a sentence. */
+const POSSIBLE_END =
+  /[\p{Sentence_Terminal}…][\p{Pe}\p{Pf}"'“*_]*(?:[ \u00a0\u202f]»)?\s+|[。！？][\p{Pe}\p{Pf}]*(?![。！？\p{Pe}\p{Pf}])/gu;
+
+/** Whether the character at `at` is the full stop of an abbreviation, an initial or a list's number. */
+function endsAbbreviation(text: string, at: number): boolean {
+  if (text[at] !== '.') return false;
+  const before = text.slice(Math.max(0, at - CONTEXT), at);
+  if (/(^|\n)\s*\d{1,3}$/.test(before)) return true;
+  const word = before.match(/[\p{L}\p{M}\d.'’]*$/u)?.[0].replace(/^['’.]+/, '') ?? '';
+  const isInitials = word !== 'I' && /^(\p{Lu}|\p{Ll}|(\p{L}{1,2}\.)+\p{L})$/u.test(word);
+  if (isInitials || LEADS_ON.has(word.toLowerCase())) return true;
+  return LEADS_TO_NUMBER.has(word.toLowerCase()) && /^\s+\d/.test(text.slice(at + 1, at + CONTEXT));
+}
+
+/** Where one sentence surely ends and another begins. `Intl.Segmenter` would end one at "Dr." */
+export const sentenceEnds: Breaks = (text) =>
+  Array.from(text.matchAll(POSSIBLE_END)).flatMap(({ index, 0: ending }) => {
+    const next = index + ending.length;
+    const goesOn = /^\p{Ll}/u.test(text.slice(next, next + 2));
+    return goesOn || endsAbbreviation(text, index) ? [] : [next];
+  });
+
+/** Where paragraphs end in a text that gives each one line. */
+export const sentenceEndsAtLineEnds: Breaks = (text) =>
+  sentenceEnds(text).filter(
+    (at) => /\n[^\S\n]*$/.test(text.slice(Math.max(0, at - CONTEXT), at)) || text[at] === '\n',
+  );
+
+/** The spaces between words, but for one that follows an abbreviation. */
+export const wordEnds: Breaks = (text) =>
+  Array.from(text.matchAll(/[^\S\u00a0\u202f]+/g)).flatMap(({ index, 0: space }) =>
+    endsAbbreviation(text, index - 1) ? [] : [index + space.length],
+  );
