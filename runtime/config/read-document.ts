@@ -24,6 +24,11 @@ const LIKELY_CAUSES: [RegExp, string][] = [
 /** `label` names the source in messages. */
 export function parseDocument(source: string, label: string): Metadata {
   checkSize(Buffer.byteLength(source), label);
+  return parseToml(source, label);
+}
+
+/** Explains a syntax error by its likely cause. The caller limits the size. */
+export function parseToml(source: string, label: string): Metadata {
   // CRLF inside a multi-line string would change the promptHash from one checkout to the next.
   const text = source.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
   try {
