@@ -10,6 +10,8 @@ import { libraryRoutes } from './routes/library.js';
 import { sessionRoutes } from './routes/sessions.js';
 import { signedReadRoutes } from './routes/signed-reads.js';
 import { uploadRoutes } from './routes/uploads.js';
+import { limitSessions } from './session-limit.js';
+import { limitTransfers } from './transfer.js';
 
 /** Adds private routes. On `self` they are behind the Host and Origin checks; elsewhere they ask `context.access`. */
 export type Mount = (app: Hono, context: RouteContext) => void;
@@ -39,7 +41,9 @@ export function buildApp(options: HttpAppOptions, mount?: Mount): Hono {
 
   const guard: MiddlewareHandler =
     context.profile.access === 'local' ? localOnly(settings.allowedHosts) : (_, next) => next();
-  for (const path of OWN_PATHS) app.use(path, guard);
+  const transfers = limitTransfers(settings.inFlight, context.describeFailure);
+  for (const path of OWN_PATHS) app.use(path, guard, transfers);
+  if (context.profile.maxSessions) limitSessions(app, internals.directory, context.profile.maxSessions);
 
   sessionRoutes(app, context);
   actionRoutes(app, context);
@@ -49,7 +53,7 @@ export function buildApp(options: HttpAppOptions, mount?: Mount): Hono {
   libraryRoutes(app, context);
   signedReadRoutes(app, context);
 
-  if (mount) mount(app.use(guard), context);
+  if (mount) mount(app.use(guard, transfers), context);
   return app;
 }
 

@@ -3,9 +3,14 @@ import { canonicalMime } from '../formats/mime.js';
 import { mimeSchema } from '../store/media-store.js';
 import { type Span, selectRange } from './byte-range.js';
 import { Refusal } from './failure.js';
+import { type Content, checked, pacedBody } from './file-body.js';
+import { transferOf } from './transfer.js';
 
 /** Raster images, audio and video. A `+` is left out because a browser takes any `+xml` type for a document. */
 const INERT_TYPE = /^(image\/(png|jpeg|gif|webp|avif|hei[cf]|bmp|tiff)|(audio|video)\/[\w.-]+)$/;
+
+/** What a streamed file holds at a time, between the store and the connection. */
+const STREAM_BYTES = 1024 * 1024;
 
 export interface ServedFile {
   mime: string;
@@ -13,8 +18,12 @@ export interface ServedFile {
   /** Changes when the bytes do. */
   version: string;
   cacheControl: string;
+  /** The hash that the whole file must have, where its store does not check that. */
+  sha256?: string;
+  /** Its store has no streams, so any read holds all of it in memory. */
+  isReadWhole?: boolean;
   /** A span is never the whole file. */
-  read(span?: Span): Promise<Uint8Array | AsyncIterable<Uint8Array>>;
+  read(span?: Span): Promise<Content>;
 }
 
 /** Whatever could run script under this origin is a download, and sandboxed if it is opened anyway. */
@@ -28,24 +37,21 @@ function isCurrent(ifNoneMatch: string | undefined, etag: string): boolean {
   return (ifNoneMatch?.split(',') ?? []).some((tag) => ['*', etag, `W/${etag}`].includes(tag.trim()));
 }
 
-/** Reads the first chunk now, so that a file that cannot be opened fails before the status is sent. */
-async function started(chunks: AsyncIterable<Uint8Array>): Promise<ReadableStream<Uint8Array>> {
-  const iterator = chunks[Symbol.asyncIterator]();
-  let first: IteratorResult<Uint8Array> | undefined = await iterator.next();
-  return new ReadableStream({
-    async pull(controller) {
-      const { done, value } = first ?? (await iterator.next());
-      first = undefined;
-      if (done) controller.close();
-      else controller.enqueue(value);
-    },
-    cancel: async () => void (await iterator.return?.()),
-  });
-}
-
-async function bodyOf(file: ServedFile, span?: Span): Promise<Uint8Array | ReadableStream<Uint8Array>> {
-  const content = await file.read(span);
-  return content instanceof Uint8Array || content instanceof ReadableStream ? content : started(content);
+async function bodyOf(
+  c: Context,
+  file: ServedFile,
+  length: number,
+  span?: Span,
+): Promise<ReadableStream<Uint8Array>> {
+  const { reply } = transferOf(c);
+  try {
+    await reply.grow(file.isReadWhole ? file.size : Math.min(length, STREAM_BYTES), c.req.raw.signal);
+    const expected = { length, sha256: span ? undefined : file.sha256 };
+    return await pacedBody(c, checked(await file.read(span), expected));
+  } catch (error) {
+    reply.release();
+    throw error;
+  }
 }
 
 /** Answers GET and HEAD with 200, 206, 304 or 416. The file is opened only if its bytes are sent. */
@@ -69,6 +75,7 @@ export async function fileReply(c: Context, file: ServedFile): Promise<Response>
   headers['content-type'] = type;
   headers['content-length'] = String(length);
   if (span) headers['content-range'] = `bytes ${span.start}-${span.end}/${size}`;
-  const body = c.req.method === 'HEAD' ? null : await bodyOf(file, length < size ? span : undefined);
+  const body =
+    c.req.method === 'HEAD' ? null : await bodyOf(c, file, length, length < size ? span : undefined);
   return new Response(body, { status: span ? 206 : 200, headers });
 }

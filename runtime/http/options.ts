@@ -8,6 +8,16 @@ export interface RateLimits {
   actions?: number;
 }
 
+/** Bounds what slow or many clients can make one process hold. A transfer that does not fit waits for its turn. */
+export interface InFlightLimits {
+  /** Bytes of request bodies. Default: `MEDIAWIRE_REQUEST_BYTES_IN_FLIGHT`, or 128 MiB. */
+  requestBytes?: number;
+  /** Bytes of files that are being sent. Default: `MEDIAWIRE_REPLY_BYTES_IN_FLIGHT`, or 256 MiB. */
+  replyBytes?: number;
+  /** A client that stops sending or reading for this long is dropped. Default: `MEDIAWIRE_STALL_MS`, or 60,000. */
+  stallMs?: number;
+}
+
 /** Options of {@link createHttpApp}. The variables are read from the runtime's `env`. */
 export interface HttpAppOptions {
   runtime: Runtime;
@@ -23,4 +33,5 @@ export interface HttpAppOptions {
   publicPath?: string;
   /** Default: `MEDIAWIRE_UPLOADS_PER_MINUTE` and `MEDIAWIRE_ACTIONS_PER_MINUTE`, then the profile's. */
   rateLimits?: RateLimits;
+  inFlight?: InFlightLimits;
 }

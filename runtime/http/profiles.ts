@@ -12,6 +12,8 @@ export interface Profile {
   /** The library shows every session's files, so it exists only where one person has them all. */
   library: boolean;
   cleanup: boolean;
+  /** Set where creating a session takes no credential. */
+  maxSessions?: number;
   rateLimits: Required<RateLimits>;
 }
 
@@ -20,7 +22,7 @@ const PERSONAL = { uploads: 600, actions: 600 };
 const HOSTED = { uploads: 60, actions: 60 };
 
 const PROFILES: Record<Profile['name'], Omit<Profile, 'name'>> = {
-  self: { access: 'local', library: true, cleanup: true, rateLimits: PERSONAL },
+  self: { access: 'local', library: true, cleanup: true, maxSessions: 100_000, rateLimits: PERSONAL },
   'browser-private': { access: 'tokens', library: false, cleanup: true, rateLimits: HOSTED },
   demo: { access: 'tokens', library: false, cleanup: true, rateLimits: HOSTED },
   commercial: { access: 'tokens', library: false, cleanup: false, rateLimits: HOSTED },

@@ -1,6 +1,7 @@
 import type { Context } from 'hono';
 import { messageOf } from '../../sdk/errors.js';
 import { Refusal } from './failure.js';
+import { transferOf } from './transfer.js';
 
 export const MIB = 1024 * 1024;
 
@@ -10,29 +11,87 @@ const MAX_JSON_DEPTH = 64;
 /** A parsed value takes many times its length, so a large body must be mostly strings. */
 const MAX_JSON_VALUES = 1_000_000;
 
+/** A client that sends less than this in the stall time has stalled. */
+const MIN_PROGRESS_BYTES = 64 * 1024;
+
 const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, OPEN_OBJECT, CLOSE_LIST, CLOSE_OBJECT] = Buffer.from('"\\,[{]}');
 
 function tooLarge(limit: string): Refusal {
   return new Refusal(413, 'TOO_LARGE', `The body is over this route's limit of ${limit}. Send less.`);
 }
 
-/** Refuses by the declared length before reading anything, and otherwise as soon as the limit is passed. */
+function unreadable(): Refusal {
+  return new Refusal(400, 'INVALID_REQUEST', 'The body could not be read to its end. Send it again.');
+}
+
+function stalled(stallMs: number): Refusal {
+  const message = `Less than ${MIN_PROGRESS_BYTES} bytes of the body arrived in ${stallMs} ms. Send it again.`;
+  return new Refusal(408, 'TIMEOUT', message, { connection: 'close' });
+}
+
+async function nextChunk(
+  reader: ReadableStreamDefaultReader<Uint8Array>,
+  withinMs: number,
+): Promise<Uint8Array | 'end' | 'stalled'> {
+  // Fails the read. Cancelling could close the connection before the refusal is sent.
+  let isLate = false;
+  const timer = setTimeout(
+    () => {
+      isLate = true;
+      reader.releaseLock();
+    },
+    Math.max(withinMs, 1),
+  );
+  try {
+    return (await reader.read()).value ?? 'end';
+  } catch {
+    if (isLate) return 'stalled';
+    throw unreadable();
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Only time spent waiting for the client counts against it, and a trickle does not win it more. */
+async function* chunksOf(body: ReadableStream<Uint8Array>, stallMs: number): AsyncIterable<Uint8Array> {
+  if (body.locked) throw unreadable();
+  const reader = body.getReader();
+  let progress = { bytes: 0, waitedMs: 0 };
+  try {
+    for (;;) {
+      const startedAt = performance.now();
+      const chunk = await nextChunk(reader, stallMs - progress.waitedMs);
+      if (chunk === 'end') return;
+      if (chunk === 'stalled') throw stalled(stallMs);
+      progress.bytes += chunk.length;
+      progress.waitedMs += performance.now() - startedAt;
+      if (progress.bytes >= MIN_PROGRESS_BYTES) progress = { bytes: 0, waitedMs: 0 };
+      yield chunk;
+    }
+  } finally {
+    reader.releaseLock();
+  }
+}
+
+/**
+ * Refuses by the declared length before reading anything, and otherwise as soon as the limit is passed.
+ * Bytes count as in flight once they arrive, so declaring a large body takes no room from others.
+ */
 export async function readBody(c: Context, maxBytes: number): Promise<Buffer> {
   const limit = `${maxBytes / MIB} MiB (${maxBytes} bytes)`;
   if (Number(c.req.header('content-length')) > maxBytes) throw tooLarge(limit);
+  const { request, stallMs } = transferOf(c);
+  const { body, signal } = c.req.raw;
   const chunks: Uint8Array[] = [];
   let size = 0;
-  try {
-    // Cancelling could close the connection before the refusal is sent.
-    for await (const chunk of c.req.raw.body?.values({ preventCancel: true }) ?? []) {
-      size += chunk.length;
-      if (size > maxBytes) break;
-      chunks.push(chunk);
-    }
-  } catch {
-    throw new Refusal(400, 'INVALID_REQUEST', 'The body could not be read to its end. Send it again.');
+  for await (const chunk of body ? chunksOf(body, stallMs) : []) {
+    size += chunk.length;
+    if (size > maxBytes) throw tooLarge(limit);
+    await request.grow(chunk.length, signal);
+    chunks.push(chunk);
   }
-  if (size > maxBytes) throw tooLarge(limit);
+  // The routes that take little can run for minutes, and must not keep uploads waiting meanwhile.
+  if (maxBytes <= MIB) request.release();
   return Buffer.concat(chunks, size);
 }
 

@@ -3,8 +3,9 @@ import { z } from 'zod';
 import { MediaError } from '../../sdk/errors.js';
 import { type Internals, internalsOf } from '../create-runtime.js';
 import { parseInput } from '../validation/parse-input.js';
-import type { HttpAppOptions, RateLimits } from './options.js';
+import type { HttpAppOptions, InFlightLimits, RateLimits } from './options.js';
 import { type Profile, profileOf } from './profiles.js';
+import { MIB } from './request-body.js';
 
 /** The options, with the environment and the profile filling what they leave out. */
 export interface Settings {
@@ -16,9 +17,13 @@ export interface Settings {
   allowedHosts: string[];
   publicPath: string;
   rateLimits: Required<RateLimits>;
+  inFlight: Required<InFlightLimits>;
 }
 
-const perMinute = z.int().positive().optional();
+/** A day. A timer of over 24 days would fire at once. */
+const MAX_STALL_MS = 86_400_000;
+
+const positive = z.int().positive().optional();
 
 const optionsSchema = z.strictObject({
   runtime: z.unknown(),
@@ -27,7 +32,8 @@ const optionsSchema = z.strictObject({
   cleanupEnabled: z.boolean().optional(),
   allowedHosts: z.array(z.string()).optional(),
   publicPath: z.string().optional(),
-  rateLimits: z.strictObject({ uploads: perMinute, actions: perMinute }).optional(),
+  rateLimits: z.strictObject({ uploads: positive, actions: positive }).optional(),
+  inFlight: z.strictObject({ requestBytes: positive, replyBytes: positive, stallMs: positive }).optional(),
 });
 
 function refuse(message: string): never {
@@ -45,7 +51,7 @@ function pathPrefix(given: string): string {
   refuse(`The public path "${given}" is not a path. Write it as "/media-server".`);
 }
 
-function rateFrom(env: Internals['env'], name: string): number | undefined {
+function numberFrom(env: Internals['env'], name: string): number | undefined {
   const text = env[name]?.trim();
   if (!text) return undefined;
   return /^[1-9]\d*$/.test(text) ? Number(text) : refuse(`${name} must be a whole number above zero.`);
@@ -56,6 +62,17 @@ function refuseWithoutSecrets(profile: Profile, secrets: Record<string, string |
   if (profile.access === 'local' || missing.length === 0) return;
   const remedy = 'Give each a random value, as from "openssl rand -hex 32".';
   refuse(`The ${profile.name} profile needs ${missing.join(' and ')}. ${remedy}`);
+}
+
+function inFlightLimits(given: InFlightLimits, env: Internals['env']): Required<InFlightLimits> {
+  const {
+    requestBytes = numberFrom(env, 'MEDIAWIRE_REQUEST_BYTES_IN_FLIGHT') ?? 128 * MIB,
+    replyBytes = numberFrom(env, 'MEDIAWIRE_REPLY_BYTES_IN_FLIGHT') ?? 256 * MIB,
+    stallMs = numberFrom(env, 'MEDIAWIRE_STALL_MS') ?? 60_000,
+  } = given;
+  if (stallMs > MAX_STALL_MS)
+    refuse(`MEDIAWIRE_STALL_MS (the option inFlight.stallMs) must be at most ${MAX_STALL_MS}.`);
+  return { requestBytes, replyBytes, stallMs };
 }
 
 export function settingsOf(options: HttpAppOptions): Settings {
@@ -73,8 +90,8 @@ export function settingsOf(options: HttpAppOptions): Settings {
 
   const hosts = given.allowedHosts ?? env.MEDIAWIRE_ALLOWED_HOSTS?.split(',') ?? [];
   const {
-    uploads = rateFrom(env, 'MEDIAWIRE_UPLOADS_PER_MINUTE') ?? profile.rateLimits.uploads,
-    actions = rateFrom(env, 'MEDIAWIRE_ACTIONS_PER_MINUTE') ?? profile.rateLimits.actions,
+    uploads = numberFrom(env, 'MEDIAWIRE_UPLOADS_PER_MINUTE') ?? profile.rateLimits.uploads,
+    actions = numberFrom(env, 'MEDIAWIRE_ACTIONS_PER_MINUTE') ?? profile.rateLimits.actions,
   } = given.rateLimits ?? {};
   return {
     profile,
@@ -84,5 +101,6 @@ export function settingsOf(options: HttpAppOptions): Settings {
     allowedHosts: hosts.flatMap((host) => host.trim() || []).map(hostName),
     publicPath: pathPrefix((given.publicPath ?? env.MEDIAWIRE_PUBLIC_PATH ?? '').trim()),
     rateLimits: { uploads, actions },
+    inFlight: inFlightLimits(given.inFlight ?? {}, env),
   };
 }

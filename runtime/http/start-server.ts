@@ -48,6 +48,13 @@ function logRequest(request: IncomingMessage, response: ServerResponse, log: (li
   });
 }
 
+/** Covers every kind of reply, and the last bytes of a file. A connection that only waits for an action stays. */
+function dropStalledReader(response: ServerResponse, stallMs: number): void {
+  response.setTimeout(stallMs, () => {
+    if (response.writableLength > 0) response.destroy();
+  });
+}
+
 async function listen(server: Server, host: string, port: number): Promise<number> {
   try {
     await once(server.listen(port, host), 'listening');
@@ -76,8 +83,9 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const host = given?.trim().toLowerCase() || '127.0.0.1';
   const written = isIPv6(host) ? `[${host}]` : host;
   const name = EVERY_ADDRESS.includes(written) ? 'localhost' : written;
+  const settings = settingsOf(appOptions);
   // Whoever names an address to listen on means to be reached by it.
-  const allowedHosts = [...settingsOf(appOptions).allowedHosts, ...(isLoopbackName(name) ? [] : [name])];
+  const allowedHosts = [...settings.allowedHosts, ...(isLoopbackName(name) ? [] : [name])];
   const app = buildApp({ ...appOptions, allowedHosts }, mount);
 
   // The adapter would replace the global Request and Response, which plugins and wires use too.
@@ -86,6 +94,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     // A turn can come after the connection has closed.
     if (request.socket.destroyed) return;
     if (log) logRequest(request, response, log);
+    dropStalledReader(response, settings.inFlight.stallMs);
     void listener(request, response);
   }
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {

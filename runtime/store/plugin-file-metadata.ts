@@ -12,7 +12,7 @@ export interface PluginInSession {
 export interface PluginFileMetadata {
   /** The first note on a file stays. */
   add(key: PluginInSession, refs: readonly MediaRef[]): Promise<void>;
-  /** Whether the file has a note and the session can still read it. */
+  /** Whether the file has a note, is not known to be damaged, and the session can still read it. */
   holds(key: PluginInSession, id: string): Promise<boolean>;
   /** The noted files that the session can still read and that match the filter, oldest first. */
   list(key: PluginInSession, filter?: Readonly<Metadata>): Promise<MediaRef[]>;

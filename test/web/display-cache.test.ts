@@ -1,3 +1,4 @@
+import { samplePng } from 'mediawire/testing';
 import { describe, expect, it } from 'vitest';
 import { needs } from '../support/needs.js';
 import { eventually } from './chromium.js';
@@ -33,6 +34,22 @@ describe.runIf(needs('chromium'))('the display cache', () => {
       'cache',
     ]);
     expect([first.downloads.length, second.downloads.length]).toEqual([1, 0]);
+  });
+
+  it('removes its oldest files to stay within its size, and takes none that would fill it', async () => {
+    const { tab, ctx } = await openWarm();
+    await tab.page.evaluate(() => {
+      window.client = mediawire.createMediaClient({ maxCacheBytes: 100_000 });
+    });
+    const refs = [];
+    for (const bytes of [30_000, 30_001, 30_002, 30_003, 60_000]) {
+      const ref = await ctx.media.put(samplePng(bytes, { bytes }), 'image/png');
+      refs.push(ref);
+      await tab.show(ref);
+      await tab.show(ref);
+    }
+    const kept = await tab.page.evaluate(() => record('getAllKeys'));
+    expect(refs.map(({ id }) => kept.includes(id))).toEqual([false, true, true, true, false]);
   });
 
   it('keeps the first record when two tabs download at once', async () => {

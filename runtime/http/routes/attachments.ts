@@ -58,6 +58,7 @@ export function attachmentRoutes(app: Hono, { internals, access, rateLimit, read
     return fileReply(c, {
       mime: file.mimeType,
       size: file.size,
+      isReadWhole: !internals.backend.store.openReadStream,
       // A named file is replaced under its id.
       version: sha256(JSON.stringify([file.id, file.createdAt, file.size])),
       cacheControl: 'private, no-cache',

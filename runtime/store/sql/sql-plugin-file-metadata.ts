@@ -106,7 +106,8 @@ export function createSqlPluginFileMetadata(database: Database): PluginFileMetad
     add: (holder, refs) => database.transaction(add(holder, refs)),
     async holds({ sessionId, pluginId }, id) {
       const sql = `SELECT 1 FROM media_notes JOIN media_assets ON media_assets.id = media_notes.media_id
-        WHERE ${IS_READABLE} AND media_notes.session_id = ? AND media_notes.plugin_id = ? AND media_notes.media_id = ?`;
+        WHERE ${IS_READABLE} AND media_assets.damaged = 0
+          AND media_notes.session_id = ? AND media_notes.plugin_id = ? AND media_notes.media_id = ?`;
       return (await database.run(firstRow(sql, sessionId, sessionId, sessionId, pluginId, id))) !== undefined;
     },
     list,

@@ -14,6 +14,8 @@ interface CacheRecord {
   blob: Blob;
   /** Tells two writes of one file apart, since a transaction cannot wait for a hash. */
   stamp: number;
+  /** Absent from a record of release 0.1.0, which counts as the oldest. */
+  savedAt?: number;
 }
 
 /** `read` and `write` never reject. */
@@ -33,8 +35,26 @@ function problemOf(error: unknown): CacheDiagnostic['problem'] {
   return error instanceof DOMException && error.name === 'QuotaExceededError' ? 'full' : 'failed';
 }
 
+/** Small files count for more than their bytes, which bounds the number of records too. */
+function weightOf(blob: Blob | undefined): number {
+  return Math.max(blob?.size ?? 0, 4096);
+}
+
+/** The ids to remove so that the newest records fit. Any script of the origin may have written a record. */
+function oldestBeyond(values: readonly unknown[], maxBytes: number): string[] {
+  const records = values.map((value): Partial<CacheRecord> => Object(value));
+  let total = 0;
+  return records
+    .sort((a, b) => (b.savedAt ?? 0) - (a.savedAt ?? 0))
+    .flatMap(({ id, blob }) => {
+      total += weightOf(blob);
+      return total > maxBytes && typeof id === 'string' ? [id] : [];
+    });
+}
+
 export function createDisplayCache(
   { transact }: Database,
+  maxBytes: number,
   onDiagnostic: (diagnostic: CacheDiagnostic) => void,
 ): DisplayCache {
   // Out of line, so that a listener that throws cannot fail a download.
@@ -62,6 +82,23 @@ export function createDisplayCache(
     }).catch(reporting('delete', ref.id));
   }
 
+  // Trimming reads every record, so it makes room for many writes. A page's first write always trims.
+  const headroom = maxBytes / 16;
+  let room = 0;
+
+  async function keepWithinLimit(written: Blob): Promise<void> {
+    room -= weightOf(written);
+    if (room >= 0) return;
+    room = headroom;
+    await transact('media', 'readwrite', (store) => {
+      const request = store.getAll();
+      request.onsuccess = () => {
+        for (const id of oldestBeyond(request.result, maxBytes - headroom)) store.delete(id);
+      };
+      return request;
+    });
+  }
+
   return {
     async read(ref) {
       const found: unknown = await transact('media', 'readonly', (store) => store.get(ref.id)).catch(
@@ -73,10 +110,14 @@ export function createDisplayCache(
       return isValid ? found.blob : discard(ref, found);
     },
     async write(ref, blob) {
-      const record: CacheRecord = { id: ref.id, blob, stamp: Math.random() };
+      // One file must not push out all the others.
+      if (blob.size > maxBytes / 2) return;
+      const record: CacheRecord = { id: ref.id, blob, stamp: Math.random(), savedAt: Date.now() };
       await change(ref.id, (current, store) => {
         if (!isRecordOf(current, ref)) store.put(record, ref.id);
-      }).catch(reporting('write', ref.id));
+      })
+        .then(() => keepWithinLimit(blob))
+        .catch(reporting('write', ref.id));
     },
     async clear(ids) {
       await transact('media', 'readwrite', (store) => {

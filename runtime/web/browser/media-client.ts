@@ -5,12 +5,16 @@ import { displayUrlOf } from './display-url.js';
 import { createMediaRoutes, Unavailable } from './media-routes.js';
 import { UNAVAILABLE_URL, type UnavailableReason } from './unavailable.js';
 
+const MAX_CACHE_BYTES = 512 * 1024 * 1024;
+
 /** Options of {@link createMediaClient}. */
 export interface MediaClientOptions {
   /** Where the routes of `createHttpApp` are mounted. Default: the root of the page's origin. */
   baseUrl?: string;
   /** Gives a session's owner token, where the deployment asks for one. */
   ownerToken?: (sessionId: string) => string | undefined | Promise<string | undefined>;
+  /** The size of the display cache, beyond which its oldest files are removed. Default 512 MiB. */
+  maxCacheBytes?: number;
   /** Hears faults of the display cache, none of which stops a file from showing. */
   onDiagnostic?: (diagnostic: CacheDiagnostic) => void;
 }
@@ -49,7 +53,7 @@ function placeholderFor(error: unknown): DisplayMedia {
 export function createMediaClient(options: MediaClientOptions = {}): MediaClient {
   const { baseUrl = '', ownerToken = () => undefined, onDiagnostic = () => {} } = options;
   const routes = createMediaRoutes(baseUrl, ownerToken);
-  const cache = createDisplayCache(database, onDiagnostic);
+  const cache = createDisplayCache(database, options.maxCacheBytes ?? MAX_CACHE_BYTES, onDiagnostic);
   const shown = new Set<string>();
   const attachments = new Map<string, Promise<string>>();
 

@@ -1,0 +1,99 @@
+import { createHash } from 'node:crypto';
+import type { HttpBindings } from '@hono/node-server';
+import type { Context } from 'hono';
+import { MediaError } from '../../sdk/errors.js';
+import { READ_CHUNK_BYTES } from '../store/bytes.js';
+import { rethrowAsStoreError } from '../store/store-error.js';
+import { transferOf } from './transfer.js';
+
+export type Content = Uint8Array | AsyncIterable<Uint8Array>;
+
+/** What the bytes of a reply must be. */
+interface Expected {
+  length: number;
+  sha256?: string;
+}
+
+export function damaged(): MediaError {
+  return new MediaError(
+    'STORE_ERROR',
+    'The stored file is damaged: its bytes are not those that were saved.',
+  );
+}
+
+/**
+ * Gives the content in small pieces, and keeps the latest back until more is known. So a client never has
+ * all the bytes that it was promised unless they are right, and a small file is judged before its first piece.
+ */
+export async function* checked(content: Content, { length, sha256 }: Expected): AsyncGenerator<Uint8Array> {
+  const hash = sha256 ? createHash('sha256') : undefined;
+  let size = 0;
+  let latest: Uint8Array | undefined;
+  for await (const chunk of content instanceof Uint8Array ? [content] : content) {
+    size += chunk.length;
+    if (size > length) break;
+    for (let at = 0; at < chunk.length; at += READ_CHUNK_BYTES) {
+      if (latest) yield latest;
+      latest = chunk.subarray(at, at + READ_CHUNK_BYTES);
+      hash?.update(latest);
+    }
+  }
+  if (size !== length || hash?.digest('hex') !== sha256) throw damaged();
+  if (latest) yield latest;
+}
+
+/**
+ * Sends the pieces as fast as the client takes them, and drops a client that stops. The first is read now, so
+ * that a file that cannot be opened fails before the status is sent. It releases the reply's share at the end.
+ */
+export async function pacedBody(
+  c: Context,
+  pieces: AsyncGenerator<Uint8Array>,
+): Promise<ReadableStream<Uint8Array>> {
+  const { reply, stallMs, onLateFailure } = transferOf(c);
+  const outgoing = (c.env as Partial<HttpBindings> | undefined)?.outgoing;
+  let first: IteratorResult<Uint8Array> | undefined = await pieces.next();
+  let stall: NodeJS.Timeout | undefined;
+  let hasEnded = false;
+
+  function end(): void {
+    hasEnded = true;
+    first = undefined;
+    clearTimeout(stall);
+    reply.release();
+    pieces.return(undefined).catch(onLateFailure);
+  }
+
+  function cutOff(controller: ReadableStreamDefaultController, reason: unknown): void {
+    end();
+    // Given a failed stream, Node's adapter would append the error's text to the file.
+    if (outgoing) outgoing.destroy();
+    else controller.error(reason);
+  }
+
+  function awaitClient(controller: ReadableStreamDefaultController): void {
+    const drop = (): void => cutOff(controller, new Error(`The client read nothing for ${stallMs} ms.`));
+    stall = setTimeout(drop, stallMs).unref();
+  }
+
+  async function pull(controller: ReadableStreamDefaultController): Promise<void> {
+    clearTimeout(stall);
+    if (hasEnded) return;
+    try {
+      const { done, value } = first ?? (await pieces.next().catch(rethrowAsStoreError));
+      first = undefined;
+      if (hasEnded) return;
+      if (done) {
+        end();
+        return controller.close();
+      }
+      awaitClient(controller);
+      controller.enqueue(value);
+    } catch (error) {
+      onLateFailure(error);
+      cutOff(controller, error);
+    }
+  }
+
+  return new ReadableStream({ start: awaitClient, pull, cancel: end }, { highWaterMark: 0 });
+}
