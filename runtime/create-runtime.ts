@@ -9,7 +9,9 @@ import type { Config } from './config/slot.js';
 import { createFlights } from './generation/2-look-up/single-flight.js';
 import { createPermits } from './generation/3-wait-for-turn/account-queue.js';
 import { createGateway } from './generation/gateway.js';
+import { createJobs, type Jobs } from './jobs/jobs.js';
 import { createTransport } from './net/transport.js';
+import { describeAction } from './plugins/describe-action.js';
 import { loadListedPlugin } from './plugins/load-plugin.js';
 import { createPluginSet } from './plugins/plugin-set.js';
 import { createWireRegistry, type WireGate, wireEntries } from './plugins/wire-registry.js';
@@ -48,6 +50,7 @@ const optionsSchema = z.strictObject({
     .strictObject({ allowOrigins: z.array(z.string()).optional(), dispatcher: anObject.optional() })
     .optional(),
   leaseMs: z.int32().min(30).optional(),
+  dispatch: z.function().optional(),
   logger: anObject.optional(),
 });
 
@@ -58,6 +61,7 @@ const openingSchema = z.strictObject({
 
 /** What the HTTP app and the command line need of a runtime beyond its public face. */
 export interface Internals extends Parts {
+  jobs: Jobs;
   tier: Tier;
   env: Record<string, string | undefined>;
 }
@@ -101,13 +105,14 @@ function joinParts(options: RuntimeOptions, config: Config, store: MediaStore): 
   const lifecycle = createLifecycle();
   const wires = createWireRegistry();
   wires.add([...wireEntries(builtInWires), ...wireEntries(options.wires ?? {})]);
-  return {
+  const parts: Omit<Internals, 'jobs'> = {
     ...{ env, tier, leaseMs, logger, config, backend, directory, transport, lifecycle, wires },
     files: options.files === undefined ? createFileStore(backend, directory) : options.files,
     plugins: createPluginSet({ wires, logger, http: transport.http, closing: lifecycle.closing }),
     permits: createPermits(),
     flights: createFlights(lifecycle),
   };
+  return Object.assign(parts, { jobs: createJobs(parts, options.dispatch) });
 }
 
 async function installPlugins(
@@ -155,6 +160,9 @@ function publicFace(parts: Internals, options: RuntimeOptions): Runtime {
         const record = await directory.get(checkedSessionId(id));
         return record?.state === 'active' ? createSession(parts, record) : null;
       }),
+    actions: () => [...plugins.actions].map(([id, action]) => describeAction(id, action)),
+    work: parts.jobs.work,
+    runJob: parts.jobs.runDelivered,
     registerImageWire: (wire) => register({ image: [wire] }),
     registerSpeechWire: (wire) => register({ speech: [wire] }),
     registerTranscriptionWire: (wire) => register({ transcription: [wire] }),

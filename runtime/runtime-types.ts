@@ -12,6 +12,7 @@ import type {
   Wires,
 } from '../sdk/index.js';
 import type { Gateway } from './generation/gateway.js';
+import type { ActionDescription } from './plugins/describe-action.js';
 import type { PluginTrust } from './plugins/plugin-set.js';
 import type { ImportSource } from './sessions/import-files.js';
 import type { Session } from './sessions/session.js';
@@ -47,6 +48,8 @@ export interface RuntimeOptions {
   };
   /** How long a dead process keeps its attempts and locks. Default 15,000; renewed at a third. */
   leaseMs?: number;
+  /** Puts a job's id on the host's own queue, which must deliver it to `runtime.runJob` at least once. */
+  dispatch?: (id: string) => unknown;
   /** Default: silent. */
   logger?: Logger;
 }
@@ -68,6 +71,12 @@ export interface Runtime {
   /** Creates the session on first use. An id has no colon. */
   openSession(id: string, options?: OpenSessionOptions): Promise<Session>;
   getSession(id: string): Promise<Session | null>;
+  /** The loaded plugins' actions. */
+  actions(): ActionDescription[];
+  /** Until `close`, takes over abandoned jobs and collects abandoned paid tasks. It keeps the process alive. */
+  work(): void;
+  /** Runs the job whose id `dispatch` was given. Resolves once it has ended in any way; if it rejects, deliver it again. */
+  runJob(id: string): Promise<void>;
   registerImageWire(wire: ImageWire): void;
   registerSpeechWire(wire: SpeechWire): void;
   registerTranscriptionWire(wire: TranscriptionWire): void;

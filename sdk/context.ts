@@ -87,4 +87,6 @@ export interface PluginContext {
   readonly speech: SpeechContext;
   readonly music: MusicContext;
   readonly data: DataContext;
+  /** Sends JSON to whoever follows the action, without waiting. With no follower, it only checks the event. */
+  emit(name: string, data?: unknown): void;
 }

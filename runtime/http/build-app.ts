@@ -6,6 +6,7 @@ import type { HttpAppOptions } from './options.js';
 import { createRouteContext, type RouteContext } from './route-context.js';
 import { actionRoutes } from './routes/actions.js';
 import { attachmentRoutes } from './routes/attachments.js';
+import { jobRoutes } from './routes/jobs.js';
 import { libraryRoutes } from './routes/library.js';
 import { sessionRoutes } from './routes/sessions.js';
 import { signedReadRoutes } from './routes/signed-reads.js';
@@ -47,6 +48,7 @@ export function buildApp(options: HttpAppOptions, mount?: Mount): Hono {
 
   sessionRoutes(app, context);
   actionRoutes(app, context);
+  jobRoutes(app, context);
   attachmentRoutes(app, context);
   uploadRoutes(app, context);
   // Before the reads, whose `:id` would match "library".

@@ -1,15 +1,17 @@
 import type { Context } from 'hono';
 import { MediaError, messageOf } from '../../sdk/errors.js';
+import { progressEvent } from '../sessions/action-events.js';
+import type { ContextOptions } from '../sessions/plugin-context.js';
+import { acceptsEvents, EVENT_STREAM_HEADERS, eventText, HEARTBEAT, HEARTBEAT_MS } from './event-stream.js';
 import { type Failure, Refusal } from './failure.js';
 
-/** Proxies commonly close a connection that is silent for a minute. */
-const HEARTBEAT_MS = 15_000;
-
-/** A client that stops reading misses progress, and costs no more memory. */
+/** A client that stops reading misses events, and costs no more memory. */
 const MAX_UNREAD_EVENTS = 1000;
 
 /** Work that reports progress, and stops when its caller leaves. */
-export type Call = (options: { signal: AbortSignal; onProgress(progress: object): void }) => Promise<unknown>;
+export type Call = (options: Required<ContextOptions>) => Promise<unknown>;
+
+type Report = (event: 'progress' | 'emit', body: object) => void;
 
 function resultJson(result: unknown): string {
   try {
@@ -20,7 +22,7 @@ function resultJson(result: unknown): string {
 }
 
 function eventStream(
-  run: (onProgress: (progress: object) => void) => Promise<string>,
+  run: (report: Report) => Promise<string>,
   leave: () => void,
   describe: (error: unknown) => Failure,
 ): ReadableStream<Uint8Array> {
@@ -40,11 +42,11 @@ function eventStream(
       function finish(event: string, json: string): void {
         if (!isOpen) return;
         end();
-        controller.enqueue(Buffer.from(`event: ${event}\ndata: ${json}\n\n`));
+        controller.enqueue(Buffer.from(eventText(event, json)));
         controller.close();
       }
-      heartbeat = setInterval(note, HEARTBEAT_MS, ':\n\n');
-      run((progress) => note(`event: progress\ndata: ${JSON.stringify(progress)}\n\n`)).then(
+      heartbeat = setInterval(note, HEARTBEAT_MS, HEARTBEAT);
+      run((event, body) => note(eventText(event, JSON.stringify(body)))).then(
         (json) => finish('result', json),
         (error: unknown) => finish('error', JSON.stringify(describe(error).body)),
       );
@@ -67,15 +69,15 @@ export async function progressReply(
   const leave = (): void => caller.abort(new Refusal(400, 'INVALID_REQUEST', 'The client disconnected.'));
   if (c.req.raw.signal.aborted) leave();
   c.req.raw.signal.addEventListener('abort', leave);
-  const run = async (onProgress: (progress: object) => void): Promise<string> =>
-    resultJson(await call({ signal: caller.signal, onProgress }));
+  const run = (report: Report): Promise<string> =>
+    call({
+      signal: caller.signal,
+      onProgress: (progress, metadata) => report('progress', progressEvent(progress, metadata)),
+      onEvent: (name, data) => report('emit', { name, data }),
+    }).then(resultJson);
 
-  if (!/text\/event-stream/i.test(c.req.header('accept') ?? '')) {
+  if (!acceptsEvents(c)) {
     return c.body(await run(() => {}), 200, { 'content-type': 'application/json' });
   }
-  return c.body(eventStream(run, leave, describe), 200, {
-    'content-type': 'text/event-stream',
-    'cache-control': 'no-store',
-    'x-accel-buffering': 'no',
-  });
+  return c.body(eventStream(run, leave, describe), 200, EVENT_STREAM_HEADERS);
 }

@@ -1,5 +1,5 @@
 import { MediaError } from '../../sdk/errors.js';
-import type { Logger, PluginContext, Progress } from '../../sdk/index.js';
+import type { Logger, Metadata, PluginContext, Progress } from '../../sdk/index.js';
 import { abortable } from '../concurrency/abortable.js';
 import type { Config } from '../config/slot.js';
 import type { Bindings } from '../generation/1-resolve/resolve-request.js';
@@ -10,6 +10,7 @@ import { createMediaContext } from '../media/media-context.js';
 import { HOST_PLUGIN_ID, type PluginSet } from '../plugins/plugin-set.js';
 import type { WireRegistry } from '../plugins/wire-registry.js';
 import { storeError } from '../store/store-error.js';
+import { createEmit } from './action-events.js';
 import { createDataContext } from './commit.js';
 import type { SessionStores } from './live-session.js';
 
@@ -25,15 +26,17 @@ export interface Parts extends Services, SessionStores {
 export interface ContextOptions {
   /** Aborts every call made through the context. */
   signal?: AbortSignal;
-  /** Hears the progress of every call made through the context. */
-  onProgress?: (progress: Progress) => void;
+  /** Hears the progress of every call made through the context, with that call's `metadata`. */
+  onProgress?: (progress: Progress, metadata?: Metadata) => void;
+  /** Hears each `ctx.emit`. */
+  onEvent?: (name: string, data: unknown) => void;
 }
 
 function isEnabled({ record }: LiveSession, pluginId: string): boolean {
   return pluginId === HOST_PLUGIN_ID || (record.plugins?.includes(pluginId) ?? true);
 }
 
-function refuseUnlessEnabled({ trust }: PluginSet, session: LiveSession, pluginId: string): void {
+export function refuseUnlessEnabled({ trust }: PluginSet, session: LiveSession, pluginId: string): void {
   if (pluginId !== HOST_PLUGIN_ID && !trust.has(pluginId)) {
     const remedy = `Load it, or use "${HOST_PLUGIN_ID}" for the host's own calls`;
     throw new MediaError('PLUGIN_ERROR', `No plugin has the id "${pluginId}". ${remedy}.`);
@@ -56,7 +59,7 @@ export function createPluginContext(
   parts: Parts,
   session: LiveSession,
   pluginId: string,
-  { signal, onProgress }: ContextOptions,
+  { signal, onProgress, onEvent }: ContextOptions,
 ): PluginContext {
   const { lifecycle, backend, wires } = parts;
   refuseUnlessEnabled(parts.plugins, session, pluginId);
@@ -88,6 +91,7 @@ export function createPluginContext(
     logger: withFields(parts.logger, { sessionId: session.id, pluginId }),
     media: createMediaContext(parts, caller),
     data: createDataContext(parts, caller),
+    emit: createEmit(onEvent),
     ...createGenerationContext(parts, caller, bindings, onProgress),
   };
 }

@@ -5,6 +5,7 @@ import type { RecordChange, SessionRecord } from '../store/session-directory.js'
 import { rethrowAsStoreError } from '../store/store-error.js';
 import { identifierSchema } from '../validation/identifiers.js';
 import { parseInput } from '../validation/parse-input.js';
+import { harmless } from './action-events.js';
 import { commit, readRecords } from './commit.js';
 import { deleteIncarnation } from './delete-session.js';
 import { forkSession } from './fork-session.js';
@@ -14,6 +15,7 @@ import { liveSession, sessionIdSchema } from './live-session.js';
 import { newOwnerToken } from './owner-token.js';
 import { type ContextOptions, createPluginContext, type Parts } from './plugin-context.js';
 import { runAction } from './run-action.js';
+import type { Job, SessionJobs } from './session-jobs.js';
 
 /** One incarnation of a session. Once it is deleted or rebuilt, its methods fail with `CONFLICT`. */
 export interface Session {
@@ -22,6 +24,16 @@ export interface Session {
   context(pluginId: string, options?: ContextOptions): PluginContext;
   /** Runs `<pluginId>/<name>`, and gives what it returns. */
   run(action: string, input?: unknown, options?: ContextOptions): Promise<unknown>;
+  /** Stores a call of an action as a job, which runs in the background. The same `id` gives the same job. */
+  start(action: string, input?: unknown, options?: { id?: string }): Promise<Job>;
+  /** Gives `null` for a job that is unknown or has expired. */
+  job(id: string): Promise<Job | null>;
+  /** The newest 100 jobs, newest first. `before`, the id of the last of them, gives the next 100. */
+  jobs(options?: { before?: string }): Promise<Job[]>;
+  /** Passes on a job's events from its first, and gives the job once it has ended. `signal` stops only the following. */
+  follow(id: string, options?: ContextOptions): Promise<Job>;
+  /** Stops a job unless it has ended. What it had already sent to a provider is still billed. */
+  cancel(id: string): Promise<Job>;
   /** Writes all the changes or none. Each `MediaRef` in them is checked, and rewritten from the store. */
   commit(changes: readonly RecordChange[]): Promise<void>;
   /** In the order that the keys were first written. A plugin's `ctx.data` is `plugin:<pluginId>`. */
@@ -36,14 +48,19 @@ export interface Session {
   delete(): Promise<void>;
 }
 
+export interface SessionParts extends Parts {
+  jobs: SessionJobs;
+}
+
 const contextOptionsSchema = z.object({
   signal: z.instanceof(AbortSignal).optional(),
   onProgress: z.function().optional(),
+  onEvent: z.function().optional(),
 });
 
-function checked(options: ContextOptions): ContextOptions {
+function checked({ logger }: Parts, options: ContextOptions): ContextOptions {
   parseInput(contextOptionsSchema, options, 'The options');
-  return options;
+  return { ...options, onEvent: harmless(logger, options.onEvent) };
 }
 
 export function checkedSessionId(id: unknown): string {
@@ -56,14 +73,21 @@ export async function hostCall<T>({ lifecycle }: Parts, work: () => Promise<T>):
   return lifecycle.track(work()).catch(rethrowAsStoreError);
 }
 
-export function createSession(parts: Parts, record: SessionRecord): Session {
-  const { directory } = parts;
+export function createSession(parts: SessionParts, record: SessionRecord): Session {
+  const { directory, jobs } = parts;
   const session = liveSession(directory, record);
 
   return {
     id: record.id,
-    context: (pluginId, options = {}) => createPluginContext(parts, session, pluginId, checked(options)),
-    run: async (action, input, options = {}) => runAction(parts, session, action, input, checked(options)),
+    context: (pluginId, options = {}) =>
+      createPluginContext(parts, session, pluginId, checked(parts, options)),
+    run: async (action, input, options = {}) =>
+      runAction(parts, session, action, input, checked(parts, options)),
+    start: (action, input, options = {}) => jobs.start(session, action, input, options),
+    job: (id) => jobs.get(session, id),
+    jobs: (options = {}) => jobs.list(session, options),
+    follow: async (id, options = {}) => jobs.follow(session, id, checked(parts, options)),
+    cancel: (id) => jobs.cancel(session, id),
     commit: (changes) => hostCall(parts, () => commit(parts, session, changes)),
     records: (collection) => hostCall(parts, () => readRecords(parts, session, collection)),
     fork: (newId = randomUUID()) =>

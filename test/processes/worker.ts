@@ -13,9 +13,9 @@ const CACHE = '../../node_modules/.cache/mediawire';
 const pathOf = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
 
 /** A plain file starts without a TypeScript loader, which counts over hundreds of starts. Gives its path. */
-export async function bundleWorker() {
+export async function bundleWorker(entry = new URL('worker-main.ts', import.meta.url)) {
   const draft = pathOf(`${CACHE}/${randomUUID()}.tmp`);
-  const entryPoints = [pathOf('worker-main.ts')];
+  const entryPoints = [fileURLToPath(entry)];
   await build({
     entryPoints,
     outfile: draft,

@@ -14,6 +14,7 @@ export async function serveUntilInterrupted(invocation: Invocation, options: Ser
     terminal.warning(message);
   }
   const server = await startServer(options);
+  options.runtime.work();
   const interrupted = once(invocation.trapInterrupt(), 'abort');
   terminal.print(server.url);
   terminal.note('Listening. Press Ctrl-C to stop.');

@@ -1,12 +1,12 @@
 import type { Hono } from 'hono';
 import { createSession } from '../../sessions/session.js';
 import { Refusal } from '../failure.js';
+import { prefersAsync, startJobReply } from '../job-replies.js';
 import type { RouteContext } from '../route-context.js';
 
-export function actionRoutes(
-  app: Hono,
-  { internals, access, rateLimit, readJson, progressReply }: RouteContext,
-): void {
+export function actionRoutes(app: Hono, context: RouteContext): void {
+  const { internals, access, rateLimit, readJson, progressReply } = context;
+
   app.post('/api/sessions/:id/actions/:plugin/:action', async (c) => {
     const { id, plugin, action } = c.req.param();
     const session = await access.activeSession(c, id);
@@ -23,6 +23,7 @@ export function actionRoutes(
     const input = await readJson(c);
     // A body can take minutes to arrive, and the token may have been replaced since.
     await access.activeSession(c, id);
+    if (prefersAsync(c)) return startJobReply(c, context, session, name, input);
     return progressReply(c, (options) => createSession(internals, session).run(name, input, options));
   });
 }

@@ -1,20 +1,11 @@
 import type { Hono } from 'hono';
 import { z } from 'zod';
-import type { Action } from '../../../sdk/index.js';
 import { listSessionFiles } from '../../attachments/list-session-files.js';
 import { checkSlots } from '../../config/check-slots.js';
+import { jsonSchemaOf } from '../../plugins/describe-action.js';
 import { createSession, hostCall } from '../../sessions/session.js';
 import type { RouteContext } from '../route-context.js';
 import type { ActionSummary, SlotReport, Spending, Thread } from './page-data.js';
-
-/** Nothing for a schema that cannot be converted, such as one of zod 3. The page then asks for JSON. */
-function jsonSchemaOf({ input }: Action): object | undefined {
-  try {
-    return input && z.toJSONSchema(input, { io: 'input', unrepresentable: 'any' });
-  } catch {
-    return undefined;
-  }
-}
 
 /** The collection is open to a host's own records too, which the page cannot draw. */
 const messageSchema = z.object({ id: z.string(), content: z.array(z.looseObject({ type: z.string() })) });

@@ -1,9 +1,12 @@
 /**
  * Shows stored media in any page: access checks, signed URLs, a display cache and a placeholder.
+ * Follows an action that runs in the background.
  * @module mediawire/browser
  */
 export type { MediaRef } from '../../../sdk/media-store.js';
 export type { CacheDiagnostic } from './display-cache.js';
+export { type FollowActionOptions, followAction } from './follow-action.js';
+export type { FollowOptions } from './follow-job.js';
 export {
   createMediaClient,
   type DisplayMedia,

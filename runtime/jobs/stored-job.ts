@@ -1,0 +1,43 @@
+import { MediaError, type MediaErrorCode, type MediaErrorOptions } from '../../sdk/errors.js';
+import type { Job } from '../sessions/session-jobs.js';
+import type { JobRow } from '../store/job-rows.js';
+
+/** An action can put anything in a message. */
+const MAX_MESSAGE_LENGTH = 4000;
+
+/** Unlike `toJson` of the store, it keeps `null` apart from no value at all. */
+export function encodeValue(value: unknown): string | null {
+  return JSON.stringify(value) ?? null;
+}
+
+export function decodeValue(json: string | null): unknown {
+  return json === null ? undefined : JSON.parse(json);
+}
+
+export function encodeError({
+  code,
+  message,
+  status,
+  transient,
+  billed,
+  reason,
+  slot,
+  metadata,
+}: MediaError): string {
+  const details = { status, transient, billed, reason, slot, metadata };
+  return JSON.stringify({ code, message: message.slice(0, MAX_MESSAGE_LENGTH), ...details });
+}
+
+function decodeError(json: string): MediaError {
+  const stored: MediaErrorOptions & { code: MediaErrorCode; message: string } = JSON.parse(json);
+  return new MediaError(stored.code, stored.message, stored);
+}
+
+export function toJob({ id, action, status, progress, result, error }: JobRow): Job {
+  return {
+    ...{ id, action, status },
+    ...(progress !== null && { progress: JSON.parse(progress) }),
+    ...(result !== null && { result: JSON.parse(result) }),
+    ...(error !== null && { error: decodeError(error) }),
+  };
+}

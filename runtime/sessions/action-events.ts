@@ -1,0 +1,32 @@
+import { messageOf } from '../../sdk/errors.js';
+import type { Logger, Metadata, PluginContext, Progress } from '../../sdk/index.js';
+import { identifierSchema } from '../validation/identifiers.js';
+import { parseInput } from '../validation/parse-input.js';
+import { plainJson } from '../validation/plain-json.js';
+
+const EVENT_LIMITS = { maxLength: 256 * 1024, maxDepth: 64 };
+
+export type EventListener = (name: string, data: unknown) => void;
+
+/** Progress as a follower gets it: with the call's metadata, where it has any. */
+export function progressEvent(progress: Progress, metadata: Metadata | undefined): object {
+  return Object.keys(metadata ?? {}).length > 0 ? { ...progress, metadata } : progress;
+}
+
+/** A listener's own failure must not fail the action that it listens to. */
+export function harmless(logger: Logger, listener: EventListener | undefined): EventListener {
+  return (name, data) => {
+    (async () => listener?.(name, data))().catch((error: unknown) =>
+      logger.warn({ reason: messageOf(error) }, 'an onEvent listener failed'),
+    );
+  };
+}
+
+/** `ctx.emit`. It checks an event that nobody hears too, so a mistake shows before the action is first a job. */
+export function createEmit(listener: EventListener | undefined): PluginContext['emit'] {
+  return (name, data) => {
+    parseInput(identifierSchema, name, 'The name of an event');
+    const copy = plainJson(data, `The event "${name}"`, EVENT_LIMITS);
+    listener?.(name, copy);
+  };
+}
