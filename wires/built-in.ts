@@ -7,6 +7,7 @@ import { elevenlabsTranscription } from './elevenlabs/transcription.js';
 import { falImages, falSpeech } from './fal/queue.js';
 import { geminiImages } from './google/images.js';
 import { geminiSpeech } from './google/speech.js';
+import { openaiChat } from './openai/chat-images.js';
 import { openaiImages } from './openai/images.js';
 import { openaiRealtimeSpeech } from './openai/realtime-speech.js';
 import { openaiSpeech } from './openai/speech.js';
@@ -15,7 +16,7 @@ import { replicateImages, replicateSpeech } from './replicate/predictions.js';
 
 /** The wires that every runtime starts with. Music has none: its wires come from plugins. */
 export const builtInWires: Wires = {
-  image: [openaiImages, dashscopeWan, geminiImages, replicateImages, falImages, comfyui, a1111],
+  image: [openaiImages, openaiChat, dashscopeWan, geminiImages, replicateImages, falImages, comfyui, a1111],
   speech: [openaiSpeech, openaiRealtimeSpeech, geminiSpeech, elevenlabsSpeech, replicateSpeech, falSpeech],
   transcription: [openaiTranscription, elevenlabsTranscription],
 };

@@ -6,8 +6,10 @@
 export { a1111 } from './a1111/images.js';
 export * from './ai-sdk/adapters.js';
 export type { AiSdkModel, AiSdkWarning } from './ai-sdk/model.js';
+export { type AiSdkVideoModel, aiSdkVideoWire } from './ai-sdk/video.js';
 export { comfyui } from './comfyui/images.js';
 export { dashscopeWan } from './dashscope/images.js';
+export { dashscopeVideo } from './dashscope/video.js';
 export { elevenlabsMusic } from './elevenlabs/music.js';
 export { elevenlabsSound } from './elevenlabs/sound.js';
 export { elevenlabsSpeech } from './elevenlabs/speech.js';
@@ -17,6 +19,7 @@ export { geminiImages } from './google/images.js';
 export { lyriaMusic } from './google/music.js';
 export { geminiSpeech } from './google/speech.js';
 export { geminiVideo } from './google/video.js';
+export { openaiChat } from './openai/chat-images.js';
 export { openaiImages } from './openai/images.js';
 export { openaiRealtimeSpeech } from './openai/realtime-speech.js';
 export { openaiSpeech } from './openai/speech.js';

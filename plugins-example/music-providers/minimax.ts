@@ -1,4 +1,5 @@
 import {
+  type FailureReason,
   ignoredInputs,
   MediaError,
   type MusicWire,
@@ -8,9 +9,21 @@ import {
   z,
 } from 'mediawire/sdk';
 
-const THROTTLED = [1002, 1039];
-/** The key, the balance, moderation of input and of output, and the parameters. */
-const REFUSED = [1004, 1008, 1026, 1027, 2013];
+const CLOSED = 'MiniMax closed its music API to new users on 2026-08-20.';
+const REFUSALS: { codes: number[]; reason: FailureReason; remedy: string }[] = [
+  { codes: [1004, 2049], reason: 'auth', remedy: `Check the slot's key, and its region. ${CLOSED}` },
+  { codes: [1008], reason: 'credit', remedy: 'The account has no credit. Top it up.' },
+  {
+    codes: [2056],
+    reason: 'credit',
+    remedy: "The plan's allowance is used up. It is renewed every five hours.",
+  },
+  { codes: [1026, 1027], reason: 'moderation', remedy: 'Change the prompt or the lyrics.' },
+  { codes: [1042, 2013], reason: 'input', remedy: 'Check the request and the slot.' },
+  { codes: [1002, 1039, 1041, 2045], reason: 'busy', remedy: "Try later, or lower the slot's concurrency." },
+];
+/** The song was made before it was refused. */
+const OUTPUT_MODERATED = 1027;
 const COMPLETE = 2;
 
 const reply = z.object({
@@ -21,19 +34,19 @@ const reply = z.object({
 /** MiniMax reports its errors with HTTP 200. */
 function failure(code: number, message: string): MediaError {
   const said = `${code}: ${message}`;
-  if (THROTTLED.includes(code)) {
-    return new MediaError(
-      'RATE_LIMITED',
-      `MiniMax is busy (${said}). Try later, or lower the slot's concurrency.`,
-    );
+  const refusal = REFUSALS.find(({ codes }) => codes.includes(code));
+  if (!refusal) {
+    return new MediaError('PROVIDER_FAILED', `MiniMax failed (${said}). Try again.`, { billed: 'maybe' });
   }
-  if (REFUSED.includes(code)) {
-    return new MediaError(
-      'PROVIDER_REFUSED',
-      `MiniMax refused (${said}). Check the request, key and balance.`,
-    );
-  }
-  return new MediaError('PROVIDER_FAILED', `MiniMax failed (${said}). Try again.`);
+  const { reason, remedy } = refusal;
+  return new MediaError(
+    reason === 'busy' ? 'RATE_LIMITED' : 'PROVIDER_REFUSED',
+    `MiniMax refused (${said}). ${remedy}`,
+    {
+      reason,
+      billed: code === OUTPUT_MODERATED ? 'maybe' : 'no',
+    },
+  );
 }
 
 /** MiniMax Music. It chooses the length itself. */
@@ -63,6 +76,7 @@ export const minimaxMusic: MusicWire = {
       throw new MediaError(
         'PROVIDER_FAILED',
         'MiniMax reported success but sent no finished audio. Try again.',
+        { billed: 'maybe' },
       );
     }
     return {

@@ -58,7 +58,7 @@ function serveWhisperCpp() {
 async function mockFor({ wire, provider }: PageSlot): Promise<{ url: string }> {
   if (wire === 'openai-realtime-speech') return serveRealtime();
   if (provider === 'whisper-cpp') return serveWhisperCpp();
-  if (!/^(openai-|dashscope-|sdk\/)/.test(wire)) return serveProviderMocks();
+  if (!/^(openai-(?!chat)|dashscope-|sdk\/)/.test(wire)) return serveProviderMocks();
   const mock = await startMockProvider();
   onTestFinished(() => mock.close());
   return mock;

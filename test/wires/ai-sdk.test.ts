@@ -6,6 +6,7 @@ import { type MockFault, startMockProvider } from '../../runtime/testing/mock-pr
 import { samplePng, sampleWav } from '../../runtime/testing/sample-media.js';
 import type { ImageParams, ImageWire } from '../../sdk/index.js';
 import { aiSdkImageWire, aiSdkSpeechWire, aiSdkTranscriptionWire } from '../../wires/index.js';
+import { serveAnswers } from '../support/one-slot.js';
 import { serve } from '../support/serve.js';
 import { wireConfig, wireContext } from '../support/wire-call.js';
 
@@ -181,6 +182,27 @@ describe('with other models', () => {
       expect.objectContaining({ aspectRatio: '16:9', size: undefined }),
     );
     expect([wire.supports, wire.limits?.('')]).toEqual([['seed'], { maxBatch: 1 }]);
+  });
+
+  it('may have billed when a poll is refused, though it polls with POST', async () => {
+    const { url } = await serveAnswers([200, {}], [429, {}]);
+    async function doGenerate(): Promise<never> {
+      await (await fetch(url, { method: 'POST' })).text();
+      const { status } = await fetch(url, { method: 'POST' });
+      throw Object.assign(new Error('Too many'), { statusCode: status, requestBodyValues: { job: 1 } });
+    }
+    const wire = aiSdkImageWire('sdk', {
+      specificationVersion: 'v4',
+      provider: 'p',
+      modelId: 'm',
+      doGenerate,
+    });
+    await expect(draw(wire)).rejects.toMatchObject({ code: 'OUTCOME_UNKNOWN', billed: 'maybe' });
+  });
+
+  it('offers no references where the model says that it takes none', () => {
+    const model = { provider: 'p', modelId: 'm', doGenerate: vi.fn(), supportsFileInputs: false };
+    expect(aiSdkImageWire('sdk', { ...model, specificationVersion: 'v4' }).supports).toEqual(['seed']);
   });
 
   it("refuses a model's name", () => {

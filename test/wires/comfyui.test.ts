@@ -52,6 +52,7 @@ describe('comfyui workflows', () => {
     const result = await draw({ ...withInputs(inputs, { steps: 8 }), prompt, seed: 0, size: '640x480' });
     expect(sent[0]?.body).toEqual({
       prompt: graph({ text: prompt, seed: 0, w: 640, h: 480, steps: 8, to: ['4', 0] }),
+      client_id: wireContext().attemptId,
     });
     expect(result).toEqual({ task: 'j1', warnings: [] });
   });

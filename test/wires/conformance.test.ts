@@ -42,6 +42,7 @@ function queuedLyria({ method, url, headers }: Request) {
 
 const ENROLMENTS: Record<string, Enrolment> = {
   'image openai-images': served('gpt-image-2', two),
+  'image openai-chat': mocked('google/gemini-3-pro-image'),
   'image dashscope-wan': served('wan2.7-image', two),
   'image gemini-images': mocked('gemini-3.1-flash-image'),
   'image replicate': mocked('owner/pictures'),

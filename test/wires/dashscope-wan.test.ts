@@ -113,7 +113,7 @@ describe('polling', () => {
   it.each([
     [{ results: [{ url }] }, []],
     [{ choices }, []],
-    [{ results: [spoiled, { url }] }, [expect.stringContaining('Not allowed.')]],
+    [{ results: [spoiled, { url }] }, [expect.stringContaining('Not allowed (DataInspectionFailed)')]],
   ])('returns the links of %j', async (output, warnings) => {
     const result = await poll({ task_status: 'SUCCEEDED', ...output });
     expect(result).toEqual({ images: [{ kind: 'url', url }], usage: { images: 1 }, warnings });

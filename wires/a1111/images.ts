@@ -8,11 +8,12 @@ import {
   z,
 } from '../../sdk/index.js';
 import { pixelsOf } from '../shared/picture-shape.js';
+import { checkpointWarnings } from './checkpoint.js';
 
 /** A batch is drawn at once, so its size is bounded by the graphics card's memory. */
 const MAX_BATCH = 4;
 
-const reply = z.object({ images: z.array(base64Bytes).min(1) });
+const reply = z.object({ images: z.array(base64Bytes).min(1), info: z.string().catch('') });
 
 /** The AUTOMATIC1111 web UI, and servers that imitate its `txt2img`. */
 export const a1111: ImageWire = {
@@ -37,7 +38,7 @@ export const a1111: ImageWire = {
       ...pixels,
     });
 
-    const { images } = await readJson(await api.post('/sdapi/v1/txt2img', body), reply);
+    const { images, info } = await readJson(await api.post('/sdapi/v1/txt2img', body), reply);
 
     // A server that saves a batch puts a contact sheet first. Extensions add their own pictures last.
     const first = body.save_images === true && params.n > 1 && images.length > params.n ? 1 : 0;
@@ -46,10 +47,10 @@ export const a1111: ImageWire = {
       images: images
         .slice(first, first + params.n)
         .map((bytes) => ({ kind: 'bytes', bytes, mime: 'image/png' })),
-      warnings: ignoredInputs(
-        params,
-        isSized ? ['quality', 'background'] : ['size', 'quality', 'background'],
-      ),
+      warnings: [
+        ...ignoredInputs(params, isSized ? ['quality', 'background'] : ['size', 'quality', 'background']),
+        ...(params.model === 'default' ? [] : checkpointWarnings(params.model, info)),
+      ],
     };
   },
 };

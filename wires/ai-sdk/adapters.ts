@@ -1,22 +1,23 @@
 import {
   type ImageWire,
   ignoredInputs,
-  type MediaBytes,
   MediaError,
-  type Metadata,
-  requestBody,
   type SpeechWire,
   type TranscriptionWire,
-  type WireConfig,
-  type WireParams,
+  type WireFeature,
 } from '../../sdk/index.js';
-import { type AiSdkModel, callModel, identityOf } from './model.js';
+import { inlinePicture } from '../openai/inline-picture.js';
+import { type AiSdkModel, bytesOf, callModel, commonOptions, fileOf, identityOf } from './model.js';
 
 /** An AI SDK image model, such as `openai.image(…)`. */
 export type AiSdkImageModel = AiSdkModel<{
   images: readonly (string | Uint8Array)[];
   usage?: { inputTokens?: number; outputTokens?: number };
-}> & { readonly maxImagesPerCall?: number | ((options: { modelId: string }) => unknown) };
+}> & {
+  readonly maxImagesPerCall?: number | ((options: { modelId: string }) => unknown);
+  readonly supportsFileInputs?: unknown;
+  readonly supportsMaskInputs?: unknown;
+};
 
 /** An AI SDK speech model, such as `elevenlabs.speech(…)`. */
 export type AiSdkSpeechModel = AiSdkModel<{ audio: string | Uint8Array }>;
@@ -25,23 +26,12 @@ export type AiSdkSpeechModel = AiSdkModel<{ audio: string | Uint8Array }>;
 export type AiSdkTranscriptionModel = AiSdkModel<{
   text: string;
   segments: readonly { text: string; startSecond: number; endSecond: number }[];
+  words?: readonly { text: string; startSecond: number; endSecond: number }[];
   durationInSeconds?: number;
 }>;
 
 /** The AI SDK does not say what type a file has. The runtime reads that from the bytes. */
 const UNKNOWN_TYPE = 'application/octet-stream';
-
-function commonOptions(config: WireConfig, params: WireParams): Metadata & { abortSignal: AbortSignal } {
-  return { providerOptions: requestBody(params), headers: config.headers, abortSignal: config.signal };
-}
-
-function bytesOf(data: string | Uint8Array): Uint8Array {
-  return typeof data === 'string' ? Buffer.from(data, 'base64') : data;
-}
-
-function fileOf({ data, mimeType }: MediaBytes): Metadata {
-  return { type: 'file', data, mediaType: mimeType };
-}
 
 function batchOf({ maxImagesPerCall: most, modelId }: AiSdkImageModel): number {
   const answer = typeof most === 'function' ? most({ modelId }) : most;
@@ -51,12 +41,18 @@ function batchOf({ maxImagesPerCall: most, modelId }: AiSdkImageModel): number {
   return 1;
 }
 
+/** From AI SDK 7, a model may say that it would pass over the files. */
+function featuresOf(model: AiSdkImageModel): WireFeature[] {
+  if (model.specificationVersion === 'v2' || model.supportsFileInputs === false) return ['seed'];
+  return model.supportsMaskInputs === false ? ['seed', 'references'] : ['seed', 'references', 'mask'];
+}
+
 /** Makes an image wire of an AI SDK model. The model brings its own key, address and `fetch`. */
 export function aiSdkImageWire(id: string, model: AiSdkImageModel): ImageWire {
   const identity = identityOf(model);
   return {
     id,
-    supports: model.specificationVersion === 'v2' ? ['seed'] : ['seed', 'references', 'mask'],
+    supports: featuresOf(model),
     fingerprint: () => identity,
     limits: () => ({ maxBatch: batchOf(model) }),
 
@@ -71,12 +67,13 @@ export function aiSdkImageWire(id: string, model: AiSdkImageModel): ImageWire {
         ...options,
       });
       if (images.length === 0) {
-        throw new MediaError('PROVIDER_FAILED', `${model.modelId} returned no picture. Try another prompt.`);
+        const message = `${model.modelId} returned no picture. Try another prompt.`;
+        throw new MediaError('PROVIDER_FAILED', message, { billed: 'maybe' });
       }
       warnings.push(...ignoredInputs(params, ['negativePrompt', 'quality', 'background']));
       if (!size && !aspectRatio && params.size !== 'auto') warnings.push(...ignoredInputs(params, ['size']));
       return {
-        images: images.map((image) => ({ kind: 'bytes', bytes: bytesOf(image), mime: UNKNOWN_TYPE })),
+        images: images.map((image) => inlinePicture(bytesOf(image))),
         usage: { inputTokens: usage?.inputTokens, outputTokens: usage?.outputTokens, images: images.length },
         warnings,
       };
@@ -123,7 +120,8 @@ export function aiSdkTranscriptionWire(id: string, model: AiSdkTranscriptionMode
     async transcribe(config, params) {
       const options = { audio: params.audio.data, mediaType: params.audio.mimeType };
       const [result, warnings] = await callModel(model, { ...commonOptions(config, params), ...options });
-      const segments = result.segments.map(({ text, startSecond, endSecond }) => ({
+      const timed = result.segments.length > 0 ? result.segments : (result.words ?? []);
+      const segments = timed.map(({ text, startSecond, endSecond }) => ({
         start: startSecond,
         end: endSecond,
         text: text.trim(),

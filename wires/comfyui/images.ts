@@ -12,6 +12,7 @@ import {
   requestBody,
   z,
 } from '../../sdk/index.js';
+import { providerMessage, refusal } from '../../sdk/reply-failure.js';
 import { jobFailure } from '../shared/job-failure.js';
 import { pixelsOf } from '../shared/picture-shape.js';
 import { fillWorkflow, loadWorkflow } from './workflow.js';
@@ -79,10 +80,18 @@ async function isQueued(api: ProviderApi, id: string): Promise<boolean> {
   return [...queue_running, ...queue_pending].some(([, queuedId]) => queuedId === id);
 }
 
+/** A node that calls a paid service reports its account's trouble in these words. */
+function nodeFailure(message: string): MediaError {
+  const said = `a ComfyUI node: ${providerMessage(message)}`;
+  if (message.startsWith('Unauthorized')) return refusal('auth', said);
+  if (message.startsWith('Payment Required')) return refusal('credit', said);
+  return jobFailure('ComfyUI', message);
+}
+
 function resultOf({ outputs, status }: HistoryEntry, baseUrl: string): ImageWireResult {
   if (status?.status_str === 'error') {
     const [event = 'error', data] = status.messages.at(-1) ?? [];
-    throw jobFailure('ComfyUI', data?.exception_message ?? event);
+    throw nodeFailure(data?.exception_message ?? event);
   }
   // Preview nodes write files of type "temp".
   const saved = Object.values(outputs).flatMap(({ images }) =>
@@ -114,7 +123,8 @@ export const comfyui: ImageWire<string> = {
   async generate(config, params, context) {
     const api = providerApi(config, context, { baseUrl: USUAL_ADDRESS });
     const { filled, warnings } = await graphFor(params);
-    const response = await api.post('/prompt', { prompt: filled });
+    // Without a client, some versions leave the outputs of cached nodes out of the history.
+    const response = await api.post('/prompt', { prompt: filled, client_id: context.attemptId });
     if (response.status === 400) {
       // The reply's own message says only that validation failed.
       const body: unknown = await response
@@ -123,7 +133,7 @@ export const comfyui: ImageWire<string> = {
         .catch(() => undefined);
       const cause = firstNodeError(rejected.safeParse(body).data?.node_errors);
       const message = `ComfyUI refused the workflow (${cause}). Correct that node.`;
-      if (cause) throw new MediaError('PROVIDER_REFUSED', message, { status: 400 });
+      if (cause) throw new MediaError('PROVIDER_REFUSED', message, { status: 400, reason: 'input' });
     }
     const { prompt_id, node_errors } = await readJson(response, queued);
     const skipped = firstNodeError(node_errors);

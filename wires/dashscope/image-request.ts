@@ -1,6 +1,7 @@
 import { z } from 'zod';
-import { type ImageParams, ignoredInputs, type Metadata, requestBody } from '../../sdk/index.js';
-import { isPlainObject, wireSettings } from '../../sdk/provider-api.js';
+import { type ImageParams, ignoredInputs, type Metadata } from '../../sdk/index.js';
+import { wireSettings } from '../../sdk/provider-api.js';
+import { dashscopeBody, wanVersion } from './api.js';
 
 const ROUTES = {
   text2image: 'text2image/image-synthesis',
@@ -15,7 +16,10 @@ const settingsSchema = z.object({
 /** By Wan version. These models cut a longer prompt without saying so. */
 const PROMPT_LENGTHS: Record<number, number> = { 2: 800, 2.1: 500, 2.2: 500, 2.5: 2000, 2.6: 2100 };
 
-interface DashscopeRequest {
+/** Of these families, only `qwen-image` and `qwen-image-plus` themselves run as tasks. */
+const SYNCHRONOUS_ONLY = /^(qwen-image-(?!plus$)|z-image)/i;
+
+interface ImageRequest {
   path: string;
   /** Whether the reply is a task. */
   isAsync: boolean;
@@ -23,18 +27,17 @@ interface DashscopeRequest {
   warnings: string[];
 }
 
-/** Extra fields are `parameters`, unless they stand in a table named `input`. */
-function nested(extras: Metadata = {}): Metadata {
-  const { input, parameters, ...loose } = extras;
-  return { input, parameters: { ...loose, ...(isPlainObject(parameters) && parameters) } };
+/** Wan 2.6 moved to another route, and from a prompt to a list of messages. */
+function usualEndpoint(model: string, version: number): keyof typeof ROUTES {
+  if (SYNCHRONOUS_ONLY.test(model)) return 'multimodal-generation';
+  return version >= 2.6 ? 'image-generation' : 'text2image';
 }
 
-/** Wan 2.6 moved to another route, and from a prompt to a list of messages. */
-export function dashscopeRequest(params: ImageParams): DashscopeRequest {
+export function imageRequest(params: ImageParams): ImageRequest {
   const { model, prompt, n, seed, size } = params;
-  const version = Number(/^wanx?(\d+(?:\.\d+)?)/i.exec(model)?.[1] ?? 0);
+  const version = wanVersion(model) ?? 0;
   const [settings, rest] = wireSettings(params, settingsSchema);
-  const endpoint = settings.endpoint ?? (version >= 2.6 ? 'image-generation' : 'text2image');
+  const endpoint = settings.endpoint ?? usualEndpoint(model, version);
 
   const warnings = ignoredInputs(params, ['quality', 'background']);
   const negative = { negative_prompt: version >= 2.7 ? undefined : params.negativePrompt };
@@ -53,15 +56,10 @@ export function dashscopeRequest(params: ImageParams): DashscopeRequest {
           input: { messages: [{ role: 'user', content: [{ text: prompt }] }] },
           parameters: { ...parameters, ...negative },
         };
-  const extras = {
-    model,
-    providerRequestMetadata: nested(rest.providerRequestMetadata),
-    providerOptions: nested(rest.providerOptions),
-  };
   return {
     path: `/services/aigc/${ROUTES[endpoint]}`,
     isAsync: endpoint !== 'multimodal-generation',
-    body: requestBody(extras, { model, ...fields }),
+    body: dashscopeBody(rest, fields),
     warnings,
   };
 }

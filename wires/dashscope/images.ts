@@ -1,54 +1,28 @@
 import { z } from 'zod';
-import {
-  type ImageWire,
-  type ImageWireResult,
-  MediaError,
-  type ProviderApi,
-  providerApi,
-  readJson,
-  type WireConfig,
-  type WireContext,
-} from '../../sdk/index.js';
-import { dashscopeRequest } from './image-request.js';
+import { type ImageWire, type ImageWireResult, readJson } from '../../sdk/index.js';
+import { askAbout, dashscopeApi, hasSucceeded, startTask, taskState } from './api.js';
+import { dashscopeFailure, describeProblem, problem, taskFailure } from './failure.js';
+import { imageRequest } from './image-request.js';
 
-const WAITING = ['PENDING', 'RUNNING', 'SUSPENDED'] as const;
-const REFUSALS = /^(DataInspection|IPInfringement|InvalidParameter|Arrearage|AccessDenied)/;
+/** These refuse any `n` but 1. */
+const ONE_AT_A_TIME = /^(qwen-image($|-plus|-max)|z-image)/i;
 
-const text = z.string().nullish();
-const outcome = z.object({ code: text, message: text });
-const choice = z.object({ message: z.object({ content: z.array(z.object({ image: text })) }) });
-const outputSchema = outcome.extend({
-  results: z.array(outcome.extend({ url: text })).nullish(),
+const link = z.string().nullish();
+const choice = z.object({ message: z.object({ content: z.array(z.object({ image: link })) }) });
+const outputSchema = problem.extend({
+  results: z.array(problem.extend({ url: link })).nullish(),
   choices: z.array(choice.nullable().catch(null)).nullish(),
 });
-const submitReply = z.object({ output: z.object({ task_id: z.string().min(1) }) });
 const directReply = z.object({ output: outputSchema });
 const pollReply = z.object({
   output: outputSchema.extend({
-    task_status: z.enum([...WAITING, 'SUCCEEDED', 'FAILED', 'CANCELED', 'UNKNOWN']),
+    ...taskState.shape,
     task_metrics: z
       .object({ TOTAL: z.number().min(1), SUCCEEDED: z.number() })
       .optional()
       .catch(undefined),
   }),
 });
-
-function api(config: WireConfig, context: WireContext): ProviderApi {
-  const base = config.baseUrl ?? 'https://dashscope.aliyuncs.com';
-  const baseUrl = `${base.replace(/\/(api|compatible-mode)(\/v1)?$/, '')}/api/v1`;
-  return providerApi({ ...config, baseUrl }, context);
-}
-
-function reason({ code, message }: z.infer<typeof outcome>): string {
-  return `${message || 'no reason was given'}${code ? ` (${code})` : ''}`;
-}
-
-function failure(what: string, cause: z.infer<typeof outcome>, transient = false): MediaError {
-  const refused = REFUSALS.test(cause.code ?? '');
-  const remedy = refused ? 'Check the request and the account.' : 'Try again.';
-  const message = `DashScope ${what}: ${reason(cause)}. ${remedy}`;
-  return new MediaError(refused ? 'PROVIDER_REFUSED' : 'PROVIDER_FAILED', message, { transient });
-}
 
 function resultOf(output: z.infer<typeof outputSchema>): ImageWireResult {
   const parts = output.choices?.flatMap((item) => item?.message.content ?? []) ?? [];
@@ -57,40 +31,35 @@ function resultOf(output: z.infer<typeof outputSchema>): ImageWireResult {
   const spoiled = output.results?.filter((item) => item.code) ?? [];
   if (images.length === 0) {
     // A link that is there but still empty may yet be filled in, and the task is paid for.
-    throw failure('returned no picture', spoiled[0] ?? output, spoiled.length === 0 && links.includes(''));
+    throw taskFailure(
+      'returned no picture',
+      spoiled[0] ?? output,
+      spoiled.length === 0 && links.includes(''),
+    );
   }
-  const warnings = spoiled.map((item) => `DashScope left out a picture: ${reason(item)}.`);
+  const warnings = spoiled.map((item) => `DashScope left out a picture: ${describeProblem(item)}.`);
   return { images, warnings, usage: { images: images.length } };
 }
 
-/** `dashscope-wan`: Alibaba's Wan image models, as tasks that survive a restart. */
+/** `dashscope-wan`: Alibaba's Wan and Qwen image models, as tasks where the model has them. */
 export const dashscopeWan: ImageWire<{ id: string }> = {
   id: 'dashscope-wan',
   supports: ['seed'],
-  limits: () => ({ maxBatch: 4 }),
+  limits: (model) => ({ maxBatch: ONE_AT_A_TIME.test(model) ? 1 : 4 }),
+  readFailure: dashscopeFailure,
 
   async generate(config, params, context) {
-    const { path, body, isAsync, warnings } = dashscopeRequest(params);
-    const response = await api(config, context).post(
-      path,
-      body,
-      isAsync ? { 'x-dashscope-async': 'enable' } : {},
-    );
-    if (isAsync) return { task: { id: (await readJson(response, submitReply)).output.task_id }, warnings };
-    const result = resultOf((await readJson(response, directReply)).output);
+    const api = dashscopeApi(config, context);
+    const { path, body, isAsync, warnings } = imageRequest(params);
+    if (isAsync) return { task: await startTask(api, path, body), warnings };
+    const result = resultOf((await readJson(await api.post(path, body), directReply)).output);
     return { ...result, warnings: warnings.concat(result.warnings ?? []) };
   },
 
   async poll(config, task, context) {
-    const response = await api(config, context).get(`/tasks/${encodeURIComponent(task.id)}`);
-    const { output } = await readJson(response, pollReply);
-    const { task_status: status, task_metrics: metrics } = output;
-    // Only the status ends a task: links that come earlier are previews.
-    if (status === 'SUCCEEDED') return resultOf(output);
-    if (WAITING.some((waiting) => waiting === status)) {
-      return { task, percent: metrics && (100 * metrics.SUCCEEDED) / metrics.TOTAL };
-    }
-    if (status === 'UNKNOWN') throw failure('lost the task', { message: 'it keeps one for 24 hours' });
-    throw failure(`ended the task as ${status}`, output);
+    const { output } = await readJson(await askAbout(dashscopeApi(config, context), task), pollReply);
+    if (hasSucceeded(output)) return resultOf(output);
+    const { task_metrics: metrics } = output;
+    return { task, percent: metrics && (100 * metrics.SUCCEEDED) / metrics.TOTAL };
   },
 };

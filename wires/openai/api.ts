@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import {
+  base64Bytes,
+  type FailureMeaning,
   type MediaBytes,
   type Metadata,
   providerApi,
@@ -7,9 +9,12 @@ import {
   type Usage,
   type WireConfig,
   type WireContext,
+  type WireImage,
   type WireParams,
 } from '../../sdk/index.js';
 import { isPlainObject, wireSettings } from '../../sdk/provider-api.js';
+import { replyFailure } from '../../sdk/reply-failure.js';
+import { inlinePicture } from './inline-picture.js';
 
 const settingsSchema = z.object({
   apiVersion: z.string().min(1).optional(),
@@ -59,6 +64,18 @@ export function postTo(
   return providerApi(config, context, { auth }).post(url.href, body);
 }
 
+/** The `readFailure` of the OpenAI wires. The common rules know their other errors. */
+export function openaiFailure(reply: {
+  status: number;
+  headers: Headers;
+  body: string;
+}): FailureMeaning | undefined {
+  const { status, headers, body } = reply;
+  const isOverloaded = status === 503 && /overloaded|slow[_ ]down/i.test(body);
+  if (!isOverloaded && replyFailure(status, headers, body).reason !== 'busy') return undefined;
+  return { reason: 'busy', retryAfterMs: Number(headers.get('retry-after-ms')) || undefined };
+}
+
 /** Spells lists as `name[]` and tables as `name[key]`, like OpenAI's own client. */
 export function multipart(fields: Metadata): FormData {
   const form = new FormData();
@@ -74,6 +91,18 @@ export function multipart(fields: Metadata): FormData {
 
 export function upload({ data, mimeType, fileName }: MediaBytes): File {
   return new File([data], fileName ?? `file.${mimeType.split('/')[1]}`, { type: mimeType });
+}
+
+/** A picture's address gives its bytes if it is a data URL, and else the link. */
+export const pictureAt = z.union([z.string().startsWith('data:').pipe(base64Bytes), z.string().min(1)]);
+
+export function wireImage(picture: string | Uint8Array, mime?: string): WireImage {
+  return typeof picture === 'string' ? { kind: 'url', url: picture } : inlinePicture(picture, mime);
+}
+
+/** OpenAI's own models take a custom voice as `{ id }`. On another server, such a name is only a name. */
+export function voiceField(model: string, voice: string | undefined): string | { id: string } | undefined {
+  return voice?.startsWith('voice_') && /^gpt-/i.test(model) ? { id: voice } : voice;
 }
 
 const count = z.number().nonnegative().optional();

@@ -1,11 +1,19 @@
 import { z } from 'zod';
-import { base64Bytes, type ImageWire, ignoredInputs, readJson, type WireImage } from '../../sdk/index.js';
-import { multipart, openaiRoute, openaiUsage, postTo, upload } from './api.js';
+import { base64Bytes, type ImageWire, ignoredInputs, readJson, type Usage } from '../../sdk/index.js';
+import {
+  multipart,
+  openaiFailure,
+  openaiRoute,
+  openaiUsage,
+  pictureAt,
+  postTo,
+  upload,
+  wireImage,
+} from './api.js';
 
 const picture = z.union([
   z.object({ b64_json: base64Bytes }).transform((item) => item.b64_json),
-  z.object({ url: z.string().startsWith('data:').pipe(base64Bytes) }).transform((item) => item.url),
-  z.object({ url: z.string().min(1) }).transform((item) => item.url),
+  z.object({ url: pictureAt }).transform((item) => item.url),
 ]);
 
 const replySchema = z.object({
@@ -16,13 +24,22 @@ const replySchema = z.object({
     .refine((pictures) => pictures.length > 0),
   output_format: z.string().catch('png'),
   usage: openaiUsage,
+  // The model that writes an SVG is counted apart from the one that draws.
+  svg_usage: openaiUsage,
 });
+
+function withSvgTokens(usage: Usage | undefined, svg: Usage | undefined): Usage | undefined {
+  if (!svg) return usage;
+  const sum = (unit: keyof Usage): number => (usage?.[unit] ?? 0) + (svg[unit] ?? 0);
+  return { inputTokens: sum('inputTokens'), outputTokens: sum('outputTokens') };
+}
 
 /** `openai-images`: OpenAI's image generations and edits, and the servers that imitate them. */
 export const openaiImages: ImageWire = {
   id: 'openai-images',
   supports: ['references', 'mask'],
   limits: (model) => ({ maxBatch: /dall-e-3/i.test(model) ? 1 : 10 }),
+  readFailure: openaiFailure,
 
   async generate(config, params, context) {
     const { model, prompt, n, size, quality, background, references = [], mask } = params;
@@ -36,15 +53,10 @@ export const openaiImages: ImageWire = {
       : fields;
 
     const reply = await readJson(await postTo(route, config, context, body), replySchema);
-    const images = reply.data.map(
-      (item): WireImage =>
-        typeof item === 'string'
-          ? { kind: 'url', url: item }
-          : { kind: 'bytes', bytes: item, mime: `image/${reply.output_format}` },
-    );
+    const images = reply.data.map((item) => wireImage(item, `image/${reply.output_format}`));
     return {
       images,
-      usage: { ...reply.usage, images: images.length },
+      usage: { ...withSvgTokens(reply.usage, reply.svg_usage), images: images.length },
       warnings: ignoredInputs(params, ['negativePrompt']),
     };
   },

@@ -8,7 +8,7 @@ import {
   type WireConfig,
   type WireContext,
 } from '../../sdk/index.js';
-import { openaiRoute } from './api.js';
+import { openaiFailure, openaiRoute, voiceField } from './api.js';
 import { realtimeEvents } from './realtime-events.js';
 
 const SAMPLE_RATE = 24_000;
@@ -30,7 +30,8 @@ async function stream(
   params: SpeechParams,
   context: WireContext,
 ): Promise<AudioWireStream> {
-  const { model, text, voice, speed, instructions, format = 'wav' } = params;
+  const { model, text, speed, instructions, format = 'wav' } = params;
+  const voice = voiceField(model, params.voice);
   const { url, auth, body } = openaiRoute(config, params, '/realtime');
   url.protocol = url.protocol.replace('http', 'ws');
   url.searchParams.set('model', model);
@@ -95,6 +96,7 @@ export const openaiRealtimeSpeech: SpeechWire = {
   supports: ['speed', 'instructions'],
   // OpenAI states no limit. Short parts keep a response within its output tokens, and close to the text.
   limits: () => ({ maxTextLength: 1000 }),
+  readFailure: openaiFailure,
   stream,
 
   async synthesize(config, params, context) {

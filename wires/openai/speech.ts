@@ -7,7 +7,7 @@ import {
   type WireContext,
 } from '../../sdk/index.js';
 import { type Spoken, speechMethods } from '../shared/speech-methods.js';
-import { openaiRoute, postTo } from './api.js';
+import { openaiFailure, openaiRoute, postTo, voiceField } from './api.js';
 
 function pcmTypeOf(body: Metadata, response: Response): string | undefined {
   // LocalAI answers a request for `pcm` with a WAV file.
@@ -17,7 +17,8 @@ function pcmTypeOf(body: Metadata, response: Response): string | undefined {
 }
 
 async function speak(config: WireConfig, params: SpeechParams, context: WireContext): Promise<Spoken> {
-  const { model, text, voice, format, speed } = params;
+  const { model, text, format, speed } = params;
+  const voice = voiceField(model, params.voice);
   const takesInstructions = !/^tts-1/i.test(model);
   const instructions = takesInstructions ? params.instructions : undefined;
   const route = openaiRoute(config, params, '/audio/speech');
@@ -39,6 +40,7 @@ async function speak(config: WireConfig, params: SpeechParams, context: WireCont
 export const openaiSpeech: SpeechWire = {
   id: 'openai-speech',
   supports: ['speed', 'instructions'],
-  limits: () => ({ maxTextLength: 4096 }),
+  limits: (model) => ({ maxTextLength: 4096, ...(/^gpt-/i.test(model) && { maxTextTokens: 2000 }) }),
+  readFailure: openaiFailure,
   ...speechMethods(speak),
 };

@@ -1,31 +1,58 @@
 import { z } from 'zod';
-import { ensureOk, readJson, type TranscriptionWire } from '../../sdk/index.js';
-import { multipart, openaiRoute, openaiUsage, postTo, upload } from './api.js';
+import { ensureOk, readJson, type TranscriptionWire, type TranscriptSegment } from '../../sdk/index.js';
+import { multipart, openaiFailure, openaiRoute, openaiUsage, postTo, upload } from './api.js';
 
 const PLAIN_TEXT_FORMATS: readonly unknown[] = ['text', 'srt', 'vtt', 'lrc'];
 
-const segment = z.object({
-  start: z.number(),
-  end: z.number(),
-  text: z.string().trim(),
-  speaker: z.string().optional().catch(undefined),
-});
+/** OpenAI takes 25 MiB for the whole request. Other servers have no limit, or one of their own. */
+const MAX_UPLOAD_BYTES = 25_000_000;
+const OPENAI_MODEL = /^(whisper-1$|gpt-)/i;
+
+const words = z.string().trim().optional();
+const speaker = z
+  .union([z.string(), z.number().transform(String)])
+  .optional()
+  .catch(undefined);
+
+/** A segment or a word. Servers differ on the names of its text and its speaker. */
+const timed = z
+  .object({ start: z.number(), end: z.number(), text: words, word: words, speaker, speaker_id: speaker })
+  .transform(({ start, end, text, word, speaker, speaker_id }): TranscriptSegment => {
+    const who = speaker ?? speaker_id;
+    return { start, end, text: text ?? word ?? '', ...(who !== undefined && { speaker: who }) };
+  });
+
+// One entry without times must not cost the caller the others.
+const timings = z
+  .array(timed.nullable().catch(null))
+  .transform((items) => items.filter((item) => item !== null))
+  .catch([]);
 
 const replySchema = z.object({
   text: z.string().trim(),
-  segments: z.array(segment).optional().catch(undefined),
+  segments: timings,
+  words: timings,
   duration: z.number().optional().catch(undefined),
   usage: openaiUsage,
 });
 
+/** These servers take ISO 639-1, so `pt-BR` and `por` are both `pt`. Anything else, such as `auto`, stays. */
+function twoLetterCode(language: string): string {
+  const code = /^([a-z]{2,3})(?:[-_]|$)/i.exec(language)?.[1]?.toLowerCase();
+  if (code === undefined) return language;
+  return code.length === 2 ? code : new Intl.Locale(code).language;
+}
+
 /** `openai-transcription`: OpenAI's `/audio/transcriptions`, and the servers that imitate it. */
 export const openaiTranscription: TranscriptionWire = {
   id: 'openai-transcription',
+  limits: (model) => (OPENAI_MODEL.test(model) ? { maxUploadBytes: MAX_UPLOAD_BYTES } : {}),
+  readFailure: openaiFailure,
 
   async transcribe(config, params, context) {
     const { model, audio, language } = params;
     const route = openaiRoute(config, params, '/audio/transcriptions');
-    const fields = route.body({ model, language });
+    const fields = route.body({ model, language: language && twoLetterCode(language) });
     // This model takes a list in place of `language`, and refuses a request that has both.
     if (/^gpt-transcribe/i.test(model) && fields.language !== undefined) {
       Object.assign(fields, { languages: [fields.language], language: undefined });
@@ -37,7 +64,8 @@ export const openaiTranscription: TranscriptionWire = {
       await ensureOk(response);
       return { text: (await response.text()).trim() };
     }
-    const { text, segments, duration, usage } = await readJson(response, replySchema);
+    const { text, duration, usage, ...reply } = await readJson(response, replySchema);
+    const segments = [reply.segments, reply.words].find((list) => list.length > 0);
     return { text, segments, usage: duration === undefined ? usage : { seconds: duration, ...usage } };
   },
 };

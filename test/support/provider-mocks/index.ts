@@ -9,13 +9,14 @@ import { fal } from './fal.js';
 import { google } from './google.js';
 import { minimax } from './minimax.js';
 import { linkedFile } from './mock-app.js';
+import { openaiChat } from './openai-chat.js';
 import { replicate } from './replicate.js';
 
 /** A ComfyUI workflow that uses every built-in placeholder. */
 export const WORKFLOW_FILE = fileURLToPath(new URL('workflow.json', import.meta.url));
 
 /**
- * Answers successfully as Google, ElevenLabs, Replicate, fal, ComfyUI, AUTOMATIC1111 and MiniMax at once,
+ * Answers successfully as Google, ElevenLabs, Replicate, fal, ComfyUI, AUTOMATIC1111, MiniMax and a chat gateway at once,
  * with a new placeholder each time. A request that lacks its key or a required field is refused.
  * On Replicate and fal, a model whose name has `speech`, `tts` or `music` in it makes audio.
  */
@@ -23,7 +24,7 @@ export function providerMocks() {
   const app = new Hono()
     .get('/files/:name', (c) => linkedFile(c.req.param('name')))
     .onError((error, c) => c.json({ detail: error.message }, 422));
-  for (const provider of [google, elevenlabs, replicate, fal, comfyui, a1111, minimax])
+  for (const provider of [google, elevenlabs, replicate, fal, comfyui, a1111, minimax, openaiChat])
     app.route('/', provider());
   return app;
 }

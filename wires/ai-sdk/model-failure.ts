@@ -1,0 +1,85 @@
+import { z } from 'zod';
+import { amended, messageOf } from '../../sdk/errors.js';
+import { isMediaError, MediaError, type MediaErrorCode } from '../../sdk/index.js';
+import { isPlainObject } from '../../sdk/provider-api.js';
+import { providerMessage, reasonInWords, refusal, replyFailure } from '../../sdk/reply-failure.js';
+import { dashscopeFailure } from '../dashscope/failure.js';
+import type { SeenRequest } from './watch-requests.js';
+
+/** Errors that the AI SDK throws while it builds a request. */
+const UNSENT = new Map<string, MediaErrorCode>([
+  ['AI_LoadAPIKeyError', 'CONFIG_ERROR'],
+  ['AI_LoadSettingError', 'CONFIG_ERROR'],
+  ['AI_InvalidArgumentError', 'INVALID_REQUEST'],
+  ['AI_UnsupportedFunctionalityError', 'INVALID_REQUEST'],
+]);
+const NEVER_CONNECTED: readonly unknown[] = [
+  'ECONNREFUSED',
+  'ENOTFOUND',
+  'EAI_AGAIN',
+  'UND_ERR_CONNECT_TIMEOUT',
+];
+const DOUBT = 'The provider may have done the work and billed it.';
+
+const callError = z
+  .object({
+    statusCode: z.number(),
+    responseHeaders: z.record(z.string(), z.string()),
+    responseBody: z.string(),
+    requestBodyValues: z.unknown(),
+    cause: z.object({ code: z.unknown() }).partial().catch({}),
+  })
+  .partial()
+  .catch({});
+
+/** What a model's error means, taken alone. The original is not kept as `cause`: it holds the request's body. */
+export function readModelError(error: unknown): MediaError {
+  if (isMediaError(error)) return error;
+  if (error instanceof Error && isMediaError(error.cause)) return error.cause;
+  const message = messageOf(error);
+  const code = error instanceof Error && UNSENT.get(error.name);
+  if (code) return new MediaError(code, `The AI SDK model refused the call: ${message}`);
+
+  const { statusCode: status, responseHeaders, responseBody, cause } = callError.parse(error);
+  if (status !== undefined && status >= 300) {
+    const body = responseBody || message;
+    // Of the providers in the AI SDK, Alibaba has codes that the common rules do not know.
+    return replyFailure(status, new Headers(responseHeaders), body, dashscopeFailure({ body }));
+  }
+  if (responseBody !== undefined) {
+    const said = `The provider answered without a result: ${providerMessage(responseBody)}.`;
+    return new MediaError('PROVIDER_FAILED', said, { status, transient: true, billed: 'maybe' });
+  }
+  const said = providerMessage(message);
+  if (NEVER_CONNECTED.includes(cause?.code)) return refusal('unreachable', said);
+  if (reasonInWords(said) === 'moderation') return amended(refusal('moderation', said), { billed: 'maybe' });
+  return new MediaError('OUTCOME_UNKNOWN', `The AI SDK model failed (${said}). ${DOUBT}`, {
+    transient: true,
+  });
+}
+
+function wasRefused({ status = 0 }: SeenRequest): boolean {
+  return status >= 400 && status < 500;
+}
+
+/** Whether the model failed at the request that orders the work, or earlier, with nothing accepted before. */
+function failedAtOnce(error: unknown, failure: MediaError, seen: readonly SeenRequest[]): boolean {
+  const isAboutRequest = failure.status !== undefined || failure.reason === 'unreachable';
+  if (!isAboutRequest) return seen.every(wasRefused);
+  const last = seen.at(-1);
+  if (last) return last.method === 'POST' && seen.slice(0, -1).every(wasRefused);
+  // The model's `fetch` is not Node's. The AI SDK reports a poll or a download with an empty body.
+  const body = callError.parse(error).requestBodyValues;
+  return body !== undefined && !(isPlainObject(body) && Object.keys(body).length === 0);
+}
+
+/** The error for a call that orders work. It is free only where the model's first request was refused. */
+export function submitFailure(error: unknown, seen: readonly SeenRequest[]): MediaError {
+  const failure = readModelError(error);
+  if (failure.billed !== 'no') return failure;
+  if (failure.code === 'OUTCOME_UNKNOWN') return amended(failure, { billed: 'maybe' });
+  if (failedAtOnce(error, failure, seen)) return failure;
+  if (failure.reason === 'moderation') return amended(failure, { billed: 'maybe' });
+  const message = `The AI SDK model failed after it had sent the request. ${DOUBT} The cause: ${failure.message}`;
+  return new MediaError('OUTCOME_UNKNOWN', message, { billed: 'maybe' });
+}
