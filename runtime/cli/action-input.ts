@@ -1,8 +1,9 @@
 import { parseArgs } from 'node:util';
-import { z } from 'zod';
+import type { z } from 'zod';
 import { MediaError, messageOf } from '../../sdk/errors.js';
 import type { Action } from '../../sdk/index.js';
 import { fold } from '../config/near-miss.js';
+import { jsonSchemaOf } from '../plugins/describe-action.js';
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -15,10 +16,8 @@ export interface Field {
 }
 
 /** Nothing for an action whose input is not described as an object. */
-export function fieldsOf({ input }: Action): Field[] | undefined {
-  const { properties, required = [] }: Schema = input
-    ? z.toJSONSchema(input, { io: 'input', unrepresentable: 'any' })
-    : {};
+export function fieldsOf(action: Action): Field[] | undefined {
+  const { properties, required = [] }: Schema = jsonSchemaOf(action) ?? {};
   if (!properties) return undefined;
   return Object.entries(properties).map(([name, schema]) => ({
     name,
@@ -34,10 +33,13 @@ function allows(schema: Schema, type: string): boolean {
   );
 }
 
-export function usageOf({ flag, schema, isRequired }: Field): string {
+export function flagOf({ flag, schema }: Field): string {
   const value = schema.enum?.join('|') ?? schema.type ?? 'value';
-  const usage = allows(schema, 'boolean') ? flag : `${flag} <${value}>`;
-  return isRequired ? usage : `[${usage}]`;
+  return allows(schema, 'boolean') ? flag : `${flag} <${value}>`;
+}
+
+export function usageOf(field: Field): string {
+  return field.isRequired ? flagOf(field) : `[${flagOf(field)}]`;
 }
 
 /** Text stays text wherever the field takes it. What is not JSON is left for the schema to refuse. */

@@ -78,7 +78,12 @@ function defineGeneration(define: Define): void {
     .allowUnknownOption()
     .option('--out <folder>', 'write every file of the result there')
     .option(...SESSION_FLAG)
-    .option(...JSON_FLAG);
+    .option(...JSON_FLAG)
+    .helpOption(false)
+    .option('-h, --help', "show this help or, after an action, that action's flags")
+    .hook('preAction', (command) => {
+      if (command.opts().help && command.args.length === 0) command.help();
+    });
 }
 
 function defineUpkeep(define: Define): void {

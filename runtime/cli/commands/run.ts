@@ -13,8 +13,9 @@ import { readStandardInput } from '../standard-input.js';
 import type { Terminal } from '../terminal.js';
 import { withPlugins } from '../with-plugins.js';
 import { withSession } from '../with-runtime.js';
+import { actionHelp } from './action-help.js';
 
-type Call = Invocation<{ session: string; out?: string }>;
+type Call = Invocation<{ session: string; out?: string; help?: boolean }>;
 
 function listActions(call: Call): Promise<number> {
   const { terminal, options } = call;
@@ -78,6 +79,7 @@ export async function run(call: Call): Promise<number> {
   const { terminal, options } = call;
   const [name, ...given] = call.args;
   if (name === undefined) return listActions(call);
+  if (options.help) return actionHelp(call, name);
   if (options.out === '-') {
     throw new MediaError(
       'INVALID_REQUEST',
