@@ -1,5 +1,5 @@
-import { isWholeAdts } from './audio-containers.js';
-import { tagAt } from './byte-view.js';
+import { type ByteReader, tagAt, WINDOW_BYTES } from './byte-view.js';
+import { adtsFiles } from './container-files.js';
 import { invalidMedia, notMedia } from './invalid-media.js';
 import { canonicalMime } from './mime.js';
 import { frameAt, id3Length, MAX_FRAME_BYTES, startsFrames } from './mp3.js';
@@ -24,13 +24,13 @@ const AUDIO_IN = new Map([
 ]);
 
 /** Samples can imitate a short signature: quiet ones often begin as an MP3 or AAC frame does. */
-function isUnmistakable(head: Buffer): boolean {
+function isUnmistakable(file: ByteReader, head: Buffer): boolean {
   return (
     mimeBySignature(head) !== undefined ||
     ['OggS', 'fLaC', 'FORM', '\x1aE\xdf\xa3'].includes(tagAt(head, 0)) ||
     tagAt(head, 4) === 'ftyp' ||
     id3Length(head, 0) > 0 ||
-    isWholeAdts(head) ||
+    adtsFiles(file) !== undefined ||
     startsFrames(head, 0, SURE_FRAMES)
   );
 }
@@ -42,9 +42,14 @@ export function bytesToDecide(head: Buffer, claimedMime: string): number {
 }
 
 /** The true type of the audio that begins with these bytes. Throws if they are something else. */
-export async function audioTypeOf(head: Buffer, claimedMime: string): Promise<string> {
-  if (canonicalMime(claimedMime) === BARE_PCM && !isText(head) && !isUnmistakable(head)) return BARE_PCM;
-  const found = frameAt(head, id3Length(head, 0)) ? 'audio/mpeg' : await sniffMime(head);
+export async function audioTypeOf(file: ByteReader, claimedMime: string): Promise<string> {
+  const head = file.subarray(0, WINDOW_BYTES);
+  if (canonicalMime(claimedMime) === BARE_PCM && !isText(head) && !isUnmistakable(file, head))
+    return BARE_PCM;
+  const soundAt = id3Length(file, 0);
+  const found = frameAt(file, soundAt)
+    ? 'audio/mpeg'
+    : ((await sniffMime(file.subarray(soundAt, soundAt + WINDOW_BYTES))) ?? (await sniffMime(head)));
   const mime = found && (AUDIO_IN.get(found) ?? found);
   if (!mime || !PLAYABLE.includes(mime)) throw notMedia('audio', head, found);
   return mime;

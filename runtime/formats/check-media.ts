@@ -1,70 +1,84 @@
-import { containerSeconds } from './audio-containers.js';
-import { audioTypeOf, BARE_PCM, claimedPcmFormat } from './audio-type.js';
-import { viewOf } from './byte-view.js';
-import { SIZE_READERS } from './image-size.js';
-import { damaged, type MediaFamily, notMedia } from './invalid-media.js';
-import { baseMime } from './mime.js';
-import { readMp3 } from './mp3.js';
-import { sniffMime } from './sniff.js';
-import { isSvgDocument } from './svg.js';
-import { readWav, type Wav, wholeSamples, writeWav } from './wav.js';
+import { type ByteReader, viewOf } from './byte-view.js';
+import { inspectAudio, inspectRecording } from './inspect-audio.js';
+import { inspectImage } from './inspect-image.js';
+import { inspectVideo } from './inspect-video.js';
+import type { MediaFacts, Repair } from './inspection.js';
+import { invalidMedia, type MediaFamily } from './invalid-media.js';
+import { openScratchFile, type ScratchFile, writeAll } from './scratch-file.js';
 
-/** A file that is fit to store, with what its bytes say about it. */
-export interface CheckedMedia {
-  /** The very array that was checked, unless it needed a header. */
+export type { MediaFamily };
+
+/** A file in memory that is fit to store. */
+export interface CheckedMedia extends MediaFacts {
+  /** The very array that was checked, unless it needed a true header. */
   bytes: Uint8Array;
-  mime: string;
-  measures: { width?: number; height?: number; durationMs?: number };
 }
 
-const SVG = 'image/svg+xml';
-
-async function checkImage(bytes: Uint8Array, claimedMime: string): Promise<CheckedMedia> {
-  const file = viewOf(bytes);
-  const mime = await sniffMime(file);
-  const readSize = mime && SIZE_READERS.get(mime);
-  if (readSize) {
-    const size = readSize(file);
-    if (!size || size.width < 1 || size.height < 1) throw damaged(mime);
-    return { bytes, mime, measures: size };
-  }
-  // SVG can carry script, so it is taken only from a provider that says it sends SVG.
-  if (baseMime(claimedMime) === SVG && isSvgDocument(file)) return { bytes, mime: SVG, measures: {} };
-  throw notMedia('image', file, mime);
+/** A file that is fit to store, kept on disk if it is large. Its owner must call `dispose`. */
+export interface SpooledMedia extends MediaFacts {
+  size: number;
+  /** May be called again. What it gives can be read until `dispose`. */
+  content(): Promise<Uint8Array | Blob>;
+  dispose(): Promise<void>;
 }
 
-function timed(bytes: Uint8Array, mime: string, seconds: number | undefined): CheckedMedia {
-  return { bytes, mime, measures: seconds === undefined ? {} : { durationMs: Math.round(seconds * 1000) } };
+type Inspector = (file: ByteReader, claimedMime: string) => Promise<MediaFacts | Repair>;
+
+const INSPECTORS: Record<MediaFamily, Inspector> = {
+  image: inspectImage,
+  audio: inspectAudio,
+  video: inspectVideo,
+};
+
+/** A repaired file is measured like any other, so its header and its measures cannot disagree. */
+async function repairInto(scratch: ScratchFile, { repair }: Repair, inspect: Inspector): Promise<MediaFacts> {
+  await repair(scratch);
+  const found = await inspect(scratch.reader(), '');
+  if ('repair' in found) throw invalidMedia("The provider's audio is too damaged to be made into one file");
+  return found;
 }
 
-function playableWav(bytes: Uint8Array, { format, samples, sizesAreTrue }: Wav): CheckedMedia {
-  const playable = sizesAreTrue ? bytes : writeWav(format, [samples]);
-  return timed(playable, 'audio/wav', samples.length / format.bytesPerSecond);
-}
-
-async function checkAudio(bytes: Uint8Array, claimedMime: string): Promise<CheckedMedia> {
-  const file = viewOf(bytes);
-  const mime = await audioTypeOf(file, claimedMime);
-  switch (mime) {
-    case BARE_PCM: {
-      const format = claimedPcmFormat(claimedMime);
-      return playableWav(bytes, { format, samples: wholeSamples(format, file), sizesAreTrue: false });
-    }
-    case 'audio/wav':
-      return playableWav(bytes, readWav(file));
-    case 'audio/mpeg': {
-      const { first, frameLengths } = readMp3(file);
-      return timed(bytes, mime, (frameLengths.length * first.samples) / first.rate);
-    }
-    default:
-      return timed(bytes, mime, await containerSeconds(file, mime));
-  }
+async function check(inspect: Inspector, bytes: Uint8Array, claimedMime: string): Promise<CheckedMedia> {
+  const found = await inspect(viewOf(bytes), claimedMime);
+  if (!('repair' in found)) return { bytes, ...found };
+  const repaired = openScratchFile(Infinity);
+  const facts = await repairInto(repaired, found, inspect);
+  return { bytes: repaired.reader().subarray(0, repaired.size()), ...facts };
 }
 
 /**
  * Makes sure that a provider's output is a whole file of the family, or throws `INVALID_MEDIA`.
- * The bytes decide the type. The claim counts only for bare PCM and SVG, which have no signature.
+ * The bytes decide the type. The claim counts only for bare PCM, which has no signature.
  */
 export function checkMedia(family: MediaFamily, bytes: Uint8Array, claimedMime = ''): Promise<CheckedMedia> {
-  return family === 'image' ? checkImage(bytes, claimedMime) : checkAudio(bytes, claimedMime);
+  return check(INSPECTORS[family], bytes, claimedMime);
+}
+
+/** Like {@link checkMedia} for audio, but takes a video with sound too, as those who transcribe do. */
+export function checkRecording(bytes: Uint8Array, claimedMime = ''): Promise<CheckedMedia> {
+  return check(inspectRecording, bytes, claimedMime);
+}
+
+export function spooled(scratch: ScratchFile, facts: MediaFacts): SpooledMedia {
+  return { ...facts, size: scratch.size(), content: scratch.content, dispose: scratch.dispose };
+}
+
+/** Makes the checks of {@link checkMedia} on a stream, without holding a large file whole. */
+export async function spoolMedia(
+  family: MediaFamily,
+  body: AsyncIterable<Uint8Array>,
+  claimedMime = '',
+): Promise<SpooledMedia> {
+  const [received, repaired] = [openScratchFile(), openScratchFile()];
+  try {
+    await writeAll(received, body);
+    const found = await INSPECTORS[family](received.reader(), claimedMime);
+    if (!('repair' in found)) return spooled(received, found);
+    const facts = await repairInto(repaired, found, INSPECTORS[family]);
+    await received.dispose();
+    return spooled(repaired, facts);
+  } catch (error) {
+    await Promise.allSettled([received.dispose(), repaired.dispose()]);
+    throw error;
+  }
 }

@@ -2,7 +2,9 @@ import { MediaError, withoutFullStop } from '../../sdk/errors.js';
 import { providerMessage } from '../../sdk/reply-failure.js';
 import { isText } from './sniff.js';
 
-export type MediaFamily = 'image' | 'audio';
+export type MediaFamily = 'image' | 'audio' | 'video';
+
+const NOUNS: Record<MediaFamily, string> = { image: 'an image', audio: 'audio', video: 'a video' };
 
 /** Enough of a body to find the provider's sentence in. */
 const EXCERPT_BYTES = 64 * 1024;
@@ -24,7 +26,7 @@ export function damaged(mime: string): MediaError {
 
 /** For bytes that are something else: says what they are, in the provider's words if they are text. */
 export function notMedia(family: MediaFamily, file: Buffer, found: string | undefined): MediaError {
-  const expected = `Expected ${family === 'image' ? 'an image' : 'audio'} from the provider`;
+  const expected = `Expected ${NOUNS[family]} from the provider`;
   if (file.length === 0) return invalidMedia(`${expected}, but got an empty file`);
   if (!isText(file)) return invalidMedia(`${expected}, but got ${found ?? 'bytes of no known type'}`);
   const said = providerMessage(new TextDecoder().decode(file.subarray(0, EXCERPT_BYTES)))

@@ -1,7 +1,7 @@
-import { tagAt } from './byte-view.js';
+import { type ByteReader, sliceOf, tagAt } from './byte-view.js';
 import { damaged } from './invalid-media.js';
 
-interface FrameHeader {
+export interface FrameHeader {
   /** The header's own 32 bits. */
   bits: number;
   rate: number;
@@ -16,8 +16,11 @@ interface FrameHeader {
 export interface Mp3 {
   first: FrameHeader;
   /** The frames that hold sound: no tags, and no Xing, Info or VBRI frame. */
-  runs: Buffer[];
+  runs: ByteReader[];
   frameLengths: number[];
+  seconds: number;
+  /** Whether a player that believes the first frame finds the true length. */
+  headerIsTrue: boolean;
 }
 
 /** At 320 kbit/s and 32 kHz, padded. */
@@ -31,6 +34,9 @@ const SYNC_AND_LAYER = 0xffe6_0000;
 const LAYER_III = 0xffe2_0000;
 const NO_CHECKSUM = 0x1_0000;
 const BITRATE_AND_PADDING = 0xf200;
+const BITRATE_AND_RATE = 0x18_fc00;
+const PADDING = 0x200;
+const MODE_EXTENSION = 0x30;
 /** A bitrate at which a frame has room for a Xing tag and its seek table at every sample rate. */
 const ROOMY_BITRATE = 0x9000;
 const SEEK_POINTS = 100;
@@ -49,21 +55,21 @@ function decodeHeader(bits: number): FrameHeader | undefined {
   return { bits, rate, channels, samples, length, tagOffset: 4 + (channels === 1 ? mono : stereo) };
 }
 
-export function frameAt(file: Buffer, at: number): FrameHeader | undefined {
-  return file[at] === 0xff && at + 4 <= file.length ? decodeHeader(file.readUInt32BE(at)) : undefined;
+export function frameAt(file: ByteReader, at: number): FrameHeader | undefined {
+  return file.at(at) === 0xff && at + 4 <= file.length ? decodeHeader(file.readUInt32BE(at)) : undefined;
 }
 
 /** The length of the ID3v2 tag at an offset, or 0 if there is none. */
-export function id3Length(file: Buffer, at: number): number {
-  if (file[at] !== 0x49 || tagAt(file, at, 3) !== 'ID3' || at + 10 > file.length) return 0;
+export function id3Length(file: ByteReader, at: number): number {
+  if (file.at(at) !== 0x49 || tagAt(file, at, 3) !== 'ID3' || at + 10 > file.length) return 0;
   const size = file.subarray(at + 6, at + 10);
-  if (file.readUInt8(at + 3) > 4 || size.some((byte) => byte > 0x7f)) return 0;
-  const footer = file.readUInt8(at + 5) & 0x10 ? 10 : 0;
+  if ((file.at(at + 3) ?? 0) > 4 || size.some((byte) => byte > 0x7f)) return 0;
+  const footer = (file.at(at + 5) ?? 0) & 0x10 ? 10 : 0;
   return 10 + size.reduce((sum, byte) => sum * 128 + byte, 0) + footer;
 }
 
 /** A header alone occurs by chance; one that leads to another of its kind hardly does. */
-export function startsFrames(file: Buffer, at: number, count = 2): boolean {
+export function startsFrames(file: ByteReader, at: number, count = 2): boolean {
   const frame = frameAt(file, at);
   if (!frame || count === 1) return frame !== undefined;
   const next = at + frame.length;
@@ -71,18 +77,21 @@ export function startsFrames(file: Buffer, at: number, count = 2): boolean {
 }
 
 /** If the frame is an encoder's summary and not sound: how many frames it promises, or 0. */
-function promisedFrames(frame: Buffer, { tagOffset }: FrameHeader): number | undefined {
-  if (tagAt(frame, 36) === 'VBRI') return 0;
+export function promisedFrames(frame: Buffer, { tagOffset }: FrameHeader): number | undefined {
+  if (tagAt(frame, 36) === 'VBRI') return frame.length >= 54 ? frame.readUInt32BE(50) : 0;
   if (!['Xing', 'Info'].includes(tagAt(frame, tagOffset))) return undefined;
   const hasCount = frame.length >= tagOffset + 12 && frame.readUInt32BE(tagOffset + 4) & 1;
   return hasCount ? frame.readUInt32BE(tagOffset + 8) : 0;
 }
 
-export function readMp3(file: Buffer): Mp3 {
-  const runs: Buffer[] = [];
+export function readMp3(file: ByteReader): Mp3 {
+  const runs: ByteReader[] = [];
   const frameLengths: number[] = [];
   let first: FrameHeader | undefined;
   let promised = 0;
+  let summaries = 0;
+  let seconds = 0;
+  let isConstant = true;
   let strayBytes = 0;
   let at = 0;
   while (at < file.length) {
@@ -100,38 +109,62 @@ export function readMp3(file: Buffer): Mp3 {
       if (count === undefined) {
         first ??= frame;
         frameLengths.push(frame.length);
+        seconds += frame.samples / frame.rate;
+        isConstant &&= ((frame.bits ^ first.bits) & BITRATE_AND_RATE) === 0;
       } else {
         promised += count;
-        runs.push(file.subarray(runStart, at));
+        // One that comes after sound belongs to a second file.
+        summaries += first ? 2 : 1;
+        runs.push(sliceOf(file, runStart, at));
         runStart = end;
       }
       at = end;
     }
-    runs.push(file.subarray(runStart, at));
+    runs.push(sliceOf(file, runStart, at));
   }
   // Some encoders count the summary frame too.
   const cutShort = frameLengths.length < promised - 1;
   if (!first || cutShort || strayBytes > file.length / 2) throw damaged('audio/mpeg');
-  return { first, runs, frameLengths };
+  const isCounted = promised === 0 || frameLengths.length <= promised + 1;
+  const headerIsTrue = summaries === 0 ? isConstant : summaries === 1 && isCounted;
+  return { first, runs, frameLengths, seconds, headerIsTrue };
 }
 
-/** Without a Xing frame, players guess the duration from the first bitrate that they meet. */
-export function writeMp3({ first, runs, frameLengths }: Mp3): Buffer {
-  const header = decodeHeader(((first.bits & ~BITRATE_AND_PADDING) | ROOMY_BITRATE | NO_CHECKSUM) >>> 0);
+/** A frame with these header bits and nothing else, which decodes as silence. */
+function emptyFrame(bits: number): { header: FrameHeader; frame: Buffer } {
+  const header = decodeHeader(((bits & ~MODE_EXTENSION) | NO_CHECKSUM) >>> 0);
   if (!header) throw damaged('audio/mpeg');
-  const file = Buffer.concat([Buffer.alloc(header.length), ...runs]);
-  file.writeUInt32BE(header.bits, 0);
-  file.write('Xing', header.tagOffset);
-  file.writeUInt32BE(0b111, header.tagOffset + 4); // frame count, byte count and seek table follow
-  file.writeUInt32BE(frameLengths.length, header.tagOffset + 8);
-  file.writeUInt32BE(file.length, header.tagOffset + 12);
-  let offset = header.length;
+  const frame = Buffer.alloc(header.length);
+  frame.writeUInt32BE(header.bits);
+  return { header, frame };
+}
+
+export function silentFrame(like: FrameHeader): Buffer {
+  return emptyFrame(like.bits & ~PADDING).frame;
+}
+
+/**
+ * The frame that goes before the sound and tells its length. Without it, players guess from the first bitrate
+ * that they meet. Its own size depends on `first` alone.
+ */
+export function xingFrame({
+  first,
+  frameLengths,
+  seconds,
+}: Pick<Mp3, 'first' | 'frameLengths' | 'seconds'>): Buffer {
+  const { header, frame } = emptyFrame((first.bits & ~BITRATE_AND_PADDING) | ROOMY_BITRATE);
+  const fileBytes = frameLengths.reduce((sum, length) => sum + length, frame.length);
+  frame.write('Xing', header.tagOffset);
+  frame.writeUInt32BE(0b111, header.tagOffset + 4); // frame count, byte count and seek table follow
+  frame.writeUInt32BE(Math.round((seconds * first.rate) / first.samples), header.tagOffset + 8);
+  frame.writeUInt32BE(Math.min(fileBytes, 0xffff_ffff), header.tagOffset + 12);
+  let offset = frame.length;
   let point = 0;
   for (const [index, length] of frameLengths.entries()) {
     for (; point * frameLengths.length < (index + 1) * SEEK_POINTS; point++) {
-      file[header.tagOffset + 16 + point] = Math.floor((offset * 256) / file.length);
+      frame[header.tagOffset + 16 + point] = Math.floor((offset * 256) / fileBytes);
     }
     offset += length;
   }
-  return file;
+  return frame;
 }

@@ -1,5 +1,7 @@
-import { tagAt } from './byte-view.js';
+import { MediaError } from '../../sdk/errors.js';
+import { type ByteReader, offsetsOf, sliceOf, tagAt, WINDOW_BYTES } from './byte-view.js';
 import { damaged, invalidMedia } from './invalid-media.js';
+import { isText } from './sniff.js';
 
 /** How a WAV file's samples are laid out. */
 export interface WavFormat {
@@ -14,20 +16,38 @@ export interface WavFormat {
   bytesPerSecond: number;
 }
 
-export interface Wav {
+/** An unbroken stretch of whole samples. */
+export interface WavRun {
   format: WavFormat;
-  samples: Buffer;
-  /** False where the header was written before the length was known. */
-  sizesAreTrue: boolean;
+  samples: ByteReader;
 }
+
+export interface Wav {
+  /** More than one where several files came back to back. */
+  runs: [WavRun, ...WavRun[]];
+  /** Whether a player that believes the first header plays all of the sound, and no more. */
+  headerIsTrue: boolean;
+}
+
+interface WavHeader {
+  format: WavFormat;
+  /** Of the first sample. */
+  start: number;
+  statedBytes: number;
+}
+
+/** "RIFF", a size and "WAVE". */
+export const WAV_SIGNATURE_BYTES = 12;
 
 const INTEGER_PCM = 1;
 const EXTENSIBLE = 0xfffe;
 /** Integer, float, A-law and mu-law: one block is one sample, whatever byte rate the header states. */
-const UNCOMPRESSED = [INTEGER_PCM, 3, 6, 7];
+export const UNCOMPRESSED = [INTEGER_PCM, 3, 6, 7];
 const UNKNOWN_SIZE = 0xffff_ffff;
 /** Streaming encoders write 0xFFFFFFFF or, as sox and espeak do, a number just under 2 GiB. */
 const LEAST_PLACEHOLDER_SIZE = 0x7fff_0000;
+/** Fewer stray bytes after the samples are padding. */
+const LEAST_UNSTATED_BYTES = 16;
 
 function readFormat(chunk: Buffer): WavFormat | undefined {
   if (chunk.length < 16) return undefined;
@@ -55,48 +75,88 @@ export function pcmFormat(rate: number, channels: number): WavFormat {
   return { chunk, encoding: INTEGER_PCM, channels, rate, bits: 16, blockBytes, bytesPerSecond };
 }
 
+export function startsWav(file: ByteReader, at: number): boolean {
+  return tagAt(file, at) === 'RIFF' && tagAt(file, at + 8) === 'WAVE';
+}
+
+/** Where the next file begins, or else the end. */
+export function nextWavAt(file: ByteReader, from: number): number {
+  for (const at of offsetsOf(file, 'RIFF', from)) if (startsWav(file, at)) return at;
+  return file.length;
+}
+
 /** Reads up to the first sample. Undefined if the header is damaged or not all there. */
-export function readWavHeader(
-  file: Buffer,
-): { format: WavFormat; start: number; statedBytes: number } | undefined {
+export function readWavHeader(file: ByteReader, fileAt = 0): WavHeader | undefined {
   let format: WavFormat | undefined;
-  for (let at = 12; at + 8 <= file.length; ) {
+  for (let at = fileAt + WAV_SIGNATURE_BYTES; at + 8 <= file.length; ) {
     const name = tagAt(file, at);
     const size = file.readUInt32LE(at + 4);
     const start = at + 8;
     if (name === 'data') return format && { format, start, statedBytes: size };
-    if (name === 'fmt ') format = readFormat(file.subarray(start, start + size));
+    if (name === 'fmt ' && size < WINDOW_BYTES)
+      format = readFormat(Buffer.from(file.subarray(start, start + size)));
     at = start + size + (size % 2);
   }
   return undefined;
 }
 
-/** The whole blocks among these bytes. There must be at least one. */
-export function wholeSamples(format: WavFormat, bytes: Buffer): Buffer {
-  if (bytes.length < format.blockBytes) throw invalidMedia("The provider's audio holds no samples");
-  return bytes.subarray(0, bytes.length - (bytes.length % format.blockBytes));
+/** Whether a header was written before the length was known. */
+export function isPlaceholderSize(statedBytes: number): boolean {
+  return statedBytes === 0 || statedBytes >= LEAST_PLACEHOLDER_SIZE;
 }
 
-export function readWav(file: Buffer): Wav {
-  const header = readWavHeader(file);
-  if (!header) throw damaged('audio/wav');
-  const { format, start, statedBytes } = header;
-  // Zero is a placeholder too, unless tags follow where the samples would be.
-  const streamed =
-    statedBytes === 0 ? !/^(LIST|id3 )/i.test(tagAt(file, start)) : statedBytes >= LEAST_PLACEHOLDER_SIZE;
-  const end = streamed ? file.length : start + statedBytes;
-  if (end > file.length) throw damaged('audio/wav');
-  const riffEnd = file.readUInt32LE(4) + 8;
-  return {
-    format,
-    samples: wholeSamples(format, file.subarray(start, end)),
-    sizesAreTrue: !streamed && riffEnd >= end && riffEnd <= file.length,
-  };
+/** Whether this is the name of a chunk, or a tag, that programs put after the samples. */
+export function isTrailerName(name: string): boolean {
+  return /^(LIST|[iI][dD]3.|TAG.|cue |smpl|inst|acid|fact|bext|iXML|_PMX|JUNK|PAD |C2PA|PEAK)/s.test(name);
+}
+
+/** Whether what follows the stated samples is more of them, as when a header counts only the first sentence. */
+function isMoreSound(rest: ByteReader, padding: number): boolean {
+  if (rest.length < LEAST_UNSTATED_BYTES) return false;
+  const startsChunk = (at: number): boolean =>
+    isTrailerName(tagAt(rest, at)) ||
+    (/^[ -~]{4}$/.test(tagAt(rest, at)) && rest.readUInt32LE(at + 4) <= rest.length);
+  const head = rest.subarray(0, WINDOW_BYTES);
+  const isFiller = head.length === rest.length && head.every((byte) => byte === 0);
+  return !(startsChunk(0) || startsChunk(padding) || isFiller || isText(head));
+}
+
+/** The whole blocks among these bytes. */
+export function wholeSamples(format: WavFormat, bytes: ByteReader): WavRun {
+  return { format, samples: sliceOf(bytes, 0, bytes.length - (bytes.length % format.blockBytes)) };
+}
+
+export function readWav(file: ByteReader): Wav {
+  const runs: WavRun[] = [];
+  let headerIsTrue = true;
+  for (let at = 0; at < file.length; ) {
+    const header = readWavHeader(file, at);
+    if (!header) throw damaged('audio/wav');
+    const { format, start, statedBytes } = header;
+    const isBelievable =
+      statedBytes === 0 ? isTrailerName(tagAt(file, start)) : start + statedBytes <= file.length;
+    const isOpenEnded = isPlaceholderSize(statedBytes) && !isBelievable;
+    const statedEnd = isOpenEnded ? start : start + statedBytes;
+    if (statedEnd > file.length) throw damaged('audio/wav');
+    const next = nextWavAt(file, statedEnd);
+    const runsOn = isOpenEnded || isMoreSound(sliceOf(file, statedEnd, next), statedBytes % 2);
+    const run = wholeSamples(format, sliceOf(file, start, runsOn ? next : statedEnd));
+    if (run.samples.length > 0) runs.push(run);
+    const riffEnd = file.readUInt32LE(at + 4) + 8;
+    headerIsTrue &&= at === 0 && !runsOn && riffEnd >= statedEnd && riffEnd <= file.length;
+    at = next;
+  }
+  const [first, ...rest] = runs;
+  if (!first) throw invalidMedia("The provider's audio holds no samples");
+  return { runs: [first, ...rest], headerIsTrue };
 }
 
 /** Everything before the first sample. Without `sampleBytes` it is open-ended, for a live listener. */
 export function wavHeader({ chunk }: WavFormat, sampleBytes?: number): Buffer {
   const dataAt = 20 + chunk.length + (chunk.length % 2);
+  if (dataAt + (sampleBytes ?? 0) >= UNKNOWN_SIZE) {
+    throw new MediaError('TOO_LARGE', 'The audio is over the 4 GiB that a WAV file holds. Ask for "mp3".');
+  }
   const header = Buffer.alloc(dataAt + 8);
   header.write('RIFF', 0);
   header.writeUInt32LE(

@@ -12,7 +12,7 @@ export {
 } from './fake-wires.js';
 export { fileStoreContract } from './file-store-contract.js';
 export * from './mock-provider.js';
-export { sampleMp3, samplePng, sampleWav } from './sample-media.js';
+export { sampleMp3, samplePng, sampleVideo, sampleWav } from './sample-media.js';
 export { storeContract } from './store-contract.js';
 export { createTestHost, type Leaks, type TestHost, type TestHostOptions } from './test-host.js';
 export type * from './wire-conformance/options.js';

@@ -2,6 +2,8 @@ import { createHash } from 'node:crypto';
 import { crc32, deflateSync } from 'node:zlib';
 import { pcmFormat, writeWav } from '../formats/wav.js';
 
+export { sampleVideo } from './sample-video.js';
+
 /** Incompressible bytes that depend on the seed alone. */
 function noise(seed: string | number, length: number): Buffer {
   return createHash('shake128', { outputLength: length }).update(String(seed)).digest();

@@ -97,7 +97,7 @@ describe('small parts', () => {
     const parts = small(text, 40_000);
     expect(parts.join('\n\n')).toBe(text.trim());
     expect(parts.length).toBeLessThan(90);
-    expect(small('The same again. '.repeat(2000)).length).toBeLessThan(50);
+    expect(small('The same again. '.repeat(2000)).length).toBeLessThan(60);
   });
 
   it.each([

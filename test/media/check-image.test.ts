@@ -54,14 +54,13 @@ describe('what is not a picture', () => {
     ['a link, without its signature', 'https://cdn.example/a.png?sig=secret', 'https://cdn.example/a.png.'],
     ['audio', sampleWav(), 'got audio/wav'],
     ['noise', Uint8Array.of(1, 2, 3), 'no known type'],
-    ['SVG under another name', '<svg><g/></svg>', 'got text'],
   ])('refuses %s', async (_, body, words) => {
     await expect(checkMedia('image', Buffer.from(body), 'image/png')).rejects.toMatchObject(refusal(words));
   });
 });
 
-describe('SVG', () => {
-  const check = (text: string) => checkMedia('image', Buffer.from(text), 'Image/SVG+XML; charset=utf-8');
+describe('SVG, whatever type is claimed', () => {
+  const check = (text: string) => checkMedia('image', Buffer.from(text), 'image/png');
 
   it.each([
     '<svg xmlns="http://www.w3.org/2000/svg"/>',
