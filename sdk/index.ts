@@ -26,4 +26,5 @@ export {
 } from './provider-api.js';
 export { ensureOk, readAudio, readJson, streamAudio } from './read-reply.js';
 export type * from './requests.js';
+export { toSubtitles } from './subtitles.js';
 export type * from './wire.js';

@@ -1,46 +1,54 @@
 import { audioTypeOf, BARE_PCM, bytesToDecide, claimedPcmFormat } from './audio-type.js';
-import { readWavHeader, wavHeader } from './wav.js';
+import { openLiveMp3 } from './live-mp3.js';
+import { openLiveWav } from './live-wav.js';
+import { wavHeader } from './wav.js';
 
 interface LiveChunk {
   mime: string;
   bytes: Uint8Array;
 }
 
-/** Turns a provider's stream into one that a listener can play. */
+/** Turns a provider's stream into one that a listener can play to its end. */
 export interface LiveAudio {
-  /** Undefined while the first bytes are too few to tell the type. Await each call before the next. */
+  /** Undefined while there is nothing new to hear. Await each call before the next. */
   push(chunk: Uint8Array): Promise<LiveChunk | undefined>;
 }
 
-async function firstChunk(head: Buffer, claimedMime: string): Promise<LiveChunk> {
-  const mime = await audioTypeOf(head, claimedMime);
-  if (mime === BARE_PCM) {
-    return { mime: 'audio/wav', bytes: Buffer.concat([wavHeader(claimedPcmFormat(claimedMime)), head]) };
-  }
-  const header = mime === 'audio/wav' ? readWavHeader(head) : undefined;
-  if (header?.statedBytes !== 0) return { mime, bytes: head };
-  // Players take a size of zero at its word, and stop.
-  return { mime, bytes: Buffer.concat([wavHeader(header.format), head.subarray(header.start)]) };
+/** Gives what a listener is sent for the provider's next bytes. */
+type Relay = (chunk: Uint8Array) => Uint8Array;
+
+function openLivePcm(claimedMime: string): Relay {
+  const unsent = [wavHeader(claimedPcmFormat(claimedMime))];
+  return (chunk) => (unsent.length > 0 ? Buffer.concat([...unsent.splice(0), chunk]) : chunk);
+}
+
+function relayFor(type: string, claimedMime: string): { mime: string; relay: Relay } {
+  if (type === BARE_PCM) return { mime: 'audio/wav', relay: openLivePcm(claimedMime) };
+  if (type === 'audio/wav') return { mime: type, relay: openLiveWav() };
+  return { mime: type, relay: type === 'audio/mpeg' ? openLiveMp3() : (chunk) => chunk };
 }
 
 export function openLiveAudio(claimedMime: string): LiveAudio {
   const held: Uint8Array[] = [];
   let heldBytes = 0;
   let neededBytes = 1;
-  let mime: string | undefined;
+  let output: ReturnType<typeof relayFor> | undefined;
 
   return {
     async push(chunk) {
-      if (mime) return { mime, bytes: chunk };
-      held.push(chunk);
-      heldBytes += chunk.length;
-      if (heldBytes < neededBytes) return undefined;
-      const head = Buffer.concat(held);
-      neededBytes = bytesToDecide(head, claimedMime);
-      if (heldBytes < neededBytes) return undefined;
-      const first = await firstChunk(head, claimedMime);
-      mime = first.mime;
-      return first;
+      let arrived = chunk;
+      if (!output) {
+        held.push(chunk);
+        heldBytes += chunk.length;
+        if (heldBytes < neededBytes) return undefined;
+        const head = Buffer.concat(held);
+        neededBytes = bytesToDecide(head, claimedMime);
+        if (heldBytes < neededBytes) return undefined;
+        output = relayFor(await audioTypeOf(head, claimedMime), claimedMime);
+        arrived = head;
+      }
+      const bytes = output.relay(arrived);
+      return bytes.length > 0 ? { mime: output.mime, bytes } : undefined;
     },
   };
 }

@@ -130,6 +130,21 @@ export function readMp3(file: ByteReader): Mp3 {
   return { first, runs, frameLengths, seconds, headerIsTrue };
 }
 
+/**
+ * Roughly how loud a frame is, with no decoding. Its side information gives the size of a quantizer step for
+ * the first channel, which an encoder makes finer as the sound gets quieter.
+ */
+export function frameLoudness(frame: ByteReader, { bits, channels, samples }: FrameHeader): number {
+  const sideAt = bits & NO_CHECKSUM ? 4 : 6;
+  const [mono, stereo] = samples === 1152 ? [18, 20] : [9, 10];
+  const field = (bit: number, width: number): number => {
+    const at = (channels === 1 ? mono : stereo) + bit;
+    return (frame.readUInt32BE(sideAt + (at >> 3)) << (at & 7)) >>> (32 - width);
+  };
+  const [largeValues, gain] = [field(12, 9), field(21, 8)];
+  return largeValues * 2 ** (gain / 4);
+}
+
 /** A frame with these header bits and nothing else, which decodes as silence. */
 function emptyFrame(bits: number): { header: FrameHeader; frame: Buffer } {
   const header = decodeHeader(((bits & ~MODE_EXTENSION) | NO_CHECKSUM) >>> 0);

@@ -46,8 +46,10 @@ export const UNCOMPRESSED = [INTEGER_PCM, 3, 6, 7];
 const UNKNOWN_SIZE = 0xffff_ffff;
 /** Streaming encoders write 0xFFFFFFFF or, as sox and espeak do, a number just under 2 GiB. */
 const LEAST_PLACEHOLDER_SIZE = 0x7fff_0000;
+/** Samples can spell a chunk's name by chance, but hardly with so small a size after it. */
+const MAX_TRAILER_BYTES = 16 * 1024 * 1024;
 /** Fewer stray bytes after the samples are padding. */
-const LEAST_UNSTATED_BYTES = 16;
+export const LEAST_UNSTATED_BYTES = 16;
 
 function readFormat(chunk: Buffer): WavFormat | undefined {
   if (chunk.length < 16) return undefined;
@@ -106,18 +108,22 @@ export function isPlaceholderSize(statedBytes: number): boolean {
 }
 
 /** Whether this is the name of a chunk, or a tag, that programs put after the samples. */
-export function isTrailerName(name: string): boolean {
+function isTrailerName(name: string): boolean {
   return /^(LIST|[iI][dD]3.|TAG.|cue |smpl|inst|acid|fact|bext|iXML|_PMX|JUNK|PAD |C2PA|PEAK)/s.test(name);
 }
 
-/** Whether what follows the stated samples is more of them, as when a header counts only the first sentence. */
-function isMoreSound(rest: ByteReader, padding: number): boolean {
+/**
+ * Whether what follows the stated samples is more of them, as when a header counts only the first sentence.
+ * In a live stream, `rest` is only the first of `restBytes`.
+ */
+export function isMoreSound(rest: ByteReader, padding: number, restBytes = rest.length): boolean {
   if (rest.length < LEAST_UNSTATED_BYTES) return false;
   const startsChunk = (at: number): boolean =>
     isTrailerName(tagAt(rest, at)) ||
-    (/^[ -~]{4}$/.test(tagAt(rest, at)) && rest.readUInt32LE(at + 4) <= rest.length);
+    (/^[ -~]{4}$/.test(tagAt(rest, at)) &&
+      rest.readUInt32LE(at + 4) <= Math.min(restBytes, MAX_TRAILER_BYTES));
   const head = rest.subarray(0, WINDOW_BYTES);
-  const isFiller = head.length === rest.length && head.every((byte) => byte === 0);
+  const isFiller = head.length === restBytes && head.every((byte) => byte === 0);
   return !(startsChunk(0) || startsChunk(padding) || isFiller || isText(head));
 }
 

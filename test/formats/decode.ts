@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { SpooledMedia } from '../../runtime/formats/check-media.js';
@@ -12,9 +12,10 @@ export function saved(bytes: Uint8Array | string, name = 'file') {
 
 /** What ffmpeg plays, on the first channel at 16 kHz. Throws if it meets an error. */
 export function decoded(bytes: Uint8Array) {
-  const args = ['-v', 'error', '-xerror', '-i', saved(bytes), ...'-af pan=mono|c0=c0 -ar 16000 -f f32le -'.split(' ')];
-  const output = execFileSync('ffmpeg', args, { maxBuffer: 2 ** 28, stdio: 'pipe' });
-  const levels = new Float32Array(new Uint8Array(output).buffer);
+  const options = '-v error -af pan=mono|c0=c0 -ar 16000 -f f32le -'.split(' ');
+  const { stdout, stderr } = spawnSync('ffmpeg', ['-i', saved(bytes), ...options], { maxBuffer: 2 ** 28 });
+  if (stderr.length > 0) throw new Error(String(stderr));
+  const levels = new Float32Array(new Uint8Array(stdout).buffer);
   const during = (start: number, end: number) => levels.subarray(start * 16_000, end * 16_000);
   return {
     seconds: levels.length / 16_000,

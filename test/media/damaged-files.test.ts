@@ -1,8 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { canJoin, openAudioJoiner } from '../../runtime/formats/audio-joiner.js';
 import { checkMedia } from '../../runtime/formats/check-media.js';
-import { canJoin, createAudioJoiner } from '../../runtime/formats/join-audio.js';
+import { cutRecording } from '../../runtime/formats/cut-recording.js';
 import { openLiveAudio } from '../../runtime/formats/live-audio.js';
+import { hasTransparency } from '../../runtime/formats/transparency.js';
 import { hasCode } from '../../sdk/errors.js';
 import { needs } from '../support/needs.js';
 import { encoded } from '../support/samples.js';
@@ -31,30 +33,61 @@ describe.runIf(needs('ffmpeg'))('a damaged file is refused with a code, or measu
   const settings = { seed: 1, numRuns: 400 };
 
   it.each(['png', 'jpg', 'gif', 'webp', 'avif', 'bmp'])('%s', async (format) => {
-    const property = fc.asyncProperty(damage(encoded(format, { width: 16, height: 16 })), async (bytes) => {
-      const checked = await checkMedia('image', bytes).catch(refused);
-      if (checked)
-        expect(Number(checked.measures.width) * Number(checked.measures.height)).toBeGreaterThan(0);
-    });
+    const property = fc.asyncProperty(
+      damage(encoded(format, { width: 16, height: 16, args: format === 'png' ? ['-pix_fmt', 'rgba'] : [] })),
+      async (bytes) => {
+        hasTransparency(bytes);
+        const checked = await checkMedia('image', bytes).catch(refused);
+        if (checked)
+          expect(Number(checked.measures.width) * Number(checked.measures.height)).toBeGreaterThan(0);
+      },
+    );
     await fc.assert(property, settings);
   });
 
   it.each(['wav', 'mp3', 'opus', 'flac', 'aac', 'aiff', 'm4a', 'webm'])('%s', async (format) => {
+    const file = encoded(format, { seconds: 0.2 });
     const claims = fc.constantFrom('audio/pcm', '');
     const property = fc.asyncProperty(
-      damage(encoded(format, { seconds: 0.2 })),
+      fc.oneof(damage(file), damage(new Uint8Array(Buffer.concat([file, file])))),
       claims,
       async (bytes, claim) => {
         await openLiveAudio(claim).push(bytes).catch(refused);
         const checked = await checkMedia('audio', bytes, claim).catch(refused);
         if (!checked || !canJoin(checked.mime)) return;
-        const joiner = createAudioJoiner();
-        joiner.add(checked);
-        joiner.add(checked);
-        const twice = await checkMedia('audio', joiner.finish().bytes);
+        const joiner = openAudioJoiner();
+        await joiner.add(checked);
+        await joiner.add(checked);
+        const twice = await checkMedia('audio', (await (await joiner.finish()).content()) as Uint8Array);
         expect(twice.measures.durationMs).toBeCloseTo(2 * Number(checked.measures.durationMs), -1);
       },
     );
+    await fc.assert(property, settings);
+  });
+
+  it.each(['wav', 'mp3'])('%s, when it is cut into parts', async (format) => {
+    const file = encoded(format, { seconds: 6, rate: 8000 });
+    const maxBytes = file.length >> 1;
+    const property = fc.asyncProperty(damage(file), async (bytes) => {
+      const parts = await checkMedia('audio', bytes)
+        .then((checked) => cutRecording(checked, maxBytes))
+        .catch((error) => (hasCode(error, 'TOO_LARGE') ? undefined : refused(error)));
+      expect(parts?.filter((part) => part.bytes.length > maxBytes) ?? []).toEqual([]);
+    });
+    await fc.assert(property, { ...settings, numRuns: 100 });
+  });
+
+  it.each([
+    ['mp4', '-movflags faststart'],
+    ['mp4', '-movflags frag_keyframe+empty_moov'],
+    ['webm', '-c:v libvpx'],
+  ])('%s video (%s)', async (format, more) => {
+    const args = `-f lavfi -i color=size=16x16:rate=10:duration=0.3 ${more}`.split(' ');
+    const property = fc.asyncProperty(damage(encoded(format, { seconds: 0.1, args })), async (bytes) => {
+      const checked = await checkMedia('video', bytes).catch(refused);
+      if (checked)
+        expect(Number(checked.measures.width) * Number(checked.measures.height)).toBeGreaterThan(0);
+    });
     await fc.assert(property, settings);
   });
 });

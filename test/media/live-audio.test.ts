@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { openLiveAudio } from '../../runtime/formats/live-audio.js';
 import { sampleMp3, samplePng, sampleWav } from '../../runtime/testing/sample-media.js';
+import { decoded } from '../formats/decode.js';
 import { needs } from '../support/needs.js';
 import { encoded } from '../support/samples.js';
 
@@ -22,8 +23,6 @@ describe('live audio', () => {
   const openEnded = Buffer.from(wav).fill(0xff, 4, 8).fill(0xff, 40, 44);
 
   it.runIf(needs('ffmpeg')).each([
-    ['wav', 'audio/wav'],
-    ['mp3', 'audio/mpeg'],
     ['opus', 'audio/ogg'],
     ['flac', 'audio/flac'],
     ['adts', 'audio/aac'],
@@ -41,6 +40,30 @@ describe('live audio', () => {
   ])('makes an open-ended WAV stream of %s', async (_, file, claim) => {
     const heard = await listen(file, claim);
     expect([heard.mimes, heard.bytes.equals(openEnded)]).toEqual([['audio/wav'], true]);
+  });
+
+  it.each([
+    ['whole files', [wav, wav, wav]],
+    ['open-ended files', [openEnded, openEnded, openEnded]],
+    ['files with tags after them', [wav, Buffer.from('LIST\x10\0\0\0INFOISFT\x04\0\0\0abc\0'), wav, wav]],
+    ['a header that counts only the first samples', [wav, wav.subarray(44), wav.subarray(44)]],
+  ])('makes one open-ended WAV stream of %s', async (_, files) => {
+    const expected = Buffer.concat([openEnded, wav.subarray(44), wav.subarray(44)]);
+    for (const step of [5, 64, 1001, 100_000]) {
+      expect((await listen(Buffer.concat(files), 'audio/wav', step)).bytes.equals(expected)).toBe(true);
+    }
+  });
+
+  it.runIf(needs('ffmpeg')).each([
+    ['wav', {}],
+    ['wav', { streamed: true }],
+    ['mp3', { args: ['-write_id3v1', '1', '-metadata', 'title=a'] }],
+  ])('lets a listener hear all of two %s files in a row %j', async (format, options) => {
+    const files = [300, 600].map((frequency) => encoded(format, { frequency, ...options }));
+    const { bytes } = await listen(Buffer.concat(files), '', 333);
+    const sound = decoded(bytes);
+    expect([sound.pitch(0.2, 0.9), sound.pitch(1.2, 1.9)]).toEqual([300, 600]);
+    expect(['ID3', 'TAG', 'Info', 'LIST'].filter((tag) => bytes.includes(tag))).toEqual([]);
   });
 
   it('gives the same stream however WAV, MP3 or PCM is cut into chunks', async () => {
