@@ -22,6 +22,7 @@ describe('a short run', { timeout: RUN_TIMEOUT_MS }, () => {
       expect(violations(evidence)).toEqual([]);
       expect(counts).toMatchObject({ kills: KILLS, restarts: backend === 'postgres' ? 1 : 0 });
       expect(Object.keys(endings)).toContainEqual(expect.stringMatching(/^killed/));
+      expect(endings['as jobs: done']).toBeGreaterThan(0);
       expect(evidence.bill.filter(({ charges, needed }) => charges < needed)).toEqual([]);
     },
   );

@@ -10,6 +10,7 @@ import { bundleWorker, startWorker, type Worker } from '../processes/worker.js';
 import { startPostgres } from '../support/postgres.js';
 import { createBadProvider } from './bad-provider.js';
 import { type Evidence, matchBill, readClaimed, type Snapshot, takeSnapshot } from './evidence.js';
+import { awaitJobs } from './jobs.js';
 import { createRandom } from './random.js';
 import { type Returned, runStorm, type Storm } from './storm.js';
 
@@ -87,6 +88,8 @@ export async function runChaos({ backend, seed, kills, sabotage }: ChaosOptions)
 
     const survivor = await startWorker(bundle, settings);
     await survivor.ask('cleanUp');
+    await survivor.ask('work');
+    await awaitJobs(runtime, storm);
     await askAgain(survivor, storm);
     await survivor.ask('cleanUp');
     await survivor.kill();

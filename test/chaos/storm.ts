@@ -32,6 +32,8 @@ export type Storm = Awaited<ReturnType<typeof runStorm>>;
 export async function runStorm({ seed, kills, bundle, settings, afterKill, misbehave }: StormOptions) {
   const workload = createWorkload(seed);
   const returned: Returned[] = [];
+  /** Those whose start was acknowledged. */
+  const jobs: { id: string; wish: Wish; sessionId: string }[] = [];
   /** How the other calls ended: by the error's code, or by the phase in which their process was killed. */
   const endings: Record<string, number> = {};
   const accidents: string[] = [];
@@ -56,6 +58,13 @@ export async function runStorm({ seed, kills, bundle, settings, afterKill, misbe
     );
   }
 
+  async function runJob(worker: Worker, random: Random) {
+    const { wish, sessionId } = workload.next(random);
+    const id = await worker.ask('startJob', sessionId, wish.request);
+    jobs.push({ id, wish, sessionId });
+    await worker.ask('followJob', sessionId, id);
+  }
+
   /** Leaves files that nobody holds, so that a cleanup has something to delete. */
   async function litter(worker: Worker) {
     const sessionId = `scratch ${scratchSessions++}`;
@@ -72,7 +81,8 @@ export async function runStorm({ seed, kills, bundle, settings, afterKill, misbe
   async function keepBusy(worker: Worker, random: Random) {
     while (worker.isAlive()) {
       if (random.oneIn(20)) misbehave();
-      const chore = random.oneIn(8) ? random.pick([cleanUp, cleanUp, litter]) : generate;
+      const call = random.oneIn(4) ? runJob : generate;
+      const chore = random.oneIn(8) ? random.pick([cleanUp, cleanUp, litter]) : call;
       await chore(worker, random).catch(noteFailure);
     }
   }
@@ -89,6 +99,7 @@ export async function runStorm({ seed, kills, bundle, settings, afterKill, misbe
   async function live(life: number) {
     const random = createRandom(`${seed} life ${life}`);
     const worker = await start();
+    if (life % 2 === 0) await worker.ask('work');
     const chores = Array.from({ length: CALLS_PER_PROCESS }, (_, lane) =>
       keepBusy(worker, createRandom(`${seed} life ${life} lane ${lane}`)),
     );
@@ -116,5 +127,5 @@ export async function runStorm({ seed, kills, bundle, settings, afterKill, misbe
       while (lives < kills) await live(lives++);
     }),
   );
-  return { wishes: workload.wishes, returned, endings, accidents, counts };
+  return { wishes: workload.wishes, returned, jobs, endings, accidents, counts };
 }

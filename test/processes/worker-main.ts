@@ -3,7 +3,13 @@ import '../support/loopback-only.js';
 import { createRuntime, internalsOf } from '../../runtime/create-runtime.js';
 import type { Runtime, Session } from '../../runtime/index.js';
 import { messageOf } from '../../sdk/errors.js';
-import { definePlugin, type ImageRequest, type Progress, type SpeechRequest } from '../../sdk/index.js';
+import {
+  definePlugin,
+  type ImageRequest,
+  type PluginContext,
+  type Progress,
+  type SpeechRequest,
+} from '../../sdk/index.js';
 import { openStoreAt } from './database.js';
 
 export interface Settings {
@@ -32,9 +38,20 @@ interface Asking {
   onProgress(progress: Progress): void;
 }
 
+const generateIn = (ctx: PluginContext, request: Request) =>
+  'text' in request ? ctx.speech.generate(request) : ctx.images.generate(request);
+
 const plugin = definePlugin({
   id: 'artist',
   setup(host) {
+    host.registerAction('generate', {
+      async run(ctx, request: Request) {
+        ctx.emit('began');
+        const result = await generateIn(ctx, request);
+        ctx.emit('made', result.refs);
+        return result;
+      },
+    });
     host.registerAction('draw-and-throw', {
       async run(ctx, request) {
         await ctx.images.generate(request as ImageRequest);
@@ -61,9 +78,13 @@ const commands = {
     runtime = await createRuntime({ config: { toml }, env: {}, store, leaseMs, plugins: [plugin] });
   },
   async generate(asking: Asking, sessionId: string, request: Request) {
-    const ctx = (await session(sessionId)).context(plugin.id, asking);
-    return 'text' in request ? ctx.speech.generate(request) : ctx.images.generate(request);
+    return generateIn((await session(sessionId)).context(plugin.id, asking), request);
   },
+  startJob: async (_: Asking, sessionId: string, request: Request) =>
+    (await (await session(sessionId)).start('artist/generate', request)).id,
+  followJob: async (asking: Asking, sessionId: string, id: string) =>
+    (await (await session(sessionId)).follow(id, asking)).status,
+  work: async () => runtime.work(),
   run: async (_: Asking, sessionId: string, action: string, input: unknown) =>
     (await session(sessionId)).run(action, input),
   commit: async (_: Asking, sessionId: string, key: string) =>

@@ -1,0 +1,29 @@
+import type { Runtime } from '../../runtime/index.js';
+import type { GenerateResult } from '../../sdk/index.js';
+import type { Storm } from './storm.js';
+
+/** Many times what the survivor needs to finish every job. */
+const PATIENCE_MS = 90_000;
+
+/** Waits for each job that the storm started, without asking for any again. Their results join the others. */
+export async function awaitJobs(runtime: Runtime, { jobs, returned, accidents, endings }: Storm) {
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  for (const { id, wish, sessionId } of jobs) {
+    const events: string[] = [];
+    const session = await runtime.openSession(sessionId);
+    try {
+      const { status, result, error } = await session.follow(id, {
+        signal,
+        onEvent: (name) => events.push(name),
+      });
+      const ending = `as jobs: ${error?.code ?? status}`;
+      endings[ending] = (endings[ending] ?? 0) + 1;
+      if (status === 'done') returned.push({ wish, sessionId, result: result as GenerateResult });
+      const isInOrder =
+        status === 'done' ? events.join() === 'began,made' : 'began,made'.startsWith(events.join());
+      if (!isInOrder) accidents.push(`Wrong events: a job for "${wish.name}" has ${events}`);
+    } catch (error) {
+      accidents.push(`Lost job: "${wish.name}": ${error}`);
+    }
+  }
+}
