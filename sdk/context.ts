@@ -1,12 +1,15 @@
 import type { MediaRef, Metadata } from './media-store.js';
 import type {
+  Estimate,
   GenerateResult,
   ImageRequest,
   MusicRequest,
+  SoundRequest,
   SpeechRequest,
   SpeechStream,
   TranscriptionRequest,
   TranscriptionResult,
+  VideoRequest,
 } from './requests.js';
 
 /** The part of pino's interface that mediawire uses. */
@@ -43,7 +46,9 @@ export interface MediaContext {
 /** `ctx.images`. */
 export interface ImagesContext {
   generate(request: ImageRequest): Promise<GenerateResult>;
-  /** False where the slot or its wire cannot be resolved. */
+  /** What `generate` would cost now. It sends and writes nothing. */
+  estimate(request: ImageRequest): Promise<Estimate>;
+  /** False where neither the slot nor a fallback can be used. */
   isAvailable(presetId?: string): boolean;
 }
 
@@ -53,14 +58,36 @@ export interface SpeechContext {
   /** Yields audio as it arrives, and stores the clip under the same promptHash as `generate`. */
   stream(request: SpeechRequest): Promise<SpeechStream>;
   transcribe(request: TranscriptionRequest): Promise<TranscriptionResult>;
-  /** False where the slot or its wire cannot be resolved. Name a transcription slot to ask about that. */
+  /** What `generate` would cost now, or `transcribe` for a request with `audio`. It sends and writes nothing. */
+  estimate(request: SpeechRequest | TranscriptionRequest): Promise<Estimate>;
+  /** False where neither the slot nor a fallback can be used. Name a transcription slot to ask about that. */
   isAvailable(presetId?: string): boolean;
 }
 
 /** `ctx.music`. */
 export interface MusicContext {
   generate(request: MusicRequest): Promise<GenerateResult>;
-  /** False where the slot or its wire cannot be resolved. */
+  /** What `generate` would cost now. It sends and writes nothing. */
+  estimate(request: MusicRequest): Promise<Estimate>;
+  /** False where neither the slot nor a fallback can be used. */
+  isAvailable(presetId?: string): boolean;
+}
+
+/** `ctx.sounds`. */
+export interface SoundsContext {
+  generate(request: SoundRequest): Promise<GenerateResult>;
+  /** What `generate` would cost now. It sends and writes nothing. */
+  estimate(request: SoundRequest): Promise<Estimate>;
+  /** False where neither the slot nor a fallback can be used. */
+  isAvailable(presetId?: string): boolean;
+}
+
+/** `ctx.video`. */
+export interface VideoContext {
+  generate(request: VideoRequest): Promise<GenerateResult>;
+  /** What `generate` would cost now. It sends and writes nothing. */
+  estimate(request: VideoRequest): Promise<Estimate>;
+  /** False where neither the slot nor a fallback can be used. */
   isAvailable(presetId?: string): boolean;
 }
 
@@ -86,6 +113,8 @@ export interface PluginContext {
   readonly images: ImagesContext;
   readonly speech: SpeechContext;
   readonly music: MusicContext;
+  readonly sounds: SoundsContext;
+  readonly video: VideoContext;
   readonly data: DataContext;
   /** Sends JSON to whoever follows the action, without waiting. With no follower, it only checks the event. */
   emit(name: string, data?: unknown): void;

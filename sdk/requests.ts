@@ -1,7 +1,7 @@
 import type { MediaRef, Metadata } from './media-store.js';
 
-/** The four things that a slot can be for. */
-export type MediaKind = 'image' | 'speech' | 'transcription' | 'music';
+/** What a slot can be for. */
+export type MediaKind = 'image' | 'speech' | 'transcription' | 'music' | 'sound' | 'video';
 
 /** What to draw. */
 export interface ImageInput {
@@ -99,6 +99,8 @@ export interface CallOptions {
   providerOptions?: Metadata;
   /** Default 1. Another number is a new result, bought once and kept. */
   take?: number;
+  /** Never pay: a request that has no result yet fails with `NOT_CACHED`. */
+  cacheOnly?: boolean;
 }
 
 /** What every `generate` accepts. */
@@ -120,6 +122,15 @@ export interface SpeechRequest extends SpeechInput, GenerateOptions {}
 
 /** The input of `ctx.music.generate`. */
 export interface MusicRequest extends MusicInput, GenerateOptions {}
+
+/** The input of `ctx.sounds.generate`. */
+export interface SoundRequest extends SoundInput, GenerateOptions {}
+
+/** The input of `ctx.video.generate`. */
+export interface VideoRequest extends VideoInput, GenerateOptions {
+  /** The first frame. The session must be able to read it. */
+  image?: MediaRef;
+}
 
 /** The input of `ctx.speech.transcribe`. */
 export interface TranscriptionRequest extends CallOptions {
@@ -149,9 +160,25 @@ export interface GenerateResult {
   warnings: string[];
   /** True when this call paid nothing: the result was stored, or another call was buying it. */
   cached: boolean;
+  /** Who answered. `resumed` is the first delivery of what an earlier call paid for. */
+  source: 'provider' | 'resumed' | 'store' | 'pack';
+  /** The slot that made it. Absent for a pack's result. */
+  slot?: string;
   promptHash: string;
   /** Absent on a hit. */
   usage?: Usage;
+  /** For speech with a `script` or with `timestamps`. */
+  cues?: Cue[];
+}
+
+/** What a request would cost if it were made now. */
+export interface Estimate {
+  /** True when nothing would be bought: the result is stored, or on its way. */
+  cached: boolean;
+  /** How many requests would go to the provider. */
+  requests: number;
+  /** Absent where the slot's `pricing` cannot tell. */
+  cost?: number;
 }
 
 /** A stretch of a transcript. Times are in seconds. */

@@ -235,5 +235,7 @@ export interface Wires {
   speech?: readonly SpeechWire[];
   transcription?: readonly TranscriptionWire[];
   music?: readonly MusicWire[];
+  sound?: readonly SoundWire[];
+  video?: readonly VideoWire[];
   text?: readonly (TextWire & Record<string, unknown>)[] | readonly TextWire[];
 }

@@ -22,7 +22,8 @@ export function resultParts(value: unknown, path: string[] = []): ResultPart[] {
   if (typeof value !== 'object' || value === null) return [{ path, refs: [], text: String(value) }];
   if (isRef(value)) return [{ path, refs: [value] }];
 
-  const { cached, warnings, refs, text, promptHash, usage, segments, ...others } = Object(value);
+  const { cached, warnings, refs, text, promptHash, usage, segments, source, slot, cues, ...others } =
+    Object(value);
   const isGeneration = Array.isArray(refs) && refs.every(isRef);
   const isCall =
     typeof cached === 'boolean' && Array.isArray(warnings) && (isGeneration || text !== undefined);

@@ -1,6 +1,6 @@
 import { messageOf } from '../../sdk/errors.js';
+import { routingKey } from '../kinds/index.js';
 import type { Config, ConfigProblem, Slot, SlotSummary } from './slot.js';
-import { routingKey } from './slot-kind.js';
 
 /**
  * Every problem of a configuration, found offline: those of the file, then the wires that cannot be resolved.

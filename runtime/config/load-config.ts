@@ -1,13 +1,14 @@
 import { dirname, resolve as resolvePath } from 'node:path';
 import { MediaError } from '../../sdk/errors.js';
 import type { MediaKind } from '../../sdk/index.js';
+import { KIND_NAMES } from '../kinds/index.js';
 import { nearest } from './near-miss.js';
 import { type Outline, readOutline } from './outline.js';
 import { parseDocument, readDocument } from './read-document.js';
 import { readSlot, type SlotReading } from './read-slot.js';
 import { createReport, errorsOf } from './report.js';
 import type { Config, ConfigProblem, Slot } from './slot.js';
-import { KINDS, kindMeantBy, kindNamed } from './slot-kind.js';
+import { kindMeantBy, kindNamed } from './slot-kind.js';
 import type { Env } from './variables.js';
 
 const DEFAULT_CONCURRENCY = 4;
@@ -25,7 +26,7 @@ export async function loadConfig(source: string | { toml: string }, env: Env): P
   const working = workingSlots(readings);
 
   // A broken default is still the default: another slot never takes over a call, and its bill, unasked.
-  const defaults = new Map(KINDS.map((kind) => [kind, defaultSlot(readings, kind)]));
+  const defaults = new Map(KIND_NAMES.map((kind) => [kind, defaultSlot(readings, kind)]));
 
   const overlooked = outline.tables.flatMap(([name, table]): ConfigProblem[] => {
     const kind = kindMeantBy(name);

@@ -1,10 +1,11 @@
 import type { MediaKind, Metadata } from '../../sdk/index.js';
+import { KINDS, routingKey } from '../kinds/index.js';
+import type { Unit } from '../kinds/kind.js';
 import { accountOf, readHeaders, readKey } from './credentials.js';
 import { nearest } from './near-miss.js';
 import { BUILT_IN_WIRES, DEFAULT_WIRES, KNOWN_PROVIDERS } from './providers.js';
 import { createReport, errorsOf, type Report } from './report.js';
 import {
-  DEFAULTS_FIELDS,
   PRICING_FIELDS,
   ROUTING_FIELDS,
   readClosedTable,
@@ -14,7 +15,7 @@ import {
 } from './settings.js';
 import { shutdownNotice } from './shutdowns.js';
 import type { ConfigProblem, Slot, SlotSummary } from './slot.js';
-import { ROUTING_KEYS, routingKey, slotKind } from './slot-kind.js';
+import { ROUTING_KEYS, slotKind } from './slot-kind.js';
 import { reportStrayKeys } from './stray-keys.js';
 import { type Env, expandVariables, variablesIn } from './variables.js';
 
@@ -24,11 +25,10 @@ const DEFAULT_TIMEOUT_MS = 600_000;
 /** What the OpenAI wires append. Providers' consoles show addresses that end in it. */
 const OPENAI_ENDPOINT = /\/(images\/(generations|edits)|audio\/(speech|transcriptions))(?=$|\?)/;
 
-const UNUSED_RATES: Record<MediaKind, readonly string[]> = {
-  image: ['perKChars'],
-  speech: ['perImage'],
-  music: ['perImage', 'perKChars'],
-  transcription: ['perImage', 'perKChars'],
+const RATE_UNITS: Record<string, Unit> = {
+  perImage: 'images',
+  perKChars: 'characters',
+  perSecond: 'seconds',
 };
 
 export interface SlotReading {
@@ -70,9 +70,10 @@ export function readSlot(name: string, written: Metadata, env: Env): SlotReading
   const headers = readHeaders(settings.headers ?? {}, report);
   const target = { provider, baseUrl, wireId, headers, apiKey: settings.apiKey };
   const { apiKey, ...keyState } = readKey(target, variablesIn(written.apiKey)[0], env, report);
-  const defaults = readClosedTable('defaults', settings.defaults ?? {}, DEFAULTS_FIELDS[kind], report);
+  const defaults = readClosedTable('defaults', settings.defaults ?? {}, KINDS[kind].slotDefaults, report);
   const pricing = settings.pricing && readClosedTable('pricing', settings.pricing, PRICING_FIELDS, report);
-  for (const rate of UNUSED_RATES[kind].filter((unused) => pricing && unused in pricing)) {
+  for (const [rate, unit] of Object.entries(RATE_UNITS)) {
+    if (!pricing || !(rate in pricing) || KINDS[kind].units.includes(unit)) continue;
     report.warning(`pricing.${rate}`, `has no effect, as the slot's kind is ${kind}. Remove it.`);
   }
   const shutdown = model && shutdownNotice({ model, baseUrl }, new Date());
@@ -93,7 +94,7 @@ export function readSlot(name: string, written: Metadata, env: Env): SlotReading
     wireId,
     wireMetadata: Object.fromEntries(metadata.filter(([key]) => !ROUTING_KEYS.includes(key))),
     defaults,
-    timeoutMs: settings.timeoutMs ?? DEFAULT_TIMEOUT_MS,
+    timeoutMs: settings.timeoutMs ?? KINDS[kind].timeoutMs ?? DEFAULT_TIMEOUT_MS,
     account: accountOf({ ...target, apiKey }),
     concurrency: settings.concurrency,
     retryUnknown: settings.retryUnknown ?? false,
@@ -135,15 +136,22 @@ function defaultWire({ kind, settings, report, wasTried }: Draft): string | unde
   const key = routingKey(kind);
   const path = `providerRequestMetadata.${key}`;
   const advice = (id = '<plugin>/<wire>'): string => `Add providerRequestMetadata = { ${key} = "${id}" }.`;
-  const id = DEFAULT_WIRES[kind];
   const known = KNOWN_PROVIDERS.get(settings.provider ?? '');
+  const id = DEFAULT_WIRES[kind] ?? known?.wires[kind];
   if (!id) {
     report.error(path, `is missing, and ${kind} has no default wire. ${advice()}`);
-  } else if (known && known.wires[kind] !== id && !wasTried('baseUrl')) {
+  } else if (known && known.wires[kind] !== id && !mayBeCompatible(settings, known.baseUrl, wasTried)) {
     const mismatch = `is not set, so "${id}" is used, which is not the format of ${settings.provider}.`;
     report.warning(path, `${mismatch} ${advice(known.wires[kind])}`);
   }
   return id;
+}
+
+/** An address of the user's own may be a gateway in OpenAI's format. One on the provider's domain is not. */
+function mayBeCompatible({ baseUrl }: Settings, providerUrl: string, wasTried: Draft['wasTried']): boolean {
+  if (!baseUrl) return wasTried('baseUrl');
+  const domainOf = (url: string): string => new URL(url).hostname.split('.').slice(-2).join('.');
+  return domainOf(baseUrl) !== domainOf(providerUrl);
 }
 
 function chooseBaseUrl({ settings, report, wasTried }: Draft, wireId = ''): string | undefined {

@@ -1,19 +1,16 @@
 import { z } from 'zod';
-import type { ImageInput, MediaKind, Metadata, MusicInput, SpeechInput } from '../../sdk/index.js';
+import type { Metadata } from '../../sdk/index.js';
 import { isPlainObject } from '../../sdk/provider-api.js';
+import { KIND_NAMES, routingKey } from '../kinds/index.js';
+import { count, flag, text } from '../kinds/setting-fields.js';
 import { nearest } from './near-miss.js';
 import type { Report } from './report.js';
 
 /** A longer timer would fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
-const text = z.string('must be text in quotes, and not empty').trim().min(1);
 const identifier = text.regex(/^[^\p{Cc}\p{Cf}]*$/u, 'has an invisible character in it. Type it again');
-const count = z.int('must be a whole number from 1 up, without quotes').min(1);
-const amount = z.number('must be a number above 0, without quotes').positive();
 const price = z.number('must be a number from 0 up, without quotes or a currency sign').min(0);
-const seed = z.int('must be a whole number from 0 up, without quotes').min(0);
-const flag = z.boolean('must be true or false, without quotes');
 const table = z.custom<Metadata>(isPlainObject, 'must be a table, such as { name = "value" }');
 
 // Messages never quote an address: a variable may have put a secret in it.
@@ -59,37 +56,9 @@ export const PLUGIN_FIELDS = {
   plugins: z.array(text, 'must be a list, such as ["storybook", "./my-plugin"]'),
 };
 
-export const ROUTING_FIELDS = {
-  imageWire: identifier,
-  speechWire: identifier,
-  transcriptionWire: identifier,
-  musicWire: identifier,
-};
+export const ROUTING_FIELDS = Object.fromEntries(KIND_NAMES.map((kind) => [routingKey(kind), identifier]));
 
 type Fields = Record<string, z.ZodType>;
-type FieldsFor<Input> = { [Key in Exclude<keyof Input, 'prompt' | 'text'>]-?: z.ZodType<Input[Key]> };
-
-/** The optional inputs of each kind. */
-export const DEFAULTS_FIELDS: Record<MediaKind, Fields> = {
-  image: {
-    negativePrompt: text,
-    size: text,
-    quality: text,
-    n: count,
-    background: text,
-    seed,
-  } satisfies FieldsFor<ImageInput>,
-  speech: { voice: text, format: text, speed: amount, instructions: text } satisfies FieldsFor<SpeechInput>,
-  transcription: { language: text },
-  music: {
-    lyrics: text,
-    instrumental: flag,
-    loop: flag,
-    durationSeconds: amount,
-    format: text,
-    seed,
-  } satisfies FieldsFor<MusicInput>,
-};
 
 type Values<Shape extends Fields> = { [Key in keyof Shape]?: z.output<Shape[Key]> };
 

@@ -1,25 +1,22 @@
 import type { MediaKind, Metadata } from '../../sdk/index.js';
 import { isPlainObject } from '../../sdk/provider-api.js';
+import { KIND_NAMES, KINDS, routingKey } from '../kinds/index.js';
 import { fold, nearest } from './near-miss.js';
 import type { Report } from './report.js';
 
-export const KINDS: readonly MediaKind[] = ['image', 'speech', 'transcription', 'music'];
-export const ROUTING_KEYS: readonly string[] = KINDS.map(routingKey);
+export const ROUTING_KEYS: readonly string[] = KIND_NAMES.map(routingKey);
 
 const TEXT_TAGS = ['text', 'embedding'];
 const OTHER_NAMES = new Map<string, MediaKind>([
   ['audio', 'speech'],
   ['tts', 'speech'],
+  ['sfx', 'sound'],
   ['stt', 'transcription'],
   ['transcribe', 'transcription'],
 ]);
 
-export function routingKey(kind: MediaKind): string {
-  return `${kind}Wire`;
-}
-
 export function kindNamed(word: string): MediaKind | undefined {
-  return KINDS.find((kind) => kind === fold(word));
+  return KIND_NAMES.find((kind) => kind === fold(word));
 }
 
 /** The kind that people mean by a name such as `images` or `tts`. */
@@ -41,14 +38,15 @@ function routedKinds(table: Metadata): MediaKind[] {
   const meant = new Set(
     keys.map((key) => (fold(key) === 'imageapi' ? 'imageWire' : nearest(key, ROUTING_KEYS, 1))),
   );
-  return KINDS.filter((kind) => meant.has(routingKey(kind)));
+  return KIND_NAMES.filter((kind) => meant.has(routingKey(kind)));
 }
 
 function kindOfOutput(table: Metadata, routed: MediaKind[]): MediaKind | undefined {
   const outputs = [valueNear(table, 'output')].flat().map(wordOf);
-  const named = KINDS.find((kind) => outputs.includes(kind));
+  const named = KIND_NAMES.find((kind) => outputs.includes(kind));
   if (named || !outputs.includes('audio')) return named;
-  return routed.join() === 'music' ? 'music' : 'speech';
+  const [only, other] = routed;
+  return only && !other && KINDS[only].family === 'audio' ? only : 'speech';
 }
 
 /** What a table under `[covel]` is for. `unclear` is a media slot whose kind cannot be told, and is reported. */
@@ -72,8 +70,8 @@ export function slotKind(name: string, table: Metadata, report: Report): MediaKi
   const written = wordOf(tag);
   const tagged = kindNamed(written);
   if (tagged) return tagged;
-  const meant = nearest(written, KINDS) ?? kindMeantBy(written) ?? implied;
+  const meant = nearest(written, KIND_NAMES) ?? kindMeantBy(written) ?? implied;
   if (!meant || TEXT_TAGS.includes(written)) return 'text';
-  report.error('tag', `must be one of ${KINDS.join(', ')}. Did you mean "${meant}"?`);
+  report.error('tag', `must be one of ${KIND_NAMES.join(', ')}. Did you mean "${meant}"?`);
   return meant;
 }

@@ -1,9 +1,10 @@
 import type { MediaKind, Metadata } from '../../sdk/index.js';
 import { isPlainObject } from '../../sdk/provider-api.js';
+import { KINDS, routingKey } from '../kinds/index.js';
 import { fold, nearest } from './near-miss.js';
 import type { Report } from './report.js';
-import { DEFAULTS_FIELDS, PRICING_FIELDS, SLOT_FIELDS } from './settings.js';
-import { ROUTING_KEYS, routingKey } from './slot-kind.js';
+import { PRICING_FIELDS, SLOT_FIELDS } from './settings.js';
+import { ROUTING_KEYS } from './slot-kind.js';
 
 const METADATA = 'providerRequestMetadata';
 const SLOT_KEYS = [...Object.keys(SLOT_FIELDS), 'tag', 'output'];
@@ -58,7 +59,7 @@ export function reportStrayKeys(table: Metadata, kind: MediaKind, report: Report
 function adviceFor(key: string, kind: MediaKind): string {
   if (key === 'providerOptions') return `Put fields for the provider in "${METADATA}".`;
   if (key === 'plugins') return 'Put it under [mediawire].';
-  if (nearest(key, Object.keys(DEFAULTS_FIELDS[kind]), 0)) return 'Put it in "defaults".';
+  if (nearest(key, Object.keys(KINDS[kind].slotDefaults), 0)) return 'Put it in "defaults".';
   if (nearest(key, Object.keys(PRICING_FIELDS), 0)) return 'Put it in "pricing".';
   return 'Remove it.';
 }

@@ -5,14 +5,16 @@ import type {
   MediaKind,
   MusicInput,
   Progress,
+  SoundInput,
   SpeechInput,
   TranscriptionWireResult,
   Usage,
+  VideoInput,
 } from '../../sdk/index.js';
 import { abortable, withDeadline } from '../concurrency/abortable.js';
 import { createAudioJoiner } from '../formats/join-audio.js';
 import { parseInput } from '../validation/parse-input.js';
-import { callOptionsSchema } from './1-resolve/request-schemas.js';
+import { callOptionsSchema } from './1-resolve/call-options.js';
 import { type Bindings, type Job, resolveJob } from './1-resolve/resolve-request.js';
 import { splitJob } from './1-resolve/split-request.js';
 import { createWireRun, resent, WireFailure } from './5-attempt/call-wire.js';
@@ -27,7 +29,7 @@ import {
 import { timedOut } from './5-attempt/run-attempt.js';
 import type { Finished, Pending } from './5-attempt/wire-reply.js';
 import type { Services } from './generation-call.js';
-import { tellAll } from './generation-context.js';
+import { tellAll } from './generator.js';
 
 /** What every call of the {@link Gateway} returns beside its result. */
 export interface GatewayResult {
@@ -42,6 +44,10 @@ export interface Gateway {
   ): Promise<GatewayResult & { images: { kind: 'bytes'; bytes: Uint8Array; mime: string }[] }>;
   synthesize(request: SpeechInput & CallOptions): Promise<GatewayResult & { audio: MediaBytes }>;
   compose(request: MusicInput & CallOptions): Promise<GatewayResult & { audio: MediaBytes }>;
+  generateSound(request: SoundInput & CallOptions): Promise<GatewayResult & { audio: MediaBytes }>;
+  generateVideo(
+    request: VideoInput & CallOptions & { image?: MediaBytes },
+  ): Promise<GatewayResult & { video: MediaBytes }>;
   transcribe(
     request: CallOptions & { audio: MediaBytes; language?: string },
   ): Promise<GatewayResult & TranscriptionWireResult>;
@@ -126,6 +132,11 @@ export function createGateway(services: Services, bindings: () => Bindings): Gat
     },
     synthesize: (request) => audioOf('speech', request),
     compose: (request) => audioOf('music', request),
+    generateSound: (request) => audioOf('sound', request),
+    async generateVideo(request) {
+      const { audio: video, ...rest } = await audioOf('video', request);
+      return { video, ...rest };
+    },
     async transcribe(request) {
       const { transcript, warnings, usage } = await lifecycle.track(call('transcription', request));
       return { text: '', ...transcript, warnings, usage };

@@ -1,26 +1,12 @@
 import { z } from 'zod';
 import { MediaError } from '../../sdk/errors.js';
-import type {
-  ImageWire,
-  MediaKind,
-  MusicWire,
-  SpeechWire,
-  TextWire,
-  TranscriptionWire,
-  Wires,
-} from '../../sdk/index.js';
+import type { MediaKind, TextWire, Wires } from '../../sdk/index.js';
 import type { Slot } from '../config/slot.js';
+import { byKind, KINDS, routingKey } from '../kinds/index.js';
 import { identifierSchema } from '../validation/identifiers.js';
 import { parseInput } from '../validation/parse-input.js';
 
-export type MediaWire = ImageWire | SpeechWire | TranscriptionWire | MusicWire;
-
-export const WIRE_METHODS = {
-  image: 'generate',
-  speech: 'synthesize',
-  transcription: 'transcribe',
-  music: 'compose',
-} as const satisfies Record<MediaKind, string>;
+export type MediaWire = NonNullable<Wires[MediaKind]>[number];
 
 export interface WireEntry {
   kind: keyof Wires;
@@ -48,21 +34,20 @@ const method = z.custom((value) => typeof value === 'function', 'must be a funct
 function wiresOf(kind: MediaKind): z.ZodType {
   const wire = z.object({
     id: identifierSchema,
-    [WIRE_METHODS[kind]]: method,
+    [KINDS[kind].wireMethod]: method,
     poll: method.optional(),
     stream: method.optional(),
     limits: method.optional(),
     fingerprint: method.optional(),
+    readFailure: method.optional(),
+    downloadAuth: method.optional(),
     supports: z.array(z.string()).optional(),
   });
   return z.array(wire).optional();
 }
 
 const wiresSchema = z.strictObject({
-  image: wiresOf('image'),
-  speech: wiresOf('speech'),
-  transcription: wiresOf('transcription'),
-  music: wiresOf('music'),
+  ...byKind(wiresOf),
   text: z.array(z.object({ id: identifierSchema })).optional(),
 });
 
@@ -83,7 +68,7 @@ export function createWireRegistry(): WireRegistry {
     const known = [...entries.values()]
       .filter(({ kind, pluginId }) => kind === slot.kind && !(pluginId && gate(pluginId)))
       .map(({ id }) => id);
-    const remedy = `Correct providerRequestMetadata.${slot.kind}Wire, or load the plugin that has the wire`;
+    const remedy = `Correct providerRequestMetadata.${routingKey(slot.kind)}, or load the plugin that has the wire`;
     return `which is unknown. Known ${slot.kind} wires: ${known.join(', ') || 'none'}. ${remedy}.`;
   }
 

@@ -5,6 +5,7 @@ import type { Config } from '../config/slot.js';
 import type { Bindings } from '../generation/1-resolve/resolve-request.js';
 import type { Services } from '../generation/generation-call.js';
 import { createGenerationContext } from '../generation/generation-context.js';
+import { createGenerator } from '../generation/generator.js';
 import type { Caller, LiveSession } from '../media/caller.js';
 import { createMediaContext } from '../media/media-context.js';
 import { HOST_PLUGIN_ID, type PluginSet } from '../plugins/plugin-set.js';
@@ -84,6 +85,8 @@ export function createPluginContext(
         : `whose plugin is not enabled in session "${session.id}". List "${owner}" in the session's plugins.`,
   });
 
+  const generator = createGenerator(parts, caller, bindings, onProgress);
+
   return {
     sessionId: session.id,
     pluginId,
@@ -92,6 +95,6 @@ export function createPluginContext(
     media: createMediaContext(parts, caller),
     data: createDataContext(parts, caller),
     emit: createEmit(onEvent),
-    ...createGenerationContext(parts, caller, bindings, onProgress),
+    ...createGenerationContext(generator, backend.store),
   };
 }

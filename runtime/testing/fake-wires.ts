@@ -8,10 +8,15 @@ import type {
   ImageWireResult,
   MusicParams,
   MusicWire,
+  SoundParams,
+  SoundWire,
   SpeechParams,
   SpeechWire,
   TranscriptionParams,
   TranscriptionWire,
+  VideoParams,
+  VideoWire,
+  VideoWireResult,
   WireBase,
   WireConfig,
   WireResult,
@@ -19,7 +24,7 @@ import type {
 } from '../../sdk/index.js';
 import { abortable } from '../concurrency/abortable.js';
 import { type MockHold, type Plan, planHold, takeNext } from './request-plan.js';
-import { samplePng, sampleWav } from './sample-media.js';
+import { samplePng, sampleVideo, sampleWav } from './sample-media.js';
 
 /** Where a fake wire can fail or wait. `chunk` is each piece of streamed speech but the first. */
 export type FakeStep = 'submit' | 'poll' | 'chunk';
@@ -60,6 +65,8 @@ export interface FakeWires {
   speech: SpeechWire & FakeControls<SpeechParams>;
   transcription: TranscriptionWire & FakeControls<TranscriptionParams>;
   music: MusicWire & FakeControls<MusicParams>;
+  sound: SoundWire & FakeControls<SoundParams>;
+  video: VideoWire & FakeControls<VideoParams>;
 }
 
 export const FAKE_WIRE_ID = 'fake';
@@ -83,7 +90,7 @@ function createFake<Params extends object, Result>(make: (work: Work) => Result)
   const holds: Plan<() => Promise<void>> = [];
   const shared = {
     id: FAKE_WIRE_ID,
-    supports: ['references', 'mask', 'seed', 'speed', 'instructions'] as const,
+    supports: ['references', 'mask', 'seed', 'speed', 'instructions', 'image', 'loop'] as const,
     calls: [] as Params[],
     polls: 0,
     reply: (value: FakeReply, times = 1) => void replies.push({ step: 'submit', times, value }),
@@ -148,11 +155,17 @@ function clip({ seed, links: [url] = [] }: Work): AudioWireResult {
   return { audio: url ? { url } : { data: sampleWav(seed), mimeType: 'audio/wav' } };
 }
 
+function film({ seed, links: [url] = [] }: Work): VideoWireResult {
+  return { video: url ? { url } : { data: sampleVideo(seed), mimeType: 'video/mp4' } };
+}
+
 /** Makes a set of {@link FakeWires}. The test host has one already, as `fakes`. */
 export function createFakeWires(): FakeWires {
   const image = createFake<ImageParams, ImageWireResult>(pictures);
   const speech = createFake<SpeechParams, AudioWireResult>(clip);
   const music = createFake<MusicParams, AudioWireResult>(clip);
+  const sound = createFake<SoundParams, AudioWireResult>(clip);
+  const video = createFake<VideoParams, VideoWireResult>(film);
   const transcription = createFake<TranscriptionParams, { text: string }>(({ seed, text }) => ({
     text: text ?? `Placeholder transcript ${seed}.`,
   }));
@@ -168,5 +181,7 @@ export function createFakeWires(): FakeWires {
       poll: transcription.poll,
     }),
     music: Object.assign(music.shared, { compose: music.submit, poll: music.poll }),
+    sound: Object.assign(sound.shared, { compose: sound.submit, poll: sound.poll }),
+    video: Object.assign(video.shared, { render: video.submit, poll: video.poll }),
   };
 }

@@ -1,9 +1,10 @@
 import { stringify } from 'smol-toml';
 import type { MediaKind, MediaStore, PluginContext, Wires } from '../../sdk/index.js';
-import { KINDS, routingKey } from '../config/slot-kind.js';
+import { isPlainObject } from '../../sdk/provider-api.js';
 import { createRuntime, internalsOf } from '../create-runtime.js';
+import { byKind, KIND_NAMES, KINDS, routingKey } from '../kinds/index.js';
 import { HOST_PLUGIN_ID } from '../plugins/plugin-set.js';
-import { type MediaWire, WIRE_METHODS } from '../plugins/wire-registry.js';
+import type { MediaWire } from '../plugins/wire-registry.js';
 import type { Runtime, RuntimeOptions } from '../runtime-types.js';
 import type { ContextOptions } from '../sessions/plugin-context.js';
 import type { Session } from '../sessions/session.js';
@@ -54,7 +55,7 @@ export interface TestHost {
 }
 
 function defaultSlots(wires: Wires): { toml: string } {
-  const slots = KINDS.map((kind) => {
+  const slots = KIND_NAMES.map((kind) => {
     const providerRequestMetadata = { [routingKey(kind)]: wires[kind]?.[0]?.id ?? FAKE_WIRE_ID };
     return [kind, { provider: 'test', model: 'test', providerRequestMetadata }];
   });
@@ -62,17 +63,18 @@ function defaultSlots(wires: Wires): { toml: string } {
 }
 
 function withFakes(wires: Wires, fakes: FakeWires): Wires {
-  const lists = KINDS.map((kind) => [kind, [...(wires[kind] ?? []), fakes[kind]]]);
+  const lists = KIND_NAMES.map((kind) => [kind, [...(wires[kind] ?? []), fakes[kind]]]);
   return { ...wires, ...Object.fromEntries(lists) };
 }
 
 function watchedContext(ctx: PluginContext, timers: TimerWatch): PluginContext {
-  const groups = (['media', 'images', 'speech', 'music', 'data'] as const).map((group) => {
-    const methods = Object.entries(ctx[group]).map(([name, method]) => [
+  const groups = Object.entries(ctx).flatMap(([group, member]) => {
+    if (group === 'logger' || !isPlainObject(member)) return [];
+    const methods = Object.entries(member).map(([name, method]) => [
       name,
-      (...args: unknown[]) => timers.run(() => method(...args)),
+      (...args: unknown[]) => timers.run(() => (method as (...args: unknown[]) => unknown)(...args)),
     ]);
-    return [group, Object.fromEntries(methods)];
+    return [[group, Object.fromEntries(methods)]];
   });
   return { ...ctx, ...Object.fromEntries(groups) };
 }
@@ -82,11 +84,11 @@ export async function createTestHost(options: TestHostOptions = {}): Promise<Tes
   const { wires = {}, config = defaultSlots(wires), env = {}, store = createMemoryMediaStore() } = options;
   const fakes = createFakeWires();
   const timers = watchTimers();
-  const submits = { total: 0, image: 0, speech: 0, transcription: 0, music: 0 };
+  const submits = { total: 0, ...byKind(() => 0) };
 
   function counted(kind: MediaKind, wire: MediaWire): MediaWire {
     return observeWire(wire, (method, _, proceed) => {
-      if (method === WIRE_METHODS[kind] || method === 'stream') {
+      if (method === KINDS[kind].wireMethod || method === 'stream') {
         submits[kind]++;
         submits.total++;
       }

@@ -21,6 +21,8 @@ describe.each(backends)('hits on $name', (backend) => {
     expect(again).toEqual({
       refs: first.refs.map((ref) => ({ ...ref, meta: { ...ref.meta, kind: 'b' } })),
       warnings: first.warnings,
+      source: 'store',
+      slot: 'image',
       promptHash: first.promptHash,
       cached: true,
     });

@@ -1,4 +1,4 @@
-import { KINDS } from '../../config/slot-kind.js';
+import { KIND_NAMES } from '../../kinds/index.js';
 import type { MediaWire } from '../../plugins/wire-registry.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { withPlugins } from '../with-plugins.js';
@@ -7,7 +7,7 @@ export function wires(invocation: Invocation): Promise<number> {
   const { terminal, options } = invocation;
   return withPlugins(invocation, ({ config, parts, failures }) => {
     for (const failure of failures) terminal.warning(failure);
-    const entries = KINDS.flatMap((kind) => parts.wires.list().filter((entry) => entry.kind === kind));
+    const entries = KIND_NAMES.flatMap((kind) => parts.wires.list().filter((entry) => entry.kind === kind));
     const listed = entries.map(({ kind, id, wire }) => ({
       kind,
       id,

@@ -2,10 +2,11 @@ import { parse } from 'node:path';
 import { MediaError } from '../../../sdk/errors.js';
 import type { MediaBytes, MediaStore } from '../../../sdk/index.js';
 import { checkMedia } from '../../formats/check-media.js';
+import type { MediaFamily } from '../../formats/invalid-media.js';
 import { extensionOf } from '../../formats/mime.js';
+import type { GivenFile } from '../../kinds/kind.js';
 import { lookupFor, readBytes } from '../../media/read-media.js';
 import { sha256 } from '../../store/bytes.js';
-import type { GivenFile } from './request-schemas.js';
 
 const MAX_INPUT_FILE_BYTES = 256 * 1024 * 1024;
 
@@ -43,7 +44,7 @@ async function sourceOf(given: GivenFile, access: FileAccess | undefined): Promi
 }
 
 export async function openInputFile(
-  family: 'image' | 'audio',
+  family: MediaFamily,
   given: GivenFile,
   access: FileAccess | undefined,
 ): Promise<InputFile> {

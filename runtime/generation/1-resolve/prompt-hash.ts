@@ -1,5 +1,6 @@
 import type { Metadata } from '../../../sdk/index.js';
 import type { Slot } from '../../config/slot.js';
+import { KINDS } from '../../kinds/index.js';
 import { sha256 } from '../../store/bytes.js';
 
 /** Everything beside the slot that can change a result. */
@@ -44,7 +45,7 @@ export function promptHash(
       // The OpenAI wires add "/v1" themselves, so both spellings reach one endpoint.
       endpoint: slot.wireId.startsWith('openai-') ? slot.baseUrl?.replace(/\/v1$/, '') : slot.baseUrl,
       wireMetadata: unlessEmpty(slot.wireMetadata),
-      presetId: slot.kind === 'speech' || slot.kind === 'music' ? slot.name : undefined,
+      presetId: KINDS[slot.kind].hashesSlotName ? slot.name : undefined,
       input,
       providerOptions: unlessEmpty(providerOptions),
       take: take === 1 ? undefined : take,

@@ -1,17 +1,19 @@
 import { isMediaError, MediaError, messageOf } from '../../../sdk/errors.js';
 import type { MediaKind, Metadata, WireFeature, WireLimits, WireParams } from '../../../sdk/index.js';
 import type { Config, Slot } from '../../config/slot.js';
+import { KINDS } from '../../kinds/index.js';
+import type { GivenFile, Input } from '../../kinds/kind.js';
 import { redact } from '../../net/redact.js';
 import type { MediaWire, WireGate, WireRegistry } from '../../plugins/wire-registry.js';
 import { parseInput } from '../../validation/parse-input.js';
 import { plainJson } from '../../validation/plain-json.js';
+import type { CallRequest } from './call-options.js';
 import { type FileAccess, type InputFile, openInputFile } from './input-files.js';
 import { type Identity, promptHash } from './prompt-hash.js';
-import { type CallRequest, INPUT_SCHEMAS, type Input } from './request-schemas.js';
 
 const PROVIDER_OPTIONS_LIMITS = { maxLength: 1024 * 1024, maxDepth: 32 };
-const REFUSED_UNLESS_SUPPORTED: readonly WireFeature[] = ['references', 'mask'];
-const DROPPED_UNLESS_SUPPORTED: readonly WireFeature[] = ['seed', 'speed', 'instructions'];
+const REFUSED_UNLESS_SUPPORTED: readonly WireFeature[] = ['references', 'mask', 'image'];
+const DROPPED_UNLESS_SUPPORTED: readonly WireFeature[] = ['seed', 'speed', 'instructions', 'loop'];
 
 /** A request, resolved: what to ask of which wire, and the hash that names the answer. */
 export interface Job {
@@ -21,7 +23,7 @@ export interface Job {
   identity: Identity;
   /** What the wire receives, but for the files. */
   params: WireParams & Input;
-  files: { references?: InputFile[]; mask?: InputFile; audio?: InputFile };
+  files: Record<string, InputFile | InputFile[]>;
   limits: WireLimits;
   warnings: string[];
 }
@@ -37,7 +39,7 @@ export interface Bindings {
 
 /** How many files a finished job has. */
 export function fileCount({ slot, params }: Job): number {
-  return slot.kind === 'transcription' ? 0 : (params.n ?? 1);
+  return KINDS[slot.kind].family ? (params.n ?? 1) : 0;
 }
 
 /** A seed for a request that has none but must differ from its twin. Every provider takes 31 bits. */
@@ -49,13 +51,14 @@ function definedFields<T extends object>(fields: T): T {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as T;
 }
 
-async function openFiles({ references, mask, audio }: Input, access?: FileAccess): Promise<Job['files']> {
-  return {
-    references:
-      references && (await Promise.all(references.map((one) => openInputFile('image', one, access)))),
-    mask: mask && (await openInputFile('image', mask, access)),
-    audio: audio && (await openInputFile('audio', audio, access)),
-  };
+async function openFiles(kind: MediaKind, input: Input, access?: FileAccess): Promise<Job['files']> {
+  const files: Job['files'] = {};
+  for (const [name, { family }] of Object.entries(KINDS[kind].fileFields)) {
+    const given = input[name] as GivenFile | GivenFile[] | undefined;
+    const open = (file: GivenFile): Promise<InputFile> => openInputFile(family, file, access);
+    if (given) files[name] = await (Array.isArray(given) ? Promise.all(given.map(open)) : open(given));
+  }
+  return files;
 }
 
 async function askWire(
@@ -84,12 +87,13 @@ export async function resolveJob(kind: MediaKind, request: CallRequest, bindings
     signal: _,
     onProgress: __,
     metadata: ___,
+    cacheOnly: ____,
     ...given
   } = request;
   const slot = bindings.config.resolve(kind, presetId);
   const wire = bindings.wires.resolve(slot, bindings.gate);
   const withDefaults = { ...slot.defaults, ...definedFields(given) };
-  const input = parseInput(INPUT_SCHEMAS[kind], withDefaults, `The ${kind} request`);
+  const input = parseInput(KINDS[kind].inputSchema, withDefaults, `The ${kind} request`);
   const providerOptions =
     options && (plainJson(options, 'providerOptions', PROVIDER_OPTIONS_LIMITS) as Metadata);
 
@@ -102,7 +106,9 @@ export async function resolveJob(kind: MediaKind, request: CallRequest, bindings
   }
   const dropped = DROPPED_UNLESS_SUPPORTED.filter(isUnsupported);
 
-  const { references: _r, mask: _m, audio: _a, ...values } = input;
+  const values = Object.fromEntries(
+    Object.entries(input).filter(([name]) => !(name in KINDS[kind].fileFields)),
+  );
   const params = definedFields<Job['params']>({
     ...values,
     ...Object.fromEntries(dropped.map((feature) => [feature, undefined])),
@@ -112,13 +118,14 @@ export async function resolveJob(kind: MediaKind, request: CallRequest, bindings
     configDir: bindings.config.directory,
   });
 
-  const files = await openFiles(input, bindings.access);
+  const files = await openFiles(kind, input, bindings.access);
   const [limits, fingerprint] = await askWire({ slot, wire, params });
-  const ids = {
-    references: files.references?.map(({ id }) => id),
-    mask: files.mask?.id,
-    audio: files.audio?.id,
-  };
+  const ids = Object.fromEntries(
+    Object.entries(files).map(([name, file]) => [
+      name,
+      Array.isArray(file) ? file.map(({ id }) => id) : file.id,
+    ]),
+  );
   const identity = { input: { ...values, ...ids }, providerOptions, take, fingerprint };
   const hash = promptHash(slot, identity);
 

@@ -1,8 +1,8 @@
 import { MediaError } from '../../../sdk/errors.js';
 import { canJoin } from '../../formats/join-audio.js';
 import { splitText } from '../../formats/split-text.js';
+import type { Input } from '../../kinds/kind.js';
 import { type Identity, promptHash } from './prompt-hash.js';
-import type { Input } from './request-schemas.js';
 import { type Job, seedFrom } from './resolve-request.js';
 
 const MAX_PARTS = 1000;
@@ -47,7 +47,8 @@ function splitSpeech(whole: Job, text: string, maxLength: number): Job[] {
 
 /** The parts of a job that is larger than its provider takes, or nothing where it fits. */
 export function splitJob(job: Job): Job[] | undefined {
-  const { n = 1, text = '' } = job.params;
+  const { n = 1 } = job.params;
+  const text = String(job.params.text ?? '');
   const { maxBatch, maxTextLength } = job.limits;
   if (maxBatch && n > maxBatch) return splitBatch(job, n, maxBatch);
   if (maxTextLength && text.length > maxTextLength) return splitSpeech(job, text, maxTextLength);

@@ -70,6 +70,8 @@ export async function collect(
     refs,
     warnings: [...warnings],
     cached: !usage,
+    source: usage ? 'provider' : 'store',
+    slot: job.slot.name,
     promptHash: job.promptHash,
     ...(usage && { usage }),
   };

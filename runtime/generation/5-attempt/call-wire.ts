@@ -3,9 +3,9 @@ import { hasCode, MediaError, messageOf } from '../../../sdk/errors.js';
 import type { SpeechParams, SpeechWire, WireConfig, WireContext, WireMethod } from '../../../sdk/index.js';
 import { abortable, pause } from '../../concurrency/abortable.js';
 import { openLiveAudio } from '../../formats/live-audio.js';
+import { KINDS } from '../../kinds/index.js';
 import type { ExchangeOptions, Transport, Verdict } from '../../net/contract.js';
 import { redact } from '../../net/redact.js';
-import { WIRE_METHODS } from '../../plugins/wire-registry.js';
 import { gather } from '../../store/bytes.js';
 import type { InputFile } from '../1-resolve/input-files.js';
 import type { Job } from '../1-resolve/resolve-request.js';
@@ -128,18 +128,21 @@ export function createWireRun(transport: Transport, job: Job, options: WireRunOp
     },
 
     async prepare() {
-      const { references, mask, audio } = job.files;
-      if (references) params.references = await Promise.all(references.map(load));
-      if (mask) params.mask = await load(mask);
-      if (audio) params.audio = await load(audio);
+      for (const [name, file] of Object.entries(job.files)) {
+        params[name] = await (Array.isArray(file) ? Promise.all(file.map(load)) : load(file));
+      }
     },
 
     submit: (onAudio) =>
       call('submit', async (config, context) => {
         if (onAudio && 'stream' in wire && wire.stream) {
-          return relay(await wire.stream(config, params as SpeechParams, context), onAudio, signal);
+          return relay(
+            await wire.stream(config, params as unknown as SpeechParams, context),
+            onAudio,
+            signal,
+          );
         }
-        const method = Reflect.get(wire, WIRE_METHODS[slot.kind]) as WireMethod<unknown, unknown>;
+        const method = Reflect.get(wire, KINDS[slot.kind].wireMethod) as WireMethod<unknown, unknown>;
         return method.call(wire, config, params, context);
       }),
 

@@ -2,13 +2,15 @@ import { isMediaError, MediaError } from '../../../sdk/errors.js';
 import type { MediaRef, Usage } from '../../../sdk/index.js';
 import type { Pricing } from '../../config/slot.js';
 import { checkMedia } from '../../formats/check-media.js';
+import { KINDS } from '../../kinds/index.js';
+import type { Output } from '../../kinds/kind.js';
 import type { Transport } from '../../net/contract.js';
 import { redact } from '../../net/redact.js';
 import { sumUsage } from '../../spending/sum-usage.js';
 import { gather } from '../../store/bytes.js';
 import { fileCount, type Job } from '../1-resolve/resolve-request.js';
 import { MAX_RESULT_BYTES } from './call-wire.js';
-import type { Finished, Output } from './wire-reply.js';
+import type { Finished } from './wire-reply.js';
 
 export type CheckedFile = Awaited<ReturnType<typeof checkMedia>>;
 
@@ -19,7 +21,7 @@ export async function checkOutput(
   output: Output,
   signal: AbortSignal,
 ): Promise<CheckedFile> {
-  const family = slot.kind === 'image' ? 'image' : 'audio';
+  const { family = 'audio' } = KINDS[slot.kind];
   const check = (bytes: Uint8Array, mime?: string): Promise<CheckedFile> =>
     checkMedia(family, bytes, mime).catch((error: unknown) => {
       // The message quotes the text that came in place of media, which may quote the key.
@@ -60,7 +62,7 @@ export function usageOf(
   const usage: Usage = {
     ...reported,
     images: reported?.images ?? (slot.kind === 'image' ? measures.length : undefined),
-    characters: reported?.characters ?? params.text?.length,
+    characters: reported?.characters ?? KINDS[slot.kind].expectedUsage(params).characters,
     seconds: reported?.seconds ?? (typeof durationMs === 'number' ? durationMs / 1000 : undefined),
   };
   return sumUsage([slot.pricing ? { ...usage, cost: costOf(slot.pricing, usage) } : usage]);

@@ -3,10 +3,10 @@ import { stringify } from 'smol-toml';
 import type { Dispatcher } from 'undici';
 import { MediaError } from '../../../sdk/errors.js';
 import type { AudioWireStream, MediaKind, PluginHost } from '../../../sdk/index.js';
-import { routingKey } from '../../config/slot-kind.js';
 import { createRuntime } from '../../create-runtime.js';
-import type { GatewayResult } from '../../generation/gateway.js';
-import { type MediaWire, WIRE_METHODS } from '../../plugins/wire-registry.js';
+import type { Gateway, GatewayResult } from '../../generation/gateway.js';
+import { KINDS, routingKey } from '../../kinds/index.js';
+import type { MediaWire } from '../../plugins/wire-registry.js';
 import { createMemoryMediaStore } from '../../store/memory-store.js';
 import { observeWire } from '../observe-wire.js';
 import { sampleWav } from '../sample-media.js';
@@ -50,12 +50,20 @@ export interface Bench {
 export const DEFAULT_TIMEOUT_MS = 20_000;
 
 const PLUGIN_ID = 'conformance';
-const GATEWAY_METHODS = { ...WIRE_METHODS, image: 'generateImage' } as const;
 
-function plainRequest(kind: MediaKind): object {
-  if (kind === 'transcription') return { audio: { data: sampleWav(), mimeType: 'audio/wav' } };
-  return kind === 'speech' ? { text: 'The tide is out.' } : { prompt: 'a harbour at dusk' };
-}
+const prompt = (): object => ({ prompt: 'a harbour at dusk' });
+
+const PLAIN_CALLS: Record<MediaKind, { method: keyof Gateway; request(): object }> = {
+  image: { method: 'generateImage', request: prompt },
+  speech: { method: 'synthesize', request: () => ({ text: 'The tide is out.' }) },
+  transcription: {
+    method: 'transcribe',
+    request: () => ({ audio: { data: sampleWav(), mimeType: 'audio/wav' } }),
+  },
+  music: { method: 'compose', request: prompt },
+  sound: { method: 'generateSound', request: prompt },
+  video: { method: 'generateVideo', request: prompt },
+};
 
 async function upstreamOf({ baseUrl, fetch }: WireConformanceOptions): Promise<Upstream> {
   if (baseUrl) return new URL(typeof baseUrl === 'string' ? baseUrl : await baseUrl());
@@ -134,7 +142,7 @@ function staged(kind: MediaKind, create: () => MediaWire, relay: Relay, current:
       Reflect.get(target, name).apply(target, args);
     if (method === 'poll')
       return takeTurn(take, relay, 'poll', async () => invoke(renew ? create() : wire, 'poll'));
-    if (method !== WIRE_METHODS[kind]) return proceed();
+    if (method !== KINDS[kind].wireMethod) return proceed();
     return takeTurn(take, relay, 'submit', async () =>
       streamed ? collected(invoke(wire, 'stream')) : proceed(),
     );
@@ -144,6 +152,7 @@ function staged(kind: MediaKind, create: () => MediaWire, relay: Relay, current:
 /** Sets a wire up in a real runtime, with a relay in front of its provider. */
 export async function openBench(options: WireConformanceOptions, wireId: string): Promise<Bench> {
   const { kind, createWire } = options;
+  const plain = PLAIN_CALLS[kind];
   const relay = await startRelay(await upstreamOf(options));
   const dispatcher = await agentFor(relay);
   const access = { baseUrl: relay.baseUrl, apiKey: MARKER_KEY };
@@ -169,9 +178,9 @@ export async function openBench(options: WireConformanceOptions, wireId: string)
     async run(script = {}) {
       take = { script, turns: [], caller: new AbortController() };
       const { turns, caller } = take;
-      const request = { ...plainRequest(kind), ...options.request, signal: caller.signal };
+      const request = { ...plain.request(), ...options.request, signal: caller.signal };
       try {
-        return { turns, result: await runtime.gateway[GATEWAY_METHODS[kind]](request as never) };
+        return { turns, result: await runtime.gateway[plain.method](request as never) };
       } catch (error) {
         return { turns, error };
       }
