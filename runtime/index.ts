@@ -13,7 +13,7 @@ export type { Session } from './sessions/session.js';
 export type { UnknownOutcome, UsageFilter, UsageReport, UsageTotals } from './spending/usage-report.js';
 export { createMemoryMediaStore } from './store/memory-store.js';
 export { createPgMediaStore, type PgMediaStoreOptions } from './store/postgres-store.js';
-export type { S3Options } from './store/s3-options.js';
+export type { RenewingS3Options, S3Options } from './store/s3-options.js';
 export type * from './store/session-directory.js';
 export { acquireSqliteConnection, type SqliteConnection } from './store/sql/sqlite-connection.js';
 export { createSqliteMediaStore, type SqliteMediaStoreOptions } from './store/sqlite-store.js';

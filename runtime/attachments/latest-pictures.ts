@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { messageOf } from '../../sdk/errors.js';
 import type { InlineMedia, Logger, MediaRef, MediaStore } from '../../sdk/index.js';
 import { canonicalMime } from '../formats/mime.js';
-import { lookupFor } from '../media/read-media.js';
+import { lookupFor, readBytes } from '../media/read-media.js';
+import { assertContent } from '../store/bytes.js';
 import { parseInput } from '../validation/parse-input.js';
 import { isModelImage } from './arm-for.js';
 import { MAX_PICTURE_BYTES } from './limits.js';
@@ -27,8 +28,10 @@ async function readPicture(
   if (!isModelImage(mimeType)) return undefined;
   if (asset.size > MAX_PICTURE_BYTES)
     throw new Error(`It is ${asset.size} bytes, over ${MAX_PICTURE_BYTES}.`);
-  const content = await store.get({ id, mime: asset.mime, size: asset.size });
-  const data = await readBase64(content instanceof Blob ? content.stream() : content, MAX_PICTURE_BYTES);
+  const content = await readBytes(store, { id, mime: asset.mime, size: asset.size });
+  // This is the host's own store, and a third-party one does not check what it reads.
+  await assertContent(id, content);
+  const data = await readBase64(content, MAX_PICTURE_BYTES);
   return { type: 'image', mimeType, data };
 }
 

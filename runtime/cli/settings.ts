@@ -9,7 +9,7 @@ import { readTier } from '../tier.js';
 import { loadEnvFile } from './env-file.js';
 import { configPath, type Invocation } from './invocation.js';
 
-export type StoreSettings = { path: string } | { url: string; s3?: S3Options };
+export type StoreSettings = { path: string } | { url: string; schema?: string; s3?: S3Options };
 
 /** What the environment and `.env` say, beside the providers' keys. */
 export interface Settings {
@@ -19,17 +19,23 @@ export interface Settings {
 }
 
 const DATABASE_URL = 'MEDIAWIRE_DATABASE_URL';
+const DATABASE_SCHEMA = 'MEDIAWIRE_DATABASE_SCHEMA';
 const S3_REQUIRED = {
   endpoint: 'MEDIAWIRE_S3_ENDPOINT',
   bucket: 'MEDIAWIRE_S3_BUCKET',
   accessKeyId: 'MEDIAWIRE_S3_ACCESS_KEY_ID',
   secretAccessKey: 'MEDIAWIRE_S3_SECRET_ACCESS_KEY',
 };
-const S3_VARIABLES = { ...S3_REQUIRED, region: 'MEDIAWIRE_S3_REGION', prefix: 'MEDIAWIRE_S3_PREFIX' };
+const S3_VARIABLES = {
+  ...S3_REQUIRED,
+  region: 'MEDIAWIRE_S3_REGION',
+  prefix: 'MEDIAWIRE_S3_PREFIX',
+  sessionToken: 'MEDIAWIRE_S3_SESSION_TOKEN',
+};
 
 /** A misspelt name would mean another store, where everything is paid for again, or another tier. */
 function misspeltNames(env: Env): string[] {
-  const unset = ['DEPLOYMENT_TIER', DATABASE_URL, ...Object.values(S3_VARIABLES)].filter(
+  const unset = ['DEPLOYMENT_TIER', DATABASE_URL, DATABASE_SCHEMA, ...Object.values(S3_VARIABLES)].filter(
     (name) => env[name] === undefined,
   );
   return Object.keys(env).flatMap((name) => {
@@ -69,7 +75,9 @@ function readStore({ env, options }: Invocation, problems: string[]): StoreSetti
     const remedy = 'Write postgres://user:password@host/database, or name a SQLite file with --database';
     problems.push(`${DATABASE_URL} is not a PostgreSQL address. ${remedy}.`);
   }
-  return url ? { url, s3 } : { path: resolve(DEFAULT_DATABASE) };
+  const schema = readVariable(env, DATABASE_SCHEMA);
+  if (schema && !url) problems.push(`${DATABASE_SCHEMA} is for PostgreSQL. Set ${DATABASE_URL} too.`);
+  return url ? { url, schema, s3 } : { path: resolve(DEFAULT_DATABASE) };
 }
 
 /** Reads `.env` into the environment, and lists what is wrong instead of throwing. */

@@ -19,7 +19,7 @@ type Work = (runtime: Runtime) => Promise<number>;
 async function openStore(settings: StoreSettings): Promise<MediaStore> {
   if ('path' in settings) return createSqliteMediaStore(settings.path);
   const { createPgMediaStore } = await import('../store/postgres-store.js');
-  return createPgMediaStore(settings.url, { s3: settings.s3 });
+  return createPgMediaStore(settings.url, { schema: settings.schema, s3: settings.s3 });
 }
 
 async function runWith(invocation: Invocation, options: RuntimeOptions, work: Work): Promise<number> {

@@ -9,6 +9,7 @@ import { createSessionFiles, type SessionFiles } from './session-files.js';
 import { openPrivateDatabase } from './sql/sqlite-database.js';
 import { createTables, type Tables } from './sql/tables.js';
 import { createThirdPartyFileMetadata } from './third-party-file-metadata.js';
+import { withCheckedReads } from './third-party-reads.js';
 
 /** What the runtime may reach of a built-in store, beyond the public methods. */
 export interface StoreInternals extends Tables {
@@ -18,7 +19,7 @@ export interface StoreInternals extends Tables {
 
 /** A store together with its tables. A third-party store has no `catalog` and no `bytes`. */
 export interface Backend extends Tables, Partial<Pick<StoreInternals, 'catalog' | 'bytes'>> {
-  /** The host's store, watched for puts that fail. */
+  /** The host's store, watched for puts that fail, and with every read checked. */
   store: MediaStore;
   /** The very object that the host gave. */
   hostStore: MediaStore;
@@ -70,16 +71,19 @@ export function sessionFilesOf(store: MediaStore): SessionFiles {
   return created;
 }
 
-export function backendOf(hostStore: MediaStore): Backend {
-  const internals = storeInternals(hostStore);
-  const capacity = watchCapacity(hostStore, internals?.bytes);
-  const store = overriding(hostStore, { put: capacity.put });
-  if (internals)
-    return { ...internals, store, hostStore, capacity, releaseSession: (id) => store.releaseSession(id) };
+function thirdPartyBackend(hostStore: MediaStore): Backend {
+  const damagedIds = new Set<string>();
+  const checked = withCheckedReads(hostStore, damagedIds);
+  const capacity = watchCapacity(checked, undefined);
+  const store = overriding(checked, { put: capacity.put });
+  const sessionFiles = sessionFilesOf(hostStore);
+  thirdPartySessionFiles.set(store, sessionFiles);
+  const metadata = createThirdPartyFileMetadata(store);
+  const holds: typeof metadata.holds = async (key, id) => !damagedIds.has(id) && metadata.holds(key, id);
   const tables = {
     ...createTables(openPrivateDatabase()),
-    fileMetadata: createThirdPartyFileMetadata(store),
-    sessionFiles: sessionFilesOf(store),
+    fileMetadata: { ...metadata, holds },
+    sessionFiles,
   };
   return {
     ...tables,
@@ -88,4 +92,12 @@ export function backendOf(hostStore: MediaStore): Backend {
     capacity,
     releaseSession: (id) => releaseEverywhere(store, tables, id),
   };
+}
+
+export function backendOf(hostStore: MediaStore): Backend {
+  const internals = storeInternals(hostStore);
+  if (!internals) return thirdPartyBackend(hostStore);
+  const capacity = watchCapacity(hostStore, internals.bytes);
+  const store = overriding(hostStore, { put: capacity.put });
+  return { ...internals, store, hostStore, capacity, releaseSession: (id) => store.releaseSession(id) };
 }

@@ -3,6 +3,7 @@ import type { Readable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import { MediaError } from '../../sdk/errors.js';
 import type { ByteRange } from '../../sdk/index.js';
+import type { Steps } from './sql/database.js';
 import { rethrowAsStoreError } from './store-error.js';
 
 export const READ_CHUNK_BYTES = 256 * 1024;
@@ -19,18 +20,27 @@ export interface Measure {
 export interface StagedBytes extends Measure {
   /** Where it will live, relative to the root or bucket. Absent for bytes that are kept in the row. */
   path?: string;
-  /** Present where the catalog's own row holds the bytes. */
+  /** Present where the catalog's own row holds the bytes, or the first of them. */
   body?: Uint8Array;
+  /** Statements that join the rest to that row, in the catalog's transaction. */
+  steps?: Steps<void>;
   /** Makes it visible, replacing whatever is there. Runs under the catalog's lock. */
   publish(): void | Promise<void>;
   /** Always runs last, outside the lock: makes a publish durable, and removes what is left of the staging. */
   finish(): Promise<void>;
 }
 
-/** What is really there, whatever the catalog says. Anything that we did not write is left out. */
-export interface Inventory {
-  ids: string[];
-  temporaries: { path: string; modifiedAt: number; remove(): Promise<void> }[];
+/** What a write that never ended left behind. */
+export interface Temporary {
+  path: string;
+  modifiedAt: number;
+  remove(): Promise<void>;
+}
+
+export interface OpenedBytes {
+  stream: ReadableStream<Uint8Array>;
+  /** Changes whenever the stored bytes are written, by anyone. Absent where that cannot be told. */
+  stamp?: string;
 }
 
 /** Where content lives. With SQLite, what runs under the catalog's lock must be synchronous. */
@@ -43,15 +53,15 @@ export interface ByteStore {
   probe?(size: number): Promise<void>;
   stage(source: ByteSource): Promise<StagedBytes>;
   /** Fails with `NOT_FOUND` if the bytes are gone. */
-  read(id: string): Promise<Uint8Array>;
-  /** `range` lies inside the file. */
-  stream?(id: string, range?: Required<ByteRange>): Promise<ReadableStream<Uint8Array>>;
+  read(file: Measure): Promise<Uint8Array>;
+  /** `range` lies inside the file. Fails with {@link DamagedBytes} if what is stored has another length. */
+  open(file: Measure, range?: Required<ByteRange>): Promise<OpenedBytes>;
   /** Runs under the catalog's lock. */
   has(id: string): boolean | Promise<boolean>;
   /** Runs under the catalog's lock. Bytes that are already gone are no error. */
   remove(id: string): void | Promise<void>;
-  /** Absent where bytes cannot exist without their record. */
-  inventory?(): Promise<Inventory>;
+  /** The ids and temporaries that are really there, whatever the catalog says. Leaves out what is not ours. */
+  inventory?(): AsyncIterable<string | Temporary>;
   /** Throws where missing bytes more likely mean that the store was opened on the wrong place. */
   assertInPlace?(): void;
   close?(): Promise<void>;
@@ -82,6 +92,25 @@ export function idAtPath(path: string): string | undefined {
 
 export function bytesMissing(id: string, place = 'the store'): MediaError {
   return new MediaError('NOT_FOUND', `The bytes of ${id} are missing from ${place}. Run "mediawire verify".`);
+}
+
+/** The stored bytes are not those that were put. */
+export class DamagedBytes extends MediaError {
+  constructor(id: string) {
+    const remedy = 'Restore it from a backup, put it again, or repeat the request that made it.';
+    super(
+      'STORE_ERROR',
+      `The stored file ${id} is damaged: its bytes are not those that were saved. ${remedy}`,
+    );
+  }
+}
+
+export function assertSize({ id, size }: Measure, storedSize: number): void {
+  if (storedSize !== size) throw new DamagedBytes(id);
+}
+
+export async function assertContent(id: string, content: Uint8Array): Promise<void> {
+  if ((await contentId(content)) !== id) throw new DamagedBytes(id);
 }
 
 export function withinLimit(size: number, maxBytes: number): void {
@@ -121,6 +150,27 @@ export function webStream(source: Readable): ReadableStream<Uint8Array> {
     },
     cancel: () => void source.destroy(),
   });
+}
+
+/** Calls `read` for one chunk at a time, and only when one is wanted. It may give fewer bytes, but not none. */
+export function slicedStream(
+  { size }: Measure,
+  range: Required<ByteRange> | undefined,
+  read: (start: number, length: number) => Uint8Array | Promise<Uint8Array>,
+): ReadableStream<Uint8Array> {
+  const end = range ? range.end + 1 : size;
+  let position = range?.start ?? 0;
+  return new ReadableStream(
+    {
+      async pull(controller) {
+        if (position >= end) return controller.close();
+        const chunk = await read(position, Math.min(READ_CHUNK_BYTES, end - position));
+        position += chunk.length;
+        controller.enqueue(chunk);
+      },
+    },
+    { highWaterMark: 0 },
+  );
 }
 
 /** Copies a source into memory, so that its owner may go on to change it. */

@@ -7,6 +7,7 @@ import type {
   Metadata,
 } from '../../sdk/index.js';
 import type { StagedBytes } from './bytes.js';
+import type { CheckedFile } from './checked-reads.js';
 
 export interface NewAsset {
   bytes: StagedBytes;
@@ -17,6 +18,12 @@ export interface NewAsset {
   initialRef?: MediaHolder;
 }
 
+/** What a read needs to know of a file. */
+export interface StoredFile extends CheckedFile {
+  /** Every put of the file changes it. */
+  revision: number;
+}
+
 /** With a revision, only if no put has touched the file since `revisionOf` gave it. */
 export type RemovalCondition = 'always' | 'unclaimed' | { revision: number };
 
@@ -25,6 +32,13 @@ export interface Catalog {
   /** Publishes the bytes, and gives the record that stands: the new one, or the first. */
   insert(asset: NewAsset): Promise<MediaAssetRecord>;
   lookup(id: string): Promise<MediaAssetLookup | null>;
+  storedFile(id: string): Promise<StoredFile | null>;
+  /** Every file, read a page at a time. */
+  storedFiles(): AsyncIterable<StoredFile>;
+  /** Changes nothing if a put has touched the file since it was looked up. */
+  setDamaged(file: StoredFile, damaged: boolean): Promise<void>;
+  /** Those of the ids that have no record. */
+  unrecorded(ids: readonly string[]): Promise<string[]>;
   claim(claims: readonly MediaClaim[], as: { owner: boolean; ref: boolean }): Promise<void>;
   /** With `createdBy`, only a reference that is at least that old. Resolves to whether one was removed. */
   removeRef(id: string, sessionId: string, createdBy?: number): Promise<boolean>;

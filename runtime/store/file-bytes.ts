@@ -1,22 +1,27 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, renameSync, statSync, unlinkSync } from 'node:fs';
 import { mkdir, open, readdir, readFile, rm, statfs, writeFile } from 'node:fs/promises';
-import { dirname, join, sep } from 'node:path';
+import { dirname, join } from 'node:path';
 import { MediaError } from '../../sdk/errors.js';
 import {
+  assertSize,
   type ByteSource,
   type ByteStore,
   bytesMissing,
   contentId,
   contentPath,
-  type Inventory,
   idAtPath,
   type Measure,
   measuring,
   READ_CHUNK_BYTES,
+  type Temporary,
   webStream,
 } from './bytes.js';
 
+/** A second write within one tick of a file system's clock leaves a file's times as they were. */
+const COARSEST_CLOCK_MS = 2_000;
+
+const CONTENT_FOLDER = /^[0-9a-f]{2}(\/[0-9a-f]{2})?$/;
 const TEMPORARY_PATH = /^([0-9a-f]{2}\/[0-9a-f]{2}\/)?[0-9a-f-]{36}\.tmp$/;
 
 /** Far above any generated file. It stops an endless stream before that fills a large disk. */
@@ -80,17 +85,20 @@ async function probeFolder(root: string, size: number): Promise<void> {
   throw new MediaError('STORE_ERROR', `The disk of ${root} has only ${free} bytes free. Make room on it.`);
 }
 
-async function inventoryOf(root: string): Promise<Inventory> {
-  const entries = existsSync(root) ? await readdir(root, { recursive: true }) : [];
-  const paths = entries.map((entry) => entry.replaceAll(sep, '/'));
-  return {
-    ids: paths.flatMap((path) => idAtPath(path) ?? []),
-    temporaries: paths.flatMap((path) => {
+/** One folder at a time, so that memory does not grow with the store. */
+async function* inventoryOf(root: string, folder = ''): AsyncIterable<string | Temporary> {
+  if (!existsSync(join(root, folder))) return;
+  for (const name of await readdir(join(root, folder))) {
+    const path = `${folder}${name}`;
+    const id = idAtPath(path);
+    if (id) yield id;
+    else if (CONTENT_FOLDER.test(path)) yield* inventoryOf(root, `${path}/`);
+    else if (TEMPORARY_PATH.test(path)) {
       const file = join(root, path);
-      const stats = TEMPORARY_PATH.test(path) && statSync(file, { throwIfNoEntry: false });
-      return stats ? { path, modifiedAt: stats.mtimeMs, remove: () => rm(file, { force: true }) } : [];
-    }),
-  };
+      const stats = statSync(file, { throwIfNoEntry: false });
+      if (stats) yield { path, modifiedAt: stats.mtimeMs, remove: () => rm(file, { force: true }) };
+    }
+  }
 }
 
 /** Keeps each file at `{root}/{ab}/{cd}/{sha256}.bin`. */
@@ -123,14 +131,24 @@ export function createFileBytes(root: string): ByteStore {
       };
     },
 
-    async read(id) {
+    async read({ id }) {
       const buffer = await orMissing(id, readFile(pathOf(id)));
       return new Uint8Array(buffer.buffer, buffer.byteOffset, buffer.length);
     },
 
-    async stream(id, range) {
-      const file = await orMissing(id, open(pathOf(id), 'r'));
-      return webStream(file.createReadStream({ ...range, highWaterMark: READ_CHUNK_BYTES }));
+    async open(file, range) {
+      const handle = await orMissing(file.id, open(pathOf(file.id), 'r'));
+      try {
+        const { size, ino, ctimeMs } = await handle.stat();
+        assertSize(file, size);
+        return {
+          stream: webStream(handle.createReadStream({ ...range, highWaterMark: READ_CHUNK_BYTES })),
+          stamp: Date.now() - ctimeMs > COARSEST_CLOCK_MS ? `${ino} ${ctimeMs}` : undefined,
+        };
+      } catch (error) {
+        await handle.close();
+        throw error;
+      }
     },
 
     has: (id) => existsSync(pathOf(id)),

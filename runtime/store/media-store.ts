@@ -1,27 +1,22 @@
 import { z } from 'zod';
 import { MediaError } from '../../sdk/errors.js';
-import type { ByteRange, MediaAssetLookup, MediaClaim, MediaRef, MediaStore } from '../../sdk/index.js';
-import { identifierSchema, isMediaId, mediaIdSchema, mediaNotFound } from '../validation/identifiers.js';
+import type { MediaClaim, MediaStore } from '../../sdk/index.js';
+import { identifierSchema, isMediaId, mediaNotFound } from '../validation/identifiers.js';
 import { parseInput } from '../validation/parse-input.js';
 import type { ByteStore, StagedBytes } from './bytes.js';
-import type { Catalog } from './catalog.js';
+import type { Catalog, StoredFile } from './catalog.js';
+import { type CheckedReads, createCheckedReads } from './checked-reads.js';
 import { filterByMetadata, storedMetadata } from './metadata.js';
 import { rethrowAsStoreError, storeError } from './store-error.js';
 
 const holderSchema = z.object({ sessionId: identifierSchema, pluginId: identifierSchema.optional() });
-const claimsSchema = z.array(holderSchema.extend({ id: mediaIdSchema }));
-const refSchema = z.object({ id: mediaIdSchema });
-const rangeSchema = z.object({ start: z.int().nonnegative(), end: z.int().nonnegative().optional() });
+const claimsSchema = z.array(holderSchema.extend({ id: z.string() }));
 
 /** Printable ASCII only, because the type is sent back in a header. */
 export const mimeSchema = z
   .string()
   .max(255)
   .regex(/^ *[\w.+-]+\/[\w.+-]+ *(;[ -~]*)?$/, 'must be a MIME type, such as image/png');
-
-function checkedId(id: string): string {
-  return parseInput(mediaIdSchema, id, 'The media id');
-}
 
 function checkedSession(sessionId: string): string {
   return parseInput(identifierSchema, sessionId, 'The session id');
@@ -55,30 +50,32 @@ async function stage(bytes: ByteStore, content: Parameters<MediaStore['put']>[0]
   });
 }
 
-function rangeWithin(range: ByteRange, size: number): Required<ByteRange> {
-  const { start, end = size - 1 } = parseInput(rangeSchema, range, 'The range');
-  if (start < size && start <= end) return { start, end: Math.min(end, size - 1) };
-  throw new MediaError(
-    'INVALID_REQUEST',
-    `The range ${start}-${end} selects none of the file's ${size} bytes.`,
-  );
+export function builtInReads(catalog: Catalog, bytes: ByteStore): CheckedReads<StoredFile> {
+  return createCheckedReads<StoredFile>({
+    find: (id) => catalog.storedFile(id),
+    read: (file) => bytes.read(file).catch(rethrowAsStoreError),
+    open: (file, range) => bytes.open(file, range).catch(rethrowAsStoreError),
+    async setDamaged(file, damaged) {
+      // With the wrong folder every file seems lost, and each would be paid for again.
+      bytes.assertInPlace?.();
+      await catalog.setDamaged(file, damaged);
+    },
+  });
 }
 
 /** Every rule of {@link MediaStore} that is the same on all backends. */
 export function createMediaStore(catalog: Catalog, bytes: ByteStore): Omit<MediaStore, 'cleanup'> {
-  async function existing(ref: MediaRef): Promise<MediaAssetLookup> {
-    const { id } = parseInput(refSchema, ref, 'The MediaRef');
-    const asset = await catalog.lookup(id);
-    if (!asset) throw mediaNotFound(id);
-    return asset;
-  }
+  const reads = builtInReads(catalog, bytes);
 
   async function claim(claims: readonly MediaClaim[], as: { owner: boolean; ref: boolean }): Promise<void> {
-    await catalog.claim(parseInput(claimsSchema, claims, 'The claim'), as);
+    const checked = parseInput(claimsSchema, claims, 'The claim');
+    const impossible = checked.find(({ id }) => !isMediaId(id));
+    if (impossible) throw mediaNotFound(impossible.id.slice(0, 64));
+    await catalog.claim(checked, as);
   }
 
   let closing: Promise<void> | undefined;
-  const store: Omit<MediaStore, 'cleanup'> = {
+  return {
     async put(blob, mime, meta, initialRef) {
       const kept = meta === undefined ? undefined : storedMetadata(meta);
       const asset = {
@@ -95,22 +92,26 @@ export function createMediaStore(catalog: Catalog, bytes: ByteStore): Omit<Media
         await staged.finish().catch(rethrowAsStoreError);
       }
     },
-    get: async (ref) => bytes.read((await existing(ref)).id).catch(rethrowAsStoreError),
-    exists: async (id) => (await catalog.lookup(checkedId(id))) !== null,
-    delete: async (id) => void (await catalog.remove(checkedId(id), 'always')),
-    lookup: async (id) => catalog.lookup(checkedId(id)),
+    get: reads.get,
+    openReadStream: reads.openReadStream,
+    // Text that is no hash names no file, so it is absent like any other unknown id.
+    exists: reads.exists,
+    delete: async (id) => void (isMediaId(id) && (await catalog.remove(id, 'always'))),
+    lookup: async (id) => (isMediaId(id) ? catalog.lookup(id) : null),
     recordOwnership: (id, sessionId, pluginId) =>
       claim([{ id, sessionId, pluginId }], { owner: true, ref: false }),
     addRef: (id, sessionId, pluginId) => claim([{ id, sessionId, pluginId }], { owner: false, ref: true }),
     claimAssets: (claims) => claim(claims, { owner: true, ref: true }),
     removeRef: async (id, sessionId) =>
-      void (await catalog.removeRef(checkedId(id), checkedSession(sessionId))),
+      void (isMediaId(id) && (await catalog.removeRef(id, checkedSession(sessionId)))),
     releaseSession: async (sessionId) => catalog.release(checkedSession(sessionId)),
-    isReferencedBy: async (id, sessionId) => catalog.isReferencedBy(checkedId(id), checkedSession(sessionId)),
+    isReferencedBy: async (id, sessionId) =>
+      isMediaId(id) && catalog.isReferencedBy(id, checkedSession(sessionId)),
     listAssets: () => catalog.listAssets(),
     async listByMetadata(sessionId, filter) {
       const promptHash = isMediaId(filter?.promptHash) ? filter.promptHash : undefined;
-      return filterByMetadata(await catalog.listOwned(checkedSession(sessionId), promptHash), filter);
+      const owned = await catalog.listOwned(checkedSession(sessionId), promptHash);
+      return reads.withoutFalseHits(filterByMetadata(owned, filter), filter);
     },
     listRefs: () => catalog.listRefs(),
     close() {
@@ -118,13 +119,4 @@ export function createMediaStore(catalog: Catalog, bytes: ByteStore): Omit<Media
       return closing;
     },
   };
-
-  const { stream } = bytes;
-  if (stream) {
-    store.openReadStream = async (ref, range) => {
-      const { id, size } = await existing(ref);
-      return stream(id, range && rangeWithin(range, size)).catch(rethrowAsStoreError);
-    };
-  }
-  return store;
 }

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { MediaStore } from '../../sdk/index.js';
 import { parseInput } from '../validation/parse-input.js';
 import type { ByteStore } from './bytes.js';
-import { type S3Options, type S3Settings, s3OptionsSchema } from './s3-options.js';
+import { type RenewingS3Options, type S3Options, type S3Settings, s3OptionsSchema } from './s3-options.js';
 import { assertNoBucket, bindBucket } from './sql/bucket-binding.js';
 import type { Database } from './sql/database.js';
 import { openPostgresDatabase } from './sql/postgres-database.js';
@@ -18,7 +18,7 @@ export interface PgMediaStoreOptions {
   /** The schema for the tables, which is created if it is missing. Default: the role's own, usually `public`. */
   schema?: string;
   /** Keeps the bytes in this bucket instead of in the database. */
-  s3?: S3Options;
+  s3?: S3Options | RenewingS3Options;
 }
 
 const urlSchema = z
@@ -34,7 +34,6 @@ const optionsSchema = z.object({
     .trim()
     .regex(/^\w[\w-]{0,62}$/, 'must be at most 63 letters, digits, "_" and "-"')
     .optional(),
-  s3: s3OptionsSchema.optional(),
 });
 
 async function openRowBytes(database: Database): Promise<ByteStore> {
@@ -60,7 +59,8 @@ export async function createPgMediaStore(
   databaseUrl: string,
   options: PgMediaStoreOptions = {},
 ): Promise<MediaStore> {
-  const { s3, ...settings } = parseInput(optionsSchema, options, "The store's configuration");
+  const schema = optionsSchema.extend({ s3: s3OptionsSchema(options?.s3).optional() });
+  const { s3, ...settings } = parseInput(schema, options, "The store's configuration");
   const url = parseInput(urlSchema, databaseUrl, 'The database URL');
   const database = await openPostgresDatabase(url, settings);
   try {

@@ -1,14 +1,20 @@
 import { Readable } from 'node:stream';
-import { AwsClient } from 'aws4fetch';
+import type { AwsClient } from 'aws4fetch';
 import pRetry from 'p-retry';
 import { Agent, type Dispatcher } from 'undici';
 import { isMediaError, MediaError, messageOf } from '../../sdk/errors.js';
+import { createSigners } from './s3-credentials.js';
 import type { S3Settings } from './s3-options.js';
 
 /** Some requests run under a file's lock, so a server that says nothing must not be awaited for long. */
 const SILENCE_TIMEOUT_MS = 60_000;
 /** About five seconds in all: enough for a throttled or restarting server. */
 const RETRY = { retries: 5, minTimeout: 100, randomize: true };
+
+const REMEDIES: Readonly<Record<string, string>> = {
+  NoSuchBucket: 'Create the bucket.',
+  ExpiredToken: 'The temporary keys have expired. Give a "credentials" function, which renews them.',
+};
 
 export interface S3Request {
   method: 'GET' | 'HEAD' | 'PUT' | 'DELETE';
@@ -42,20 +48,20 @@ function refusal(location: string, status: number, code: string | undefined): Me
     return new MediaError('STORE_ERROR', `${said} Try again later.`, { status, transient: true });
   }
   const remedy =
-    code === 'NoSuchBucket'
-      ? 'Create the bucket.'
-      : 'Check the endpoint, the region and the keys, which must read, write, delete and list there.';
+    REMEDIES[code ?? ''] ??
+    'Check the endpoint, the region and the keys, which must read, write, delete and list there.';
   return new MediaError('CONFIG_ERROR', `${said} ${remedy}`, { status });
 }
 
 export function createS3Client(settings: S3Settings): S3Client {
-  const { endpoint, bucket, prefix, accessKeyId, secretAccessKey, region } = settings;
-  const signer = new AwsClient({ accessKeyId, secretAccessKey, region, service: 's3' });
+  const { endpoint, bucket, prefix } = settings;
+  const signers = createSigners(settings);
   const agent = new Agent({ headersTimeout: SILENCE_TIMEOUT_MS, bodyTimeout: SILENCE_TIMEOUT_MS });
   const bucketUrl = `${endpoint.replace(/\/$/, '')}/${bucket}`;
   const location = `${bucketUrl}/${prefix}`;
 
-  async function dispatch({ method, key, query, range, body }: S3Request): Promise<S3Reply> {
+  async function dispatch(signer: AwsClient, request: S3Request): Promise<S3Reply> {
+    const { method, key, query, range, body } = request;
     const url = new URL(key === undefined ? bucketUrl : `${location}${key}`);
     url.search = String(new URLSearchParams(query)).replaceAll('+', '%20');
     const signed = await signer.sign(url, {
@@ -73,12 +79,21 @@ export function createS3Client(settings: S3Settings): S3Client {
     });
   }
 
+  /** Temporary keys can end before their stated time. A reply to HEAD has no code, so the status decides. */
+  async function dispatchWithValidKeys(request: S3Request): Promise<S3Reply> {
+    const signer = await signers.current();
+    const reply = await dispatch(signer, request);
+    if (![400, 401, 403].includes(reply.statusCode) || !signers.discard(signer)) return reply;
+    await ignoreBody(reply);
+    return dispatch(await signers.current(), request);
+  }
+
   async function sendOnce<T>(
     request: S3Request,
     read: (reply: S3Reply) => T | Promise<T>,
   ): Promise<T | null> {
     try {
-      const reply = await dispatch(request);
+      const reply = await dispatchWithValidKeys(request);
       if (reply.statusCode < 300) return await read(reply);
       // Only the code is kept: the rest of an error's body may repeat the key and the signature.
       const code = /<Code>(\w{1,64})<\/Code>/.exec(await reply.body.text())?.[1];

@@ -7,14 +7,24 @@ export interface S3Options {
   bucket: string;
   accessKeyId: string;
   secretAccessKey: string;
+  /** The third part of temporary keys. */
+  sessionToken?: string;
   /** Default `us-east-1`. */
   region?: string;
   /** A folder in the bucket, such as `prod/media`. Default: none. */
   prefix?: string;
 }
 
+type S3Keys = Pick<S3Options, 'accessKeyId' | 'secretAccessKey' | 'sessionToken'>;
+
+/** A bucket whose keys are temporary. */
+export interface RenewingS3Options extends Omit<S3Options, keyof S3Keys> {
+  /** Gives the keys, and is asked again before they expire. The AWS SDK's credential providers fit. */
+  credentials(): Promise<S3Keys & { expiration?: Date }>;
+}
+
 /** Checked, and with a prefix that is empty or ends in a slash. */
-export type S3Settings = Required<S3Options>;
+export type S3Settings = (S3Options | RenewingS3Options) & { region: string; prefix: string };
 
 const name = z
   .string()
@@ -26,13 +36,15 @@ const credential = z
   .trim()
   .regex(/^[!-~]+$/, 'must be printable ASCII, and not empty');
 
-export const s3OptionsSchema: z.ZodType<S3Settings> = z.strictObject({
+const keys = { accessKeyId: credential, secretAccessKey: credential, sessionToken: credential.optional() };
+
+export const temporaryKeysSchema = z.object({ ...keys, expiration: z.coerce.date().nullish() });
+
+const place = z.strictObject({
   endpoint: z
     .url({ protocol: /^https?$/, error: 'must be an http or https URL' })
     .refine((url) => !/[@?#]/.test(url), 'must hold no password, query or fragment'),
   bucket: name,
-  accessKeyId: credential,
-  secretAccessKey: credential,
   region: name.default('us-east-1'),
   prefix: z
     .string()
@@ -41,3 +53,16 @@ export const s3OptionsSchema: z.ZodType<S3Settings> = z.strictObject({
     .pipe(z.array(name))
     .transform((folders) => folders.map((folder) => `${folder}/`).join('')),
 });
+
+const withKeys = place.extend(keys);
+const withCredentials = place.extend({
+  credentials: z.custom<RenewingS3Options['credentials']>(
+    (value) => typeof value === 'function',
+    'must be a function',
+  ),
+});
+
+/** Chosen by what was given, because a union's error would not name the field that is wrong. */
+export function s3OptionsSchema(given: object | undefined): z.ZodType<S3Settings> {
+  return 'credentials' in Object(given) ? withCredentials : withKeys;
+}

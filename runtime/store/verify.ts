@@ -1,9 +1,14 @@
-import { createHash } from 'node:crypto';
-import { hasCode, MediaError } from '../../sdk/errors.js';
-import type { MediaRef, MediaStore } from '../../sdk/index.js';
+import { MediaError } from '../../sdk/errors.js';
+import type { MediaStore } from '../../sdk/index.js';
 import { type StoreInternals, storeInternals } from './backend.js';
-import type { Inventory } from './bytes.js';
+import type { Measure, Temporary } from './bytes.js';
+import type { Damage } from './checked-reads.js';
+import { builtInReads } from './media-store.js';
 import { storeError } from './store-error.js';
+import { thirdPartyReads } from './third-party-reads.js';
+
+/** How many ids one query asks about. */
+const BATCH_IDS = 200;
 
 /** A running put keeps writing to its temporary file, so one that is idle this long was left by a crash. */
 const STALE_TEMPORARY_MS = 60 * 60 * 1000;
@@ -18,80 +23,65 @@ export interface VerifyReport {
   corrupt: string[];
   /** Ids that have bytes and no record. */
   orphans: string[];
-  /** Files that a crashed write left behind, relative to the media folder. */
+  /** What a crashed write left behind: files relative to the media folder, or uploads in PostgreSQL. */
   staleTemporaries: string[];
   /** Whether a repair was asked for, and so everything listed here has been removed. */
   repaired: boolean;
 }
 
-interface Verification {
-  store: MediaStore;
-  /** Absent for a third-party store, which shows only its records. */
-  parts: StoreInternals | undefined;
-  assets: readonly MediaRef[];
-  inventory: Inventory;
-  repair: boolean;
-  report: VerifyReport;
-}
-
-type Damage = 'missing' | 'corrupt';
-
-async function damageOf(store: MediaStore, ref: MediaRef): Promise<Damage | undefined> {
-  const hash = createHash('sha256');
-  try {
-    const content = await (store.openReadStream ? store.openReadStream(ref) : store.get(ref));
-    if (content instanceof Uint8Array) hash.update(content);
-    else for await (const chunk of content instanceof Blob ? content.stream() : content) hash.update(chunk);
-  } catch (error) {
-    if (hasCode(error, 'NOT_FOUND')) return 'missing';
-    // A file that cannot be read right now is not known to be damaged.
-    throw error;
-  }
-  return hash.digest('hex') === ref.id ? undefined : 'corrupt';
-}
-
-/** Looks again, and gives the damage only if no put or delete touched the file meanwhile. */
-async function confirmDamage(
-  { store, parts, repair }: Verification,
-  ref: MediaRef,
-): Promise<Damage | undefined> {
-  if (!parts) return (await store.exists(ref.id)) ? damageOf(store, ref) : undefined;
-  const { catalog, bytes } = parts;
-  const revision = await catalog.revisionOf(ref.id);
-  if (revision === null) return undefined;
-  const damage = await damageOf(store, ref);
-  if (!damage) return undefined;
-  if (!repair) return (await catalog.revisionOf(ref.id)) === revision ? damage : undefined;
-  bytes.assertInPlace?.();
-  return (await catalog.remove(ref.id, { revision })) ? damage : undefined;
-}
-
-async function rehashFiles(verification: Verification): Promise<void> {
-  const { store, assets, report } = verification;
-  for (const asset of assets) {
-    const damage = (await damageOf(store, asset)) && (await confirmDamage(verification, asset));
-    if (damage) report[damage].push(asset.id);
+/** A third-party store shows only its records, and only all at once. */
+async function rehashThirdPartyFiles(store: MediaStore, report: VerifyReport): Promise<void> {
+  const { inspect } = thirdPartyReads(store, new Set());
+  for (const asset of await store.listAssets()) {
+    const file = { ...asset, damaged: false };
+    // A second look leaves out a file that was deleted or put meanwhile.
+    const damage = (await inspect(file)) && (await store.exists(file.id)) && (await inspect(file));
+    if (damage) report[damage].push(file.id);
     report.checked += 1;
   }
 }
 
-async function findOrphans({ parts, assets, inventory, repair, report }: Verification): Promise<void> {
-  const recorded = new Set(assets.map(({ id }) => id));
-  for (const id of inventory.ids) {
-    if (!recorded.has(id) && (await parts?.catalog.checkOrphan(id, { remove: repair })))
-      report.orphans.push(id);
+async function rehashFiles({ catalog, bytes }: StoreInternals, report: VerifyReport): Promise<void> {
+  const { inspect } = builtInReads(catalog, bytes);
+
+  /** Looks again, and gives the damage only if no put or delete touched the file meanwhile. */
+  async function confirmDamage(file: Measure): Promise<Damage | undefined> {
+    const revision = await catalog.revisionOf(file.id);
+    if (revision === null) return undefined;
+    const damage = await inspect({ ...file, revision, damaged: true });
+    if (!damage) return undefined;
+    if (!report.repaired) return (await catalog.revisionOf(file.id)) === revision ? damage : undefined;
+    bytes.assertInPlace?.();
+    return (await catalog.remove(file.id, { revision })) ? damage : undefined;
+  }
+
+  for await (const file of catalog.storedFiles()) {
+    const damage = (await inspect(file)) && (await confirmDamage(file));
+    if (damage) report[damage].push(file.id);
+    report.checked += 1;
   }
 }
 
-async function findStaleTemporaries({ inventory, repair, report }: Verification): Promise<void> {
-  for (const { path, modifiedAt, remove } of inventory.temporaries) {
-    if (modifiedAt > Date.now() - STALE_TEMPORARY_MS) continue;
-    if (repair) await remove();
+async function findLeftovers({ catalog, bytes }: StoreInternals, report: VerifyReport): Promise<void> {
+  async function findOrphans(ids: readonly string[]): Promise<void> {
+    for (const id of await catalog.unrecorded(ids)) {
+      if (await catalog.checkOrphan(id, { remove: report.repaired })) report.orphans.push(id);
+    }
+  }
+
+  async function checkTemporary({ path, modifiedAt, remove }: Temporary): Promise<void> {
+    if (modifiedAt > Date.now() - STALE_TEMPORARY_MS) return;
+    if (report.repaired) await remove();
     report.staleTemporaries.push(path);
   }
-}
 
-const STEPS = [rehashFiles, findOrphans, findStaleTemporaries];
+  const ids: string[] = [];
+  for await (const entry of bytes.inventory?.() ?? []) {
+    if (typeof entry !== 'string') await checkTemporary(entry);
+    else if (ids.push(entry) === BATCH_IDS) await findOrphans(ids.splice(0));
+  }
+  await findOrphans(ids);
+}
 
 /**
  * Compares a store's records with its bytes, while others go on using it. A repair removes what it finds,
@@ -118,9 +108,10 @@ export async function verifyStore(
     repaired: repair,
   };
   try {
-    const assets = await store.listAssets();
-    const inventory = (await parts?.bytes.inventory?.()) ?? { ids: [], temporaries: [] };
-    for (const step of STEPS) await step({ store, parts, assets, inventory, repair, report });
+    if (parts) {
+      await rehashFiles(parts, report);
+      await findLeftovers(parts, report);
+    } else await rehashThirdPartyFiles(store, report);
   } catch (error) {
     throw storeError(error);
   }

@@ -43,7 +43,6 @@ const cases: [string, (store: MediaStore) => Promise<unknown>, RegExp][] = [
   ['an empty session id', (s) => putText(s, 'a', {}, { sessionId: '' }), /sessionId: must not be empty/],
   ['a long session id', (s) => s.releaseSession('s'.repeat(257)), /at most 256/],
   ['half a surrogate pair', (s) => s.addRef(UNKNOWN.id, '\ud800'), /surrogate/],
-  ['a path as an id', (s) => s.delete('../media.db'), /64 lowercase hex/],
   ['no ref', (s) => s.get(undefined as never), /MediaRef is not valid/],
   ['no filter', (s) => s.listByMetadata('s1', null as never), /filter must be an object/],
   ['a list of protected ids', (s) => s.cleanup([] as never), /must be a Set/],
@@ -63,6 +62,18 @@ describe.each(backends)('on $name', (backend) => {
     const reason = new DOMException('stopped', 'AbortError');
     const aborted = new ReadableStream({ pull: (controller) => controller.error(reason) });
     await expect((await openStore(backend)).put(aborted, 'audio/wav')).rejects.toBe(reason);
+  });
+
+  it.each(['nope', '', '../media.db', 'a\0b'])('finds no file under %j, which is no hash', async (id) => {
+    const store = await openStore(backend);
+    const kept = await putText(store, 'a', {}, { sessionId: 's1' });
+    expect(await store.lookup(id)).toBeNull();
+    expect([await store.exists(id), await store.isReferencedBy(id, 's1')]).toEqual([false, false]);
+    await store.delete(id);
+    await store.removeRef(id, 's1');
+    await expect(store.get({ ...kept, id })).rejects.toMatchObject({ code: 'NOT_FOUND' });
+    await expect(store.addRef(id, 's1')).rejects.toMatchObject({ code: 'NOT_FOUND' });
+    expect(await store.isReferencedBy(kept.id, 's1')).toBe(true);
   });
 
   it('keeps text as text', async () => {

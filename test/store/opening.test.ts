@@ -6,7 +6,7 @@ import { acquireSqliteConnection } from '../../runtime/store/sql/sqlite-connecti
 import { verifyStore } from '../../runtime/store/verify.js';
 import { raceRules } from '../../runtime/testing/store-contract/races.js';
 import { putText } from '../../runtime/testing/store-contract/rules.js';
-import { durableBackends, hasPostgres, openStore, postgres } from '../support/backends.js';
+import { durableBackends, hasPostgres, postgres } from '../support/backends.js';
 import { findPostgres, query, startPostgres } from '../support/postgres.js';
 import { bytesOf } from './fixtures.js';
 import { SOUND } from './verify-cases.js';
@@ -72,14 +72,6 @@ describe.runIf(hasPostgres)('PostgreSQL', () => {
   it.each(Object.entries(raceRules))('%s, with a pool of one connection', async (_, rule) =>
     rule(await (await postgres.create()).open({ maxConnections: 1 })),
   );
-
-  it('offers no stream over bytea, and refuses a file that it could not read back', async () => {
-    const store = await openStore(postgres);
-    expect(store.openReadStream).toBeUndefined();
-    const megabyte = new Uint8Array(2 ** 20);
-    const endless = new ReadableStream({ pull: (controller) => controller.enqueue(megabyte) });
-    await expect(store.put(endless, 'audio/wav')).rejects.toMatchObject({ code: 'TOO_LARGE' });
-  });
 
   it.runIf(findPostgres())('goes on after the server restarts, and says so while it is down', async () => {
     const server = await startPostgres();

@@ -2,8 +2,13 @@ import { randomBytes } from 'node:crypto';
 import { request as forward, type IncomingMessage, type ServerResponse } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { inspect } from 'node:util';
+import { AwsClient } from 'aws4fetch';
 import { describe, expect, it, vi } from 'vitest';
+import { backendOf } from '../../runtime/store/backend.js';
 import { contentPath, sha256 } from '../../runtime/store/bytes.js';
+import { assertCanKeep } from '../../runtime/store/capacity.js';
+import type { PgMediaStoreOptions } from '../../runtime/store/postgres-store.js';
+import type { S3Options } from '../../runtime/store/s3-options.js';
 import { verifyStore } from '../../runtime/store/verify.js';
 import { putText } from '../../runtime/testing/store-contract/rules.js';
 import { storeContract } from '../../runtime/testing/store-contract.js';
@@ -31,7 +36,7 @@ describe.runIf(hasS3())('the store on PostgreSQL with S3', () => {
   });
 
   /** The real server behind a relay, which lets each fault in turn meet one request. */
-  async function openRelayed() {
+  async function openRelayed(options = (s3: S3Options): PgMediaStoreOptions['s3'] => s3) {
     const database = await backend.create();
     const faults: Fault[] = [];
     const seen: IncomingMessage[] = [];
@@ -44,7 +49,7 @@ describe.runIf(hasS3())('the store on PostgreSQL with S3', () => {
       );
       request.pipe(onward);
     });
-    const store = await database.open({ s3: { ...database.s3, endpoint: relay.url } });
+    const store = await database.open({ s3: options({ ...database.s3, endpoint: relay.url }) });
     seen.length = 0;
     return { ...database, store, faults, seen };
   }
@@ -53,6 +58,7 @@ describe.runIf(hasS3())('the store on PostgreSQL with S3', () => {
     (status: number, body = ''): Fault =>
     (_, response) =>
       Boolean(response.writeHead(status).end(body));
+  const pass: Fault = () => false;
   const reset: Fault = (request) => Boolean(request.socket.destroy());
   const cutShort: Fault = (request, response) => {
     response.writeHead(200, { 'content-length': 100 }).write('a', () => request.socket.destroy());
@@ -73,7 +79,7 @@ describe.runIf(hasS3())('the store on PostgreSQL with S3', () => {
   it('sends a long stream again after a reset and a 503, each time with its length', async () => {
     const { store, faults, seen } = await openRelayed();
     const content = randomBytes(6_000_000);
-    faults.push(reset, answer(503));
+    faults.push(pass, reset, answer(503));
     const ref = await store.put(new Blob([content]).stream(), 'audio/wav');
     const uploads = seen.filter(({ method }) => method === 'PUT');
     expect(uploads.map(({ headers }) => headers['content-length'])).toEqual(Array(3).fill('6000000'));
@@ -84,10 +90,7 @@ describe.runIf(hasS3())('the store on PostgreSQL with S3', () => {
   it('uploads again if a delete came between the upload and the lock', async () => {
     const { store, faults, request } = await openRelayed();
     const key = contentPath(sha256('a'));
-    faults.push(
-      () => false,
-      () => request(key, { method: 'DELETE' }),
-    );
+    faults.push(pass, pass, () => request(key, { method: 'DELETE' }));
     const ref = await store.put(new Blob(['a']), 'text/plain');
     expect(await store.get(ref)).toEqual(bytesOf('a'));
   });
@@ -104,7 +107,7 @@ describe.runIf(hasS3())('the store on PostgreSQL with S3', () => {
   it('reports a lasting outage as transient, and repairs nothing because of it', async () => {
     const { store, faults } = await openRelayed();
     const ref = await putText(store, 'a');
-    faults.push(() => false, ...Array<Fault>(6).fill(answer(500)));
+    faults.push(...Array<Fault>(6).fill(answer(500)));
     const failure = { code: 'STORE_ERROR', transient: true };
     await expect(verifyStore(store, { repair: true })).rejects.toMatchObject(failure);
     expect(await store.exists(ref.id)).toBe(true);
@@ -138,6 +141,88 @@ describe.runIf(hasS3())('the store on PostgreSQL with S3', () => {
     expect((await request(encodeURIComponent(foreign))).status).toBe(200);
   });
 
+  const uploadsIn = (seen: IncomingMessage[]) => seen.filter(({ method }) => method === 'PUT');
+
+  it('follows the token past a page that is empty', async () => {
+    const { store, faults, seen } = await openRelayed();
+    const page = (inner: string) => answer(200, `<ListBucketResult>${inner}</ListBucketResult>`);
+    const more = '<IsTruncated>true</IsTruncated>';
+    faults.push(page(`${more}<NextContinuationToken>a+b/&amp;=</NextContinuationToken>`), page(more));
+    await expect(verifyStore(store)).rejects.toThrow(/cut its listing short/);
+    expect(new URL(`${seen[1]?.url}`, 'http://127.0.0.1').searchParams.get('continuation-token')).toBe(
+      'a+b/&=',
+    );
+  });
+
+  it("lists every object by the real server's tokens", async () => {
+    const { store, faults, request, s3 } = await openRelayed();
+    const orphans = ['a', 'b', 'c'].map(sha256).sort();
+    for (const id of orphans) await request(contentPath(id), { method: 'PUT', body: 'x' });
+    const oneKey: Fault = async ({ url }, response) => {
+      const signer = new AwsClient({ ...s3, service: 's3' });
+      return Boolean(response.end(await (await signer.fetch(`${s3.endpoint}${url}&max-keys=1`)).text()));
+    };
+    faults.push(oneKey, oneKey);
+    expect(await verifyStore(store)).toMatchObject({ orphans });
+  });
+
+  it('uploads content once, however many put it at once or later', async () => {
+    const { store, seen } = await openRelayed();
+    await Promise.all(Array.from({ length: 8 }, () => putText(store, 'a')));
+    await store.put(new Blob(['a']).stream(), 'text/plain');
+    expect(uploadsIn(seen)).toHaveLength(1);
+  });
+
+  it('takes the object that another process wrote, while its own writes to that key are throttled', async () => {
+    const { store, faults, request } = await openRelayed();
+    const otherWins: Fault = async (incoming, response) => {
+      await request(contentPath(sha256('a')), { method: 'PUT', body: 'a' });
+      return answer(429)(incoming, response);
+    };
+    faults.push(pass, otherWins, ...Array<Fault>(5).fill(answer(429)));
+    expect(await store.get(await putText(store, 'a'))).toEqual(bytesOf('a'));
+  });
+
+  it('signs a session token, and names the remedy when it has expired', async () => {
+    const { s3, open } = await backend.create();
+    let headers: IncomingMessage['headers'] = {};
+    const server = await serve((request, response) => {
+      headers = request.headers;
+      answer(400, '<Code>ExpiredToken</Code>')(request, response);
+    });
+    const opening = open({ s3: { ...s3, endpoint: server.url, sessionToken: 'token-1\n' } });
+    await expect(opening).rejects.toThrow(/have expired. Give a "credentials" function/);
+    expect(headers['x-amz-security-token']).toBe('token-1');
+    expect(headers.authorization).toMatch(/SignedHeaders=[^,]*x-amz-security-token/);
+  });
+
+  it('asks for new keys before they expire, and when they are refused', async () => {
+    let asked = 0;
+    const { store, faults } = await openRelayed(({ accessKeyId, secretAccessKey, ...place }) => ({
+      ...place,
+      async credentials() {
+        asked += 1;
+        return { accessKeyId, secretAccessKey, expiration: new Date(Date.now() + 360_000) };
+      },
+    }));
+    const ref = await putText(store, 'a');
+    expect(asked).toBe(1);
+    faults.push(answer(400, '<Code>ExpiredToken</Code>'));
+    expect([await store.get(ref), asked]).toEqual([bytesOf('a'), 2]);
+    const clock = vi.spyOn(Date, 'now').mockReturnValue(Date.now() + 90_000);
+    await Promise.all([store.get(ref), store.get(ref)]).finally(() => clock.mockRestore());
+    expect(asked).toBe(3);
+  });
+
+  it('knows a bucket that refuses writes before the first put, and sees it recover', async () => {
+    const { store, faults, seen } = await openRelayed();
+    const watched = backendOf(store);
+    faults.push(answer(403, '<Code>AccessDenied</Code>'));
+    await expect(assertCanKeep(watched)).rejects.toThrow(/cannot keep a result.*AccessDenied/);
+    await vi.waitFor(() => assertCanKeep(watched), { timeout: 30_000 });
+    expect(seen.map(({ method }) => method)).toEqual(['PUT', 'PUT', 'DELETE']);
+  });
+
   it.each([
     [{ secretAccessKey: 'wrong-secret' }, /SignatureDoesNotMatch.*keys/],
     [{ bucket: 'absent' }, /NoSuchBucket.*Create the bucket/],
@@ -145,6 +230,7 @@ describe.runIf(hasS3())('the store on PostgreSQL with S3', () => {
     [{ endpoint: 'http://me:wrong-secret@127.0.0.1' }, /s3.endpoint/],
     [{ endpoint: 'localhost:9000' }, /s3.endpoint/],
     [{ accessKeyId: ' ' }, /s3.accessKeyId/],
+    [{ credentials: () => expect.unreachable() }, /accessKeyId/],
   ])('refuses to open with %j, and shows no credential', async (change, message) => {
     const { open, s3 } = await backend.create();
     const error = await open({ s3: { ...s3, ...change } }).catch((thrown) => thrown);

@@ -4,20 +4,23 @@ import { sha256 } from '../../runtime/store/bytes.js';
 import { verifyStore } from '../../runtime/store/verify.js';
 import { idsOf, putText } from '../../runtime/testing/store-contract/rules.js';
 import type { MediaStore } from '../../sdk/index.js';
+import { damageCases } from './damage-cases.js';
 import { bytesOf } from './fixtures.js';
 
 /** A store, and ways to reach its bytes behind its back. */
 export interface Damageable {
   store: MediaStore;
-  overwrite(id: string, text: string): Promise<unknown>;
+  overwrite(id: string, content: string | Uint8Array<ArrayBuffer>): Promise<unknown>;
   /** Absent where the bytes are in the row. */
   lose?(id: string): Promise<unknown>;
 }
 
 export const SOUND = { missing: [], corrupt: [], orphans: [], staleTemporaries: [], repaired: false };
 
-/** What `verifyStore` does wherever the bytes are. */
+/** What reads and `verifyStore` do about damage, wherever the bytes are. */
 export function verifyCases(create: () => Promise<Damageable>) {
+  damageCases(create);
+
   it('reports damage, and removes it only when asked', async () => {
     const { store, overwrite, lose } = await create();
     const sound = await putText(store, 'sound');
@@ -53,10 +56,13 @@ export function verifyCases(create: () => Promise<Damageable>) {
     expect(await store.isReferencedBy(ref.id, 's1')).toBe(true);
   });
 
-  it('takes no file for an orphan that was stored after the records were listed', async () => {
+  it('takes no file for an orphan that was recorded after the ids were compared', async () => {
     const { store } = await create();
-    const listAssets = () => store.listAssets().finally(() => putText(store, 'a'));
-    expect(await verifyStore({ ...store, listAssets }, { repair: true })).toMatchObject({ orphans: [] });
+    const catalog = storeInternals(store)?.catalog ?? expect.unreachable();
+    const { id } = await putText(store, 'a');
+    // As if the put had published its bytes, and not yet its record, when the ids were compared.
+    catalog.unrecorded = async () => [id];
+    expect(await verifyStore(store, { repair: true })).toMatchObject({ orphans: [] });
     expect(await verifyStore(store)).toEqual({ ...SOUND, checked: 1 });
   });
 }

@@ -1,11 +1,13 @@
 import { existsSync, mkdirSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { describe, expect, it } from 'vitest';
+import { buffer } from 'node:stream/consumers';
+import { setTimeout } from 'node:timers/promises';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { contentPath } from '../../runtime/store/bytes.js';
 import { verifyStore } from '../../runtime/store/verify.js';
 import { putText } from '../../runtime/testing/store-contract/rules.js';
-import { hasPostgres, postgres, sqlite } from '../support/backends.js';
+import { hasPostgres, memory, openStore, postgres, sqlite } from '../support/backends.js';
 import { query } from '../support/postgres.js';
 import { thirdPartyStore } from './fixtures.js';
 import { SOUND, verifyCases } from './verify-cases.js';
@@ -14,7 +16,7 @@ describe('verifying files', () => {
   async function create() {
     const { open, location } = await sqlite.create();
     const root = join(dirname(location), 'media');
-    function write(path: string, text: string) {
+    function write(path: string, text: string | Uint8Array) {
       mkdirSync(dirname(join(root, path)), { recursive: true });
       writeFileSync(join(root, path), text);
     }
@@ -22,7 +24,7 @@ describe('verifying files', () => {
       root,
       write,
       store: await open(),
-      overwrite: async (id: string, text: string) => write(contentPath(id), text),
+      overwrite: async (id: string, text: string | Uint8Array) => write(contentPath(id), text),
       lose: (id: string) => rm(join(root, contentPath(id))),
     };
   }
@@ -50,6 +52,19 @@ describe('verifying files', () => {
     rmSync(root, { recursive: true });
     await expect(verifyStore(store, { repair: true })).rejects.toThrow(/media folder .* does not exist/);
     expect(await verifyStore(store)).toMatchObject({ missing: [id] });
+    expect(await store.exists(id)).toBe(true);
+  });
+
+  it('notices a write to a file whose hash it has just proved', async () => {
+    const { store, overwrite } = await create();
+    const ref = await putText(store, 'sound');
+    const later = Date.now() + 10_000;
+    const clock = vi.spyOn(Date, 'now').mockReturnValue(later);
+    onTestFinished(() => clock.mockRestore());
+    expect(String(await store.openReadStream?.(ref).then(buffer))).toBe('sound');
+    await setTimeout(20);
+    await overwrite(ref.id, 'SOUND');
+    await expect(store.openReadStream?.(ref).then(buffer)).rejects.toThrow(/is damaged/);
   });
 });
 
@@ -70,4 +85,11 @@ it('verifies a third-party store through its public methods, and refuses to repa
   const { id } = await putText(store, 'b');
   expect(await verifyStore(store)).toEqual({ ...SOUND, checked: 2, corrupt: [id] });
   await expect(verifyStore(store, { repair: true })).rejects.toMatchObject({ code: 'INVALID_REQUEST' });
+});
+
+it('checks every file of a store that is longer than one page', async () => {
+  const store = await openStore(memory);
+  for (let index = 0; index < 2_001; index++) await putText(store, `file ${index}`);
+  const listAssets = () => expect.unreachable();
+  expect(await verifyStore({ ...store, listAssets })).toEqual({ ...SOUND, checked: 2_001 });
 });

@@ -1,4 +1,5 @@
 import { randomInt } from 'node:crypto';
+import { setImmediate } from 'node:timers/promises';
 import { MediaError } from '../../../sdk/errors.js';
 import type {
   MediaAssetLookup,
@@ -9,15 +10,20 @@ import type {
 } from '../../../sdk/index.js';
 import { mediaNotFound } from '../../validation/identifiers.js';
 import { type ByteStore, bytesMissing } from '../bytes.js';
-import type { Catalog, NewAsset, RemovalCondition } from '../catalog.js';
+import type { Catalog, NewAsset, RemovalCondition, StoredFile } from '../catalog.js';
 import { conditions, type Database, effect, firstRow, rows, type Steps, toJson } from './database.js';
 
 type AssetRow = MediaAssetLookup & { createdAt: number; meta: string | null };
+
+type StoredRow = Omit<StoredFile, 'damaged'> & { seq: number; damaged: number };
+
+const PAGE_ROWS = 1_000;
 
 /** Revisions are random, because a count would start over when a file is deleted and stored again. */
 const REVISIONS = 2 ** 47;
 
 const LOOKUP = 'id, mime, size, owner_session_id AS "ownerSessionId", owner_plugin_id AS "ownerPluginId"';
+const STORED = 'seq, id, size, revision, damaged';
 const RECORD = `${LOOKUP}, created_at AS "createdAt", meta`;
 
 const IS_UNCLAIMED = `owner_session_id IS NULL
@@ -33,6 +39,10 @@ function toRecord(row: AssetRow): MediaAssetRecord {
   const createdAt = new Date(row.createdAt).toISOString();
   if (meta === null) return { id, mime, size, ownerSessionId, ownerPluginId, createdAt };
   return { id, mime, size, ownerSessionId, ownerPluginId, createdAt, meta: JSON.parse(meta) };
+}
+
+function toStoredFile({ id, size, revision, damaged }: StoredRow): StoredFile {
+  return { id, size, revision, damaged: damaged === 1 };
 }
 
 function addRef(id: string, { sessionId, pluginId }: MediaHolder): Steps<unknown> {
@@ -55,7 +65,8 @@ export function createSqlCatalog(database: Database, bytes: ByteStore): Catalog 
     const [row] = yield* rows<AssetRow>(
       `INSERT INTO media_assets (id, mime, size, prompt_hash, created_at, revision, path, meta, body)
         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-        ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, body = excluded.body RETURNING ${RECORD}`,
+        ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, body = excluded.body, damaged = 0
+        RETURNING ${RECORD}`,
       staged.id,
       mime,
       staged.size,
@@ -66,6 +77,7 @@ export function createSqlCatalog(database: Database, bytes: ByteStore): Catalog 
       toJson(meta),
       staged.body ?? null,
     );
+    if (staged.steps) yield* staged.steps;
     if (initialRef) yield* addRef(staged.id, initialRef);
     yield* effect(staged.publish);
     return toRecord(row as AssetRow);
@@ -169,6 +181,32 @@ export function createSqlCatalog(database: Database, bytes: ByteStore): Catalog 
       (await database.run(
         firstRow<MediaAssetLookup>(`SELECT ${LOOKUP} FROM media_assets WHERE id = ?`, id),
       )) ?? null,
+    async storedFile(id) {
+      const row = await database.run(
+        firstRow<StoredRow>(`SELECT ${STORED} FROM media_assets WHERE id = ?`, id),
+      );
+      return row ? toStoredFile(row) : null;
+    },
+    async *storedFiles() {
+      const sql = `SELECT ${STORED} FROM media_assets WHERE seq > ? ORDER BY seq LIMIT ${PAGE_ROWS}`;
+      for (let after: number | undefined = 0; after !== undefined; ) {
+        const page: StoredRow[] = await database.run(rows<StoredRow>(sql, after));
+        yield* page.map(toStoredFile);
+        after = page[PAGE_ROWS - 1]?.seq;
+        // SQLite never waits, and neither do bytes in memory.
+        await setImmediate();
+      }
+    },
+    async setDamaged({ id, revision }, damaged) {
+      const sql = 'UPDATE media_assets SET damaged = ? WHERE id = ? AND revision = ?';
+      await database.run(rows(sql, Number(damaged), id, revision));
+    },
+    async unrecorded(ids) {
+      if (ids.length === 0) return [];
+      const sql = `SELECT id FROM media_assets WHERE id IN (${ids.map(() => '?').join(', ')})`;
+      const recorded = new Set((await database.run(rows<{ id: string }>(sql, ...ids))).map(({ id }) => id));
+      return ids.filter((id) => !recorded.has(id));
+    },
     claim: (claims, as) => database.transaction(claim(claims, as)),
     async removeRef(id, sessionId, createdBy) {
       const where = conditions({ 'session_id =': sessionId, 'media_id =': id, 'created_at <=': createdBy });
