@@ -16,12 +16,14 @@ import { loadListedPlugin } from './plugins/load-plugin.js';
 import { createPluginSet } from './plugins/plugin-set.js';
 import { createWireRegistry, type WireGate, wireEntries } from './plugins/wire-registry.js';
 import type { Runtime, RuntimeOptions, Tier } from './runtime-types.js';
+import { keepsLabels } from './sessions/library/availability.js';
 import { openSession } from './sessions/open-session.js';
 import type { Parts } from './sessions/plugin-context.js';
 import { reentrantDirectory } from './sessions/reentrant-directory.js';
 import { checkedSessionId, createSession, hostCall } from './sessions/session.js';
 import { usageReport } from './spending/usage-report.js';
 import { backendOf } from './store/backend.js';
+import { disabled } from './store/labels.js';
 import { createSqliteMediaStore } from './store/sqlite-store.js';
 import { readTier } from './tier.js';
 import { parseInput } from './validation/parse-input.js';
@@ -49,6 +51,7 @@ const optionsSchema = z.strictObject({
   network: z
     .strictObject({ allowOrigins: z.array(z.string()).optional(), dispatcher: anObject.optional() })
     .optional(),
+  labels: z.boolean().optional(),
   leaseMs: z.int32().min(30).optional(),
   dispatch: z.function().optional(),
   logger: anObject.optional(),
@@ -63,6 +66,7 @@ const openingSchema = z.strictObject({
 export interface Internals extends Parts {
   jobs: Jobs;
   tier: Tier;
+  hostKeepsSessions: boolean;
   env: Record<string, string | undefined>;
 }
 
@@ -100,6 +104,7 @@ async function readConfig({ config, env = process.env }: RuntimeOptions): Promis
 function joinParts(options: RuntimeOptions, config: Config, store: MediaStore): Internals {
   const { env = process.env, tier = readTier(env), leaseMs = 15_000, logger = SILENT } = options;
   const backend = backendOf(store);
+  if (!keepsLabels({ tier, env, backend }, options.labels)) backend.labels = disabled(backend.labels);
   const directory = reentrantDirectory(options.sessions ?? backend.openDirectory(leaseMs));
   const transport = createTransport({ ...options.network, env });
   const lifecycle = createLifecycle();
@@ -107,6 +112,7 @@ function joinParts(options: RuntimeOptions, config: Config, store: MediaStore): 
   wires.add([...wireEntries(builtInWires), ...wireEntries(options.wires ?? {})]);
   const parts: Omit<Internals, 'jobs'> = {
     ...{ env, tier, leaseMs, logger, config, backend, directory, transport, lifecycle, wires },
+    hostKeepsSessions: options.sessions !== undefined,
     files: options.files === undefined ? createFileStore(backend, directory) : options.files,
     plugins: createPluginSet({ wires, logger, http: transport.http, closing: lifecycle.closing }),
     permits: createPermits(),

@@ -46,6 +46,8 @@ export interface RuntimeOptions {
     /** Carries all traffic in place of the runtime's own agents and proxy. */
     dispatcher?: Dispatcher;
   };
+  /** Whether to keep the labels that the library shows and searches. Default: `MEDIAWIRE_LABELS`, or true. */
+  labels?: boolean;
   /** How long a dead process keeps its attempts and locks. Default 15,000; renewed at a third. */
   leaseMs?: number;
   /** Puts a job's id on the host's own queue, which must deliver it to `runtime.runJob` at least once. */

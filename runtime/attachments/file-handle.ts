@@ -3,7 +3,7 @@ import type { FileRow } from '../store/file-rows.js';
 
 /** The public face of a row. It leaves out the content's hash, which would let others test for the file. */
 export function fileHandle(store: MediaStore, row: FileRow): FileHandle {
-  const { mediaId, sessionId, ...described } = row;
+  const { mediaId, sessionId, attachedAs: _, ...described } = row;
   const ref = { id: mediaId, mime: row.mimeType, size: row.size };
 
   async function* read(range?: ByteRange): AsyncIterable<Uint8Array> {

@@ -7,6 +7,7 @@ import { type Content, putPinned } from '../media/media-context.js';
 import type { Backend } from '../store/backend.js';
 import { sha256 } from '../store/bytes.js';
 import { type FileRow, type FileRowQuery, filesHolder } from '../store/file-rows.js';
+import { toLabel } from '../store/labels.js';
 import { mimeSchema } from '../store/media-store.js';
 import { pinFor } from '../store/pins.js';
 import type { SessionRecord } from '../store/session-directory.js';
@@ -22,6 +23,13 @@ export interface LockProvider {
 
 /** Gives a fork its own rows for a session's files, under the same ids. */
 export const SHARE_WITH_FORK = Symbol('mediawire.shareWithFork');
+
+/** Records what a sender called a file that has no name. */
+export const NAME_ATTACHMENT = Symbol('mediawire.nameAttachment');
+
+export type NamingFileStore = FileStore & {
+  [NAME_ATTACHMENT]?(id: string, sessionId: string, name: string): Promise<void>;
+};
 
 export type ForkableFileStore = FileStore & {
   [SHARE_WITH_FORK]?(fromSessionId: string, toSessionId: string): Promise<void>;
@@ -50,7 +58,7 @@ async function storedType(content: Content, declared: string): Promise<string> {
  * that it has rows for. That reference is added and dropped only under the session's lock.
  */
 export function createFileStore(backend: Backend, sessions: LockProvider): FileStore {
-  const { store, fileRows } = backend;
+  const { store, fileRows, labels } = backend;
 
   function underLock<T>(sessionId: string | undefined, work: () => Promise<T>): Promise<T> {
     return sessions.withLock(sessionId || filesHolder(undefined), work);
@@ -99,6 +107,7 @@ export function createFileStore(backend: Backend, sessions: LockProvider): FileS
     await refuseIfDeleting(row.sessionId);
     await store.addRef(row.mediaId, filesHolder(row.sessionId));
     try {
+      if (row.sessionId) await labels.add(row.sessionId, [{ mediaId: row.mediaId, label: row.name ?? '' }]);
       await fileRows.save([row]);
     } catch (error) {
       await releaseIfUnused(row).catch(() => {});
@@ -119,7 +128,7 @@ export function createFileStore(backend: Backend, sessions: LockProvider): FileS
     });
   }
 
-  const files: ForkableFileStore = {
+  const files: ForkableFileStore & NamingFileStore = {
     async put(name, mimeType, data, options) {
       const file = parseInput(fileSchema, { ...options, name }, 'The file');
       parseInput(mimeSchema, mimeType, 'The type');
@@ -164,6 +173,14 @@ export function createFileStore(backend: Backend, sessions: LockProvider): FileS
     },
 
     withSessionLock: underLock,
+
+    [NAME_ATTACHMENT]: (id, sessionId, name) =>
+      underLock(sessionId, async () => {
+        const [row] = await find({ id, sessionId });
+        if (!row) return;
+        await fileRows.save([{ ...row, attachedAs: toLabel(name) }]);
+        await labels.add(sessionId, [{ mediaId: row.mediaId, label: name }]);
+      }),
 
     [SHARE_WITH_FORK]: (fromSessionId, toSessionId) =>
       underLock(toSessionId, async () => {

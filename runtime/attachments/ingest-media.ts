@@ -3,6 +3,7 @@ import { createKeyedMutex, type KeyedMutex } from '../concurrency/keyed-mutex.js
 import { identifierSchema } from '../validation/identifiers.js';
 import { parseInput } from '../validation/parse-input.js';
 import { allOrNothing } from './all-or-nothing.js';
+import { NAME_ATTACHMENT, type NamingFileStore } from './file-store.js';
 import { type InlineFile, readInlineFile } from './inline-file.js';
 import { MAX_MEDIA_BYTES_PER_SESSION, MEDIA_NAMESPACE } from './limits.js';
 import { listSessionFiles } from './list-session-files.js';
@@ -63,7 +64,11 @@ async function checkAll(blocks: UserContent[], sessionId: string, files: FileSto
   return checked;
 }
 
-function storeAll(blocks: CheckedBlock[], sessionId: string, files: FileStore): Promise<StoredContent[]> {
+function storeAll(
+  blocks: CheckedBlock[],
+  sessionId: string,
+  files: NamingFileStore,
+): Promise<StoredContent[]> {
   const options = { sessionId, namespace: MEDIA_NAMESPACE, allowed: true };
   return allOrNothing(files, async (put) => {
     const stored: StoredContent[] = [];
@@ -71,6 +76,7 @@ function storeAll(blocks: CheckedBlock[], sessionId: string, files: FileStore): 
       if (block.type === 'new-file') {
         const { bytes, ...described } = block;
         const { id } = await put(undefined, block.mimeType, bytes, options);
+        await files[NAME_ATTACHMENT]?.(id, sessionId, block.name);
         stored.push({ ...described, type: 'file-ref', fileId: id });
       } else {
         stored.push(block);

@@ -4,16 +4,8 @@ import { dirname, extname, join } from 'node:path';
 import { MediaError, messageOf } from '../../sdk/errors.js';
 import type { MediaRef } from '../../sdk/index.js';
 import { extensionOf } from '../formats/mime.js';
+import { isExtensionOf } from '../media/file-name.js';
 import { formatSize } from './quantities.js';
-
-const OTHER_EXTENSIONS: Record<string, string[]> = {
-  jpg: ['jpeg'],
-  tiff: ['tif'],
-  aiff: ['aif'],
-  ogg: ['oga', 'opus'],
-  opus: ['ogg'],
-  m4a: ['mp4'],
-};
 
 /** Where `--out` points. */
 export interface Destination {
@@ -50,9 +42,9 @@ export function pathFor(
 
 /** A warning, where the name promises another format than the bytes have. */
 export function extensionMismatch(path: string, { mime }: MediaRef): string | undefined {
-  const written = extname(path).slice(1).toLowerCase();
+  const written = extname(path).slice(1);
   const usual = extensionOf(mime);
-  if (['', usual, ...(OTHER_EXTENSIONS[usual] ?? [])].includes(written)) return undefined;
+  if (written === '' || isExtensionOf(written, mime)) return undefined;
   return `${path} holds ${mime}, whatever its name says. Nothing is converted: name it .${usual}.`;
 }
 

@@ -2,6 +2,7 @@ import type { MediaRef } from '../../sdk/index.js';
 import type { Abortable } from '../concurrency/abortable.js';
 import type { Backend } from '../store/backend.js';
 import type { SessionRecord } from '../store/session-directory.js';
+import { labelFiles, type Origin } from './label-files.js';
 
 /** One incarnation of a session. Both methods throw `CONFLICT` once it is deleted or rebuilt. */
 export interface LiveSession {
@@ -24,14 +25,15 @@ export interface Caller {
 
 /**
  * Records a whole batch for the caller, or none of it. `listed` are what `ctx.media.list` will show,
- * with their metadata; `unlisted` are only kept.
+ * with their metadata; `unlisted` are only kept. A generation gives its `origin`, for the files' labels.
  */
 export function claim(
-  { store, fileMetadata, sessionFiles }: Backend,
+  { store, fileMetadata, sessionFiles, labels }: Backend,
   { session, pluginId }: Caller,
   guard: Abortable,
   listed: readonly MediaRef[],
   unlisted: readonly string[] = [],
+  origin?: Origin,
 ): Promise<void> {
   const holder = { sessionId: session.id, pluginId };
   const ids = new Set([...listed.map(({ id }) => id), ...unlisted]);
@@ -40,6 +42,7 @@ export function claim(
     // First, so that the session never holds a file without its own type for it.
     await sessionFiles.add(session.id, listed, unlisted);
     await store.claimAssets([...ids].map((id) => ({ id, ...holder })));
+    if (labels.enabled) await labels.add(session.id, labelFiles(listed, origin, unlisted));
     await fileMetadata.add(holder, listed);
   });
 }

@@ -73,6 +73,7 @@ export async function activeSession(stores: SessionStores, id: string): Promise<
     // Claims stay, since a host may record them before it opens the session. What was said of them does not.
     await backend.fileMetadata.release(id);
     await backend.sessionFiles.release(id);
+    await backend.labels.release(id);
   }
   return null;
 }

@@ -25,6 +25,6 @@ export function findRefs(value: unknown): MediaRef[] {
 }
 
 /** The files that records name. A host that writes its own records may spell an id in capitals. */
-export function idsIn(rows: readonly SessionRow[]): string[] {
+export function idsIn(rows: readonly Pick<SessionRow, 'value'>[]): string[] {
   return rows.flatMap(({ value }) => findRefs(value).map(({ id }) => id.toLowerCase()));
 }

@@ -17,6 +17,7 @@ async function copyInto(stores: SessionStores, parent: SessionRecord, child: Ses
   await backend.sessionFiles.copy(parent.id, child.id);
   await copyRefs(backend.store, parent.id, child.id);
   await backend.fileMetadata.copy(parent.id, child.id);
+  await backend.labels.copy(parent.id, child.id);
   await backend.ledger.inherit(scopeOf(parent), scopeOf(child), child.id);
 
   const newFileIds = files && (await forkFiles(files, parent.id, child.id));

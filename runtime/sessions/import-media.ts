@@ -1,5 +1,6 @@
 import type { MediaRef } from '../../sdk/index.js';
 import type { LiveSession } from '../media/caller.js';
+import { labelFiles } from '../media/label-files.js';
 import { pinFor, releasePin } from '../store/pins.js';
 import { idsIn } from './find-refs.js';
 import { type ImportSource, stageFiles } from './import-files.js';
@@ -29,7 +30,7 @@ export async function writeIndex(
 }
 
 export async function claimImported(
-  { backend: { store, sessionFiles } }: SessionStores,
+  { backend: { store, sessionFiles, labels } }: SessionStores,
   sessionId: string,
   refs: ReadonlyMap<string, MediaRef>,
 ): Promise<void> {
@@ -39,6 +40,7 @@ export async function claimImported(
   for (const id of ids) if (!(await store.isReferencedBy(id, sessionId))) newIds.add(id);
   await sessionFiles.addImported(sessionId, files, newIds);
   await store.claimAssets([...ids].map((id) => ({ id, sessionId })));
+  await labels.add(sessionId, labelFiles(files));
 }
 
 /** Lets go of those files that no record or job names, and that the session holds only because of an import. */

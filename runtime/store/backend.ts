@@ -47,6 +47,7 @@ async function releaseEverywhere(store: MediaStore, tables: Tables, sessionId: s
     await store.releaseSession(pinFor(attemptId));
   await tables.fileMetadata.release(sessionId);
   await tables.sessionFiles.release(sessionId);
+  await tables.labels.release(sessionId);
   await tables.fileRows.remove({ sessionId });
   await store.releaseSession(filesHolder(sessionId));
 }

@@ -1,84 +1,75 @@
-import type {
-  MediaAssetRecord,
-  MediaCleanupResult,
-  MediaLifecyclePolicy,
-  MediaRefRecord,
-} from '../../sdk/index.js';
+import type { MediaLifecyclePolicy, MediaRefRecord } from '../../sdk/index.js';
+import type { Database } from './sql/database.js';
+import { filesOldestFirst, findExpiredRefs } from './sql/sql-scans.js';
+
+/** Two lists in step, oldest first. A million objects would take twice the memory. */
+interface Files {
+  ids: string[];
+  sizes: number[];
+}
 
 export interface CleanupPlan {
-  protectedAssets: MediaAssetRecord[];
-  /** Oldest first. */
-  doomed: MediaAssetRecord[];
+  scanned: number;
+  totalBytes: number;
+  protectedIds: string[];
+  doomed: Files;
   expiredRefs: MediaRefRecord[];
 }
 
-function sizeOf(assets: readonly MediaAssetRecord[]): number {
-  return assets.reduce((total, asset) => total + asset.size, 0);
+export function bytesOf({ sizes }: Files): number {
+  return sizes.reduce((total, size) => total + size, 0);
 }
 
-/** Decides what a policy selects. It is only a plan: each deletion looks at the claims again. */
-export function planCleanup(
-  assets: readonly MediaAssetRecord[],
-  refs: readonly MediaRefRecord[],
-  protectedIds: ReadonlySet<string>,
-  policy: MediaLifecyclePolicy & { now: Date },
-): CleanupPlan {
-  const { maxAgeMs, keepRecentBytes, maxBytes, expireRefs } = policy;
-  const isOlder = (createdAt: string, ageMs: number): boolean =>
-    Date.parse(createdAt) <= policy.now.getTime() - ageMs;
-
-  const expiredRefs: MediaRefRecord[] = [];
-  const referenced = new Set<string>();
-  for (const ref of refs) {
-    const expired =
-      expireRefs &&
-      ref.sessionId.startsWith(expireRefs.sessionIdPrefix) &&
-      isOlder(ref.createdAt, expireRefs.maxAgeMs);
-    if (expired) expiredRefs.push(ref);
-    else referenced.add(ref.mediaId);
-  }
-
-  const protectedAssets: MediaAssetRecord[] = [];
-  const free: MediaAssetRecord[] = [];
-  for (const asset of assets) {
-    const isProtected =
-      asset.ownerSessionId !== null || referenced.has(asset.id) || protectedIds.has(asset.id);
-    (isProtected ? protectedAssets : free).push(asset);
-  }
-  // ISO times sort as text, and the sort is stable, so ties stay in the order stored.
-  free.sort((a, b) => (a.createdAt < b.createdAt ? -1 : Number(a.createdAt > b.createdAt)));
-
+/** The first `tooOld` of the unprotected files are past the policy's age. */
+function select(free: Files, tooOld: number, totalBytes: number, policy: MediaLifecyclePolicy): Files {
+  const { keepRecentBytes, maxBytes } = policy;
+  const doomed: Files = { ids: [], sizes: [] };
+  let storedBytes = totalBytes;
+  let thisAndNewerBytes = bytesOf(free);
   const onlyIds = policy.onlyIds && new Set(policy.onlyIds);
-  const doomed: MediaAssetRecord[] = [];
-  let storedBytes = sizeOf(assets);
-  let thisAndNewerBytes = sizeOf(free);
-  for (const asset of free) {
+  free.ids.forEach((id, index) => {
+    const size = free.sizes[index] ?? 0;
     const selected =
-      (maxAgeMs !== undefined && isOlder(asset.createdAt, maxAgeMs)) ||
+      index < tooOld ||
       (keepRecentBytes !== undefined && thisAndNewerBytes > keepRecentBytes) ||
       // Zero means "keep nothing", which takes an empty file too.
       (maxBytes !== undefined && (storedBytes > maxBytes || maxBytes === 0));
-    thisAndNewerBytes -= asset.size;
-    if (!selected || (onlyIds && !onlyIds.has(asset.id))) continue;
-    doomed.push(asset);
-    storedBytes -= asset.size;
-  }
-  return { protectedAssets, doomed, expiredRefs };
+    thisAndNewerBytes -= size;
+    if (!selected || (onlyIds && !onlyIds.has(id))) return;
+    doomed.ids.push(id);
+    doomed.sizes.push(size);
+    storedBytes -= size;
+  });
+  return doomed;
 }
 
-export function summarizeCleanup(assets: readonly MediaAssetRecord[], plan: CleanupPlan): MediaCleanupResult {
-  const totalBytes = sizeOf(assets);
-  const bytesDeleted = sizeOf(plan.doomed);
-  return {
-    scanned: assets.length,
-    protected: plan.protectedAssets.length,
-    retained: assets.length - plan.doomed.length,
-    deleted: plan.doomed.length,
-    totalBytes,
-    bytesDeleted,
-    bytesRetained: totalBytes - bytesDeleted,
-    protectedIds: plan.protectedAssets.map((asset) => asset.id),
-    deletedIds: plan.doomed.map((asset) => asset.id),
-    expiredRefs: plan.expiredRefs,
-  };
+/** Decides what a policy selects. It is only a plan: each deletion looks at the claims again. */
+export async function planCleanup(
+  database: Database,
+  keep: ReadonlySet<string>,
+  policy: MediaLifecyclePolicy & { now: Date },
+): Promise<CleanupPlan> {
+  const { maxAgeMs = Number.POSITIVE_INFINITY, expireRefs } = policy;
+  const now = policy.now.getTime();
+  const expiry = expireRefs && { ...expireRefs, createdBy: now - expireRefs.maxAgeMs };
+  const expiredRefs = expiry ? await findExpiredRefs(database, expiry) : [];
+
+  const protectedIds: string[] = [];
+  const free: Files = { ids: [], sizes: [] };
+  let tooOld = 0;
+  let totalBytes = 0;
+  for await (const batch of filesOldestFirst(database, expiry)) {
+    for (const { id, size, createdAt, isClaimed } of batch) {
+      totalBytes += size;
+      if (isClaimed || keep.has(id)) {
+        protectedIds.push(id);
+        continue;
+      }
+      free.ids.push(id);
+      free.sizes.push(size);
+      if (createdAt <= now - maxAgeMs) tooOld += 1;
+    }
+  }
+  const doomed = select(free, tooOld, totalBytes, policy);
+  return { scanned: protectedIds.length + free.ids.length, totalBytes, protectedIds, doomed, expiredRefs };
 }

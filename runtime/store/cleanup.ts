@@ -1,9 +1,14 @@
-import { setImmediate } from 'node:timers/promises';
+import { setTimeout } from 'node:timers/promises';
 import { z } from 'zod';
 import type { MediaCleanupResult, MediaLifecyclePolicy } from '../../sdk/index.js';
 import { parseInput } from '../validation/parse-input.js';
 import type { Catalog } from './catalog.js';
-import { type CleanupPlan, planCleanup, summarizeCleanup } from './cleanup-plan.js';
+import { bytesOf, type CleanupPlan, planCleanup } from './cleanup-plan.js';
+import type { Database } from './sql/database.js';
+
+/** A process that waits for SQLite's write lock only polls it, so a long cleanup must leave it free at times. */
+const WORK_MS = 20;
+const REST_MS = 10;
 
 const amount = z.number().nonnegative();
 
@@ -22,30 +27,64 @@ const policySchema = z.strictObject({
   now: z.date().default(() => new Date()),
 });
 
-const protectedSchema = z.set(z.unknown(), 'must be a Set');
+const protectedSchema = z.instanceof(Set, { error: 'must be a Set' });
+
+async function* withRests<T>(items: Iterable<T>): AsyncIterable<T> {
+  let restAt = performance.now() + WORK_MS;
+  for (const item of items) {
+    yield item;
+    if (performance.now() < restAt) continue;
+    await setTimeout(REST_MS);
+    restAt = performance.now() + WORK_MS;
+  }
+}
+
+/** Gives what was really done, since a file may have been claimed after the plan was made. */
+async function carryOut(catalog: Catalog, plan: CleanupPlan): Promise<CleanupPlan> {
+  const done: CleanupPlan = { ...plan, doomed: { ids: [], sizes: [] }, expiredRefs: [] };
+  for await (const ref of withRests(plan.expiredRefs)) {
+    const removed = await catalog.removeRef(ref.mediaId, ref.sessionId, Date.parse(ref.createdAt));
+    if (removed) done.expiredRefs.push(ref);
+  }
+  for await (const [index, id] of withRests(plan.doomed.ids.entries())) {
+    if (await catalog.remove(id, 'unclaimed')) {
+      done.doomed.ids.push(id);
+      done.doomed.sizes.push(plan.doomed.sizes[index] ?? 0);
+    } else if (await catalog.lookup(id)) done.protectedIds.push(id);
+  }
+  return done;
+}
+
+function summarize({
+  scanned,
+  totalBytes,
+  protectedIds,
+  doomed,
+  expiredRefs,
+}: CleanupPlan): MediaCleanupResult {
+  const bytesDeleted = bytesOf(doomed);
+  return {
+    scanned,
+    protected: protectedIds.length,
+    retained: scanned - doomed.ids.length,
+    deleted: doomed.ids.length,
+    totalBytes,
+    bytesDeleted,
+    bytesRetained: totalBytes - bytesDeleted,
+    protectedIds,
+    deletedIds: doomed.ids,
+    expiredRefs,
+  };
+}
 
 export async function runCleanup(
-  catalog: Catalog,
+  { catalog, database }: { catalog: Catalog; database: Database },
   protectedIds: ReadonlySet<string>,
   requested: MediaLifecyclePolicy = {},
 ): Promise<MediaCleanupResult> {
   parseInput(protectedSchema, protectedIds, 'The list of protected ids');
   const policy = parseInput(policySchema, requested, 'The cleanup policy');
   if (!policy.dryRun) catalog.assertCanDelete();
-  const assets = await catalog.listAssets();
-  const plan = planCleanup(assets, await catalog.listRefs(), protectedIds, policy);
-  if (policy.dryRun) return summarizeCleanup(assets, plan);
-
-  const done: CleanupPlan = { protectedAssets: plan.protectedAssets, doomed: [], expiredRefs: [] };
-  for (const ref of plan.expiredRefs) {
-    const removed = await catalog.removeRef(ref.mediaId, ref.sessionId, Date.parse(ref.createdAt));
-    if (removed) done.expiredRefs.push(ref);
-  }
-  for (const asset of plan.doomed) {
-    if (await catalog.remove(asset.id, 'unclaimed')) done.doomed.push(asset);
-    else if (await catalog.lookup(asset.id)) done.protectedAssets.push(asset);
-    // SQLite never waits, so a long cleanup would otherwise starve every other caller.
-    await setImmediate();
-  }
-  return summarizeCleanup(assets, done);
+  const plan = await planCleanup(database, protectedIds, policy);
+  return summarize(policy.dryRun ? plan : await carryOut(catalog, plan));
 }

@@ -19,6 +19,8 @@ export function sessionBehind(holder: string): string {
 export interface FileRow extends FileOptions {
   id: string;
   name?: string;
+  /** What its sender called it. Unlike a name, this need not be unique. */
+  attachedAs?: string;
   mediaId: string;
   mimeType: string;
   size: number;

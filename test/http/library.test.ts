@@ -96,6 +96,31 @@ describe('the library', () => {
     expect((await call('POST /api/sessions/s/fork')).status).toBe(201);
   });
 
+  test.each([
+    [DELETE, 'GET /api/media/library?refresh=1', undefined, { unused: true }],
+    [CLEANUP, CLEANUP, { maxBytes: 0 }, { maxBytes: 0, dryRun: false }],
+  ])('%s with a plan takes the files that were confirmed, or none', async (route, look, asked, json) => {
+    const { call, store, runtime, used, orphan } = await withOrphan();
+    const planNow = async () => (await call(look, { json: asked })).body.plan;
+    const confirm = (plan) =>
+      call(route, { json: { ...json, plan }, headers: { 'X-Confirm-Cleanup': 'yes' } });
+    const stale = await planNow();
+
+    // As many files and as many bytes, but not the same ones.
+    await (await runtime.getSession('s'))?.delete();
+    await runtime.openSession('t');
+    await store.addRef(orphan.id, 't');
+    expect(await confirm(stale)).toMatchObject({ status: 409, body: { code: 'CONFLICT' } });
+    expect(await store.listAssets()).toHaveLength(2);
+
+    const fresh = await planNow();
+    await store.put(samplePng(3), 'image/png', undefined, { sessionId: 't' });
+    const { body } = await confirm(fresh);
+    expect((body.result ?? body).deletedIds).toEqual([used.id]);
+    if (body.result) expect(body.result).toMatchObject({ scanned: 3, deleted: 1, retained: 2, protected: 2 });
+    expect((await confirm('yes')).status).toBe(400);
+  });
+
   test('answers 409 to a deletion of unused files after an incomplete scan', async () => {
     const { call, directory } = await withOrphan();
     await directory.write('s', records(2));

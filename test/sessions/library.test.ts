@@ -1,15 +1,23 @@
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { internalsOf } from '../../runtime/create-runtime.js';
-import { createMemoryMediaStore, createRuntime, type SessionRecord } from '../../runtime/index.js';
+import {
+  createMemoryMediaStore,
+  createRuntime,
+  type SessionDirectory,
+  type SessionRecord,
+} from '../../runtime/index.js';
 import { createLibrary } from '../../runtime/sessions/library/library.js';
+import { backendOf } from '../../runtime/store/backend.js';
+import { rows } from '../../runtime/store/sql/database.js';
 import { samplePng } from '../../runtime/testing/sample-media.js';
 import type { ImageWire, MediaStore } from '../../sdk/index.js';
 import { backends, openStore } from '../support/backends.js';
+import { thirdParty } from '../support/rig.js';
 
 const EVERYTHING = { dryRun: false, maxBytes: 0 };
 
-async function open(store: MediaStore = createMemoryMediaStore()) {
+async function open(store: MediaStore = createMemoryMediaStore(), sessions?: SessionDirectory) {
   const generate = vi.fn<ImageWire['generate']>(async (_, { prompt }) => ({
     images: [{ kind: 'bytes', bytes: samplePng(prompt), mime: 'image/png' }],
   }));
@@ -18,6 +26,7 @@ async function open(store: MediaStore = createMemoryMediaStore()) {
   const runtime = await createRuntime({
     config: { toml },
     store,
+    sessions,
     wires: { image: [{ id: 'still', generate }] },
   });
   onTestFinished(() => runtime.close());
@@ -113,14 +122,25 @@ describe.each(backends)('on $name', (backend) => {
   });
 });
 
-test.each(['over-limit', 'unreadable'])('a session that is %s makes no file unused', async (reason) => {
-  const { runtime, store, directory, library, put, usages } = await open();
+const hostDirectory = () => backendOf(createMemoryMediaStore()).openDirectory(15_000);
+
+test.each([
+  ['over-limit', 'built-in'],
+  ['over-limit', "host's"],
+  ['unreadable', 'built-in'],
+  ['unreadable', "host's"],
+])('a session that is %s in the %s directory makes no file unused', async (reason, kept) => {
+  const sessions = kept === 'built-in' ? undefined : hostDirectory();
+  const { runtime, store, directory, library, put, usages } = await open(undefined, sessions);
   await (await runtime.openSession('s')).commit(
     ['a', 'b'].map((key) => ({ collection: 'c', key, value: 1 })),
   );
   const [orphan] = [await put('orphan'), await put('claimed', 's')];
   const scanLimit = reason === 'over-limit' ? 1 : 2;
-  if (reason === 'unreadable') vi.spyOn(directory, 'records').mockRejectedValue(new Error('disk'));
+  if (reason === 'unreadable') {
+    if (sessions) vi.spyOn(directory, 'records').mockRejectedValue(new Error('disk'));
+    else await backendOf(store).database.run(rows("UPDATE media_records SET value = '{'"));
+  }
 
   expect(await usages(scanLimit)).toEqual({ orphan: 'unknown', claimed: 'used' });
   expect((await library.list({ scanLimit })).scan).toMatchObject({
@@ -220,35 +240,50 @@ test('whatever holds or names the files, cleanup takes exactly those that nothin
     by: fc.constantFrom('owner', 'ref', 'record'),
     path: fc.array(fc.string()),
   });
-  const property = fc.asyncProperty(fc.array(fc.array(tie, { maxLength: 3 })), async (files) => {
-    const { runtime, store, directory, library, put } = await open();
-    for (const id of ['a', 'b', 'forking']) await runtime.openSession(id);
-    await directory.save({ ...((await directory.get('forking')) as SessionRecord), state: 'deleting' });
+  const stored = fc.array(fc.array(tie, { maxLength: 3 }));
+  const property = fc.asyncProperty(
+    stored,
+    fc.boolean(),
+    fc.boolean(),
+    async (files, ownStore, ownSessions) => {
+      const { runtime, store, directory, library, put } = await open(
+        ownStore ? thirdParty(createMemoryMediaStore()) : undefined,
+        ownSessions ? hostDirectory() : undefined,
+      );
+      for (const id of ['a', 'b', 'forking']) await runtime.openSession(id);
+      await directory.save({ ...((await directory.get('forking')) as SessionRecord), state: 'deleting' });
 
-    const expected = [];
-    for (const [index, given] of files.entries()) {
-      const ref = await put(`${index}`);
-      const ties = given.filter(({ holder, by }) => holder !== 'gone' || by !== 'record');
-      for (const [key, { holder, by, path }] of ties.entries()) {
-        const value = path.reduce((inner: unknown, name) => (name ? { [name]: inner } : [inner]), ref);
-        if (by === 'record') await directory.write(holder, [{ collection: ref.id, key: `${key}`, value }]);
-        else if (by === 'ref') await store.addRef(ref.id, holder);
-        else await store.claimAssets([{ id: ref.id, sessionId: holder }]);
+      const expected = [];
+      for (const [index, given] of files.entries()) {
+        const ref = await put(`${index}`);
+        const ties = given.filter(({ holder, by }) => holder !== 'gone' || by !== 'record');
+        for (const [key, { holder, by, path }] of ties.entries()) {
+          const value = path.reduce((inner: unknown, name) => (name ? { [name]: inner } : [inner]), ref);
+          if (by === 'record') await directory.write(holder, [{ collection: ref.id, key: `${key}`, value }]);
+          else if (by === 'ref') await store.addRef(ref.id, holder);
+          else await store.claimAssets([{ id: ref.id, sessionId: holder }]);
+        }
+        const usedBy = ['a', 'b'].filter((id) => ties.some(({ holder }) => holder === id));
+        expected.unshift({
+          id: ref.id,
+          usedBy,
+          usage: usedBy.length ? 'used' : ties.length ? 'held' : 'unused',
+        });
       }
-      const usedBy = ['a', 'b'].filter((id) => ties.some(({ holder }) => holder === id));
-      expected.unshift({
-        id: ref.id,
-        usedBy,
-        usage: usedBy.length ? 'used' : ties.length ? 'held' : 'unused',
-      });
-    }
 
-    const { items } = await library.list();
-    expect(items.map(({ id, usage, usedBy }) => ({ id, usage, usedBy: usedBy.toSorted() }))).toEqual(
-      expected,
-    );
-    const unused = expected.filter(({ usage }) => usage === 'unused').map(({ id }) => id);
-    expect((await library.cleanup(EVERYTHING)).deletedIds.sort()).toEqual(unused.sort());
-  });
+      const { items } = await library.list();
+      expect(items.map(({ id, usage, usedBy }) => ({ id, usage, usedBy: usedBy.toSorted() }))).toEqual(
+        expected,
+      );
+      const unused = expected.filter(({ usage }) => usage === 'unused').map(({ id }) => id);
+      const found = async (filter) => (await library.list(filter)).items.map(({ id }) => id);
+      const usedBy = (...ids) =>
+        expected.filter((file) => ids.some((id) => file.usedBy.includes(id))).map(({ id }) => id);
+      expect(await found({ usage: 'unused' })).toEqual(unused);
+      expect(await found({ usage: 'in-use' })).toEqual(usedBy('a', 'b'));
+      expect(await found({ session: 'b' })).toEqual(usedBy('b'));
+      expect((await library.cleanup(EVERYTHING)).deletedIds.sort()).toEqual(unused.sort());
+    },
+  );
   await fc.assert(property, { seed: 4, numRuns: 100 });
 });

@@ -1,10 +1,14 @@
+import { setImmediate } from 'node:timers/promises';
 import { MediaError } from '../../../sdk/errors.js';
 import { internalsOf } from '../../create-runtime.js';
 import type { Runtime } from '../../runtime-types.js';
 import { createLibrary } from '../../sessions/library/library.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { counted, formatSize } from '../quantities.js';
+import type { Terminal } from '../terminal.js';
 import { withStore } from '../with-runtime.js';
+
+const LINES_PER_WRITE = 5000;
 
 interface Options {
   yes?: boolean;
@@ -23,11 +27,13 @@ interface Outcome {
   bytesRetained: number;
 }
 
-function applyPolicy(runtime: Runtime, options: Options): Promise<Outcome> {
+async function applyPolicy(runtime: Runtime, options: Options): Promise<Outcome> {
   const { yes, olderThan: maxAgeMs, keepRecent: keepRecentBytes, maxSize, scanLimit } = options;
   const hasRule = maxAgeMs !== undefined || keepRecentBytes !== undefined;
   const policy = { maxAgeMs, keepRecentBytes, maxBytes: maxSize ?? (hasRule ? undefined : 0) };
-  return createLibrary(internalsOf(runtime)).cleanup({ ...policy, dryRun: !yes, scanLimit });
+  const result = await createLibrary(internalsOf(runtime)).cleanup({ ...policy, dryRun: !yes, scanLimit });
+  const { deletedIds, bytesDeleted, retained, bytesRetained } = result;
+  return { deletedIds, bytesDeleted, retained, bytesRetained };
 }
 
 async function deleteSession(runtime: Runtime, id: string, options: Options): Promise<Outcome> {
@@ -36,32 +42,51 @@ async function deleteSession(runtime: Runtime, id: string, options: Options): Pr
     throw new MediaError('NOT_FOUND', `There is no session "${id}". "mediawire ls" shows those with files.`);
   }
   // Planned first, so that a scan which refuses does so while the session is still there.
-  const plan = await applyPolicy(runtime, { ...options, yes: false });
-  if (options.yes) return session.delete().then(() => applyPolicy(runtime, options));
+  const plan = applyPolicy(runtime, { ...options, yes: false });
+  if (options.yes) return plan.then(() => session.delete()).then(() => applyPolicy(runtime, options));
 
-  const everything = { limit: Number.MAX_SAFE_INTEGER, scanLimit: options.scanLimit };
-  const { items } = await createLibrary(internalsOf(runtime)).list(everything);
-  const freed = items.filter(({ usedBy }) => usedBy.length === 1 && usedBy[0] === id);
-  const bytes = freed.reduce((total, { size }) => total + size, 0);
+  const { deletedIds, bytesDeleted, retained, bytesRetained } = await plan;
+  const freed = await createLibrary(internalsOf(runtime)).heldOnlyBy(id, options.scanLimit);
   return {
-    deletedIds: [...plan.deletedIds, ...freed.map((item) => item.id)],
-    bytesDeleted: plan.bytesDeleted + bytes,
-    retained: plan.retained - freed.length,
-    bytesRetained: plan.bytesRetained - bytes,
+    deletedIds: deletedIds.concat(freed.ids),
+    bytesDeleted: bytesDeleted + freed.bytes,
+    retained: retained - freed.ids.length,
+    bytesRetained: bytesRetained - freed.bytes,
   };
+}
+
+/** A batch at a time, because the list may name every file in the store. */
+async function printIds(
+  terminal: Terminal,
+  ids: readonly string[],
+  toLine: (id: string, isLast: boolean) => string,
+): Promise<void> {
+  for (let start = 0; start < ids.length; start += LINES_PER_WRITE) {
+    const batch = ids.slice(start, start + LINES_PER_WRITE);
+    terminal.print(batch.map((id, index) => toLine(id, start + index === ids.length - 1)).join('\n'));
+    await setImmediate();
+  }
+}
+
+async function printJson(terminal: Terminal, outcome: Outcome, dryRun: boolean): Promise<void> {
+  const [before, after] = JSON.stringify({ dryRun, ...outcome, deletedIds: [] }, null, 2).split('[]');
+  terminal.print(`${before}[`);
+  await printIds(terminal, outcome.deletedIds, (id, isLast) => `    "${id}"${isLast ? '' : ','}`);
+  terminal.print(`  ]${after}`);
 }
 
 export function gc(invocation: Invocation<Options>): Promise<number> {
   const { terminal, options } = invocation;
   const { yes, deleteSession: sessionId } = options;
   return withStore(invocation, async (runtime) => {
-    const { deletedIds, bytesDeleted, retained, bytesRetained } = await (sessionId === undefined
+    const outcome = await (sessionId === undefined
       ? applyPolicy(runtime, options)
       : deleteSession(runtime, sessionId, options));
 
-    if (options.json) terminal.json({ dryRun: !yes, deletedIds, bytesDeleted, retained, bytesRetained });
+    if (options.json) await printJson(terminal, outcome, !yes);
     else {
-      for (const id of deletedIds) terminal.print(id);
+      const { deletedIds, bytesDeleted, retained, bytesRetained } = outcome;
+      await printIds(terminal, deletedIds, (id) => id);
       const session = sessionId === undefined ? '' : `session "${sessionId}" and `;
       const files = `${counted(deletedIds.length, 'file')} (${formatSize(bytesDeleted)})`;
       const kept = `keeping ${retained} (${formatSize(bytesRetained)})`;

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Context, Hono } from 'hono';
 import { z } from 'zod';
 import type { UserContent } from '../../../sdk/index.js';
+import { attachedName, MESSAGES_COLLECTION } from '../../attachments/attached-name.js';
 import { ingestMedia, type StoredContent } from '../../attachments/ingest-media.js';
 import { isFileRef } from '../../attachments/message.js';
 import { validateUserContent } from '../../attachments/validate-user-content.js';
@@ -10,6 +11,7 @@ import { liveSession } from '../../sessions/live-session.js';
 import { sha256 } from '../../store/bytes.js';
 import type { SessionRecord } from '../../store/session-directory.js';
 import { parseInput } from '../../validation/parse-input.js';
+import { withFileName } from '../content-disposition.js';
 import { Refusal, rethrowFromStore } from '../failure.js';
 import { fileReply } from '../file-reply.js';
 import { MIB } from '../request-body.js';
@@ -40,7 +42,7 @@ export function attachmentRoutes(app: Hono, { internals, access, rateLimit, read
     const content = await ingestMedia(blocks, session.id, files);
     const message = { id: randomUUID(), role: 'user', content, createdAt: new Date().toISOString() } as const;
     try {
-      const change = { collection: 'messages', key: message.id, value: message };
+      const change = { collection: MESSAGES_COLLECTION, key: message.id, value: message };
       await commit(internals, liveSession(directory, session), [change]);
       return message;
     } catch (error) {
@@ -55,7 +57,8 @@ export function attachmentRoutes(app: Hono, { internals, access, rateLimit, read
   async function serve(c: Context, fileId: string): Promise<Response> {
     const file = await files?.get(fileId);
     if (!file?.allowed) throw noSuchFile();
-    return fileReply(c, {
+    const label = await attachedName(internals, file);
+    const reply = await fileReply(c, {
       mime: file.mimeType,
       size: file.size,
       isReadWhole: !internals.backend.store.openReadStream,
@@ -68,6 +71,7 @@ export function attachmentRoutes(app: Hono, { internals, access, rateLimit, read
         return readSpan((part) => (part && file.streamRange?.(part)) ?? file.stream(), span);
       },
     });
+    return withFileName(c, reply, { id: file.id, mime: file.mimeType, label });
   }
 
   app.post('/api/sessions/:id/messages', async (c) => {

@@ -1,8 +1,11 @@
 import type { Hono } from 'hono';
+import { fileNameFor } from '../../media/file-name.js';
 import { cleanupSchema, libraryQuerySchema, removalSchema } from '../../sessions/library/library.js';
+import { planOf } from '../../sessions/library/plan.js';
 import { hostCall } from '../../sessions/session.js';
 import { parseInput } from '../../validation/parse-input.js';
 import { Refusal } from '../failure.js';
+import { longJsonReply } from '../json-reply.js';
 import { LIBRARY_SCOPE } from '../media-token.js';
 import type { RouteContext } from '../route-context.js';
 
@@ -23,10 +26,12 @@ export function libraryRoutes(app: Hono, context: RouteContext): void {
 
   app.get('/api/media/library', async (c) => {
     refuseUnless(profile.library, 'The library', 'mediawire ls');
-    const { kind, usage, limit, offset, scanLimit, refresh } = c.req.query();
+    const { kind, usage, q, session, limit, offset, scanLimit, refresh } = c.req.query();
     const given = {
       kind: kind || undefined,
       usage: usage || undefined,
+      q: q || undefined,
+      session: session || undefined,
       limit: numberIn(limit),
       offset: numberIn(offset),
       scanLimit: numberIn(scanLimit),
@@ -36,6 +41,7 @@ export function libraryRoutes(app: Hono, context: RouteContext): void {
     const page = await library.list({ ...query, limit: Math.min(query.limit, MAX_PAGE_SIZE) });
     const items = page.items.map((item) => ({
       ...item,
+      fileName: fileNameFor(item),
       url: context.mediaUrl(c, item.id, { scope: LIBRARY_SCOPE }),
     }));
     return c.json({ ...page, items }, 200, { 'cache-control': 'no-store' });
@@ -44,7 +50,7 @@ export function libraryRoutes(app: Hono, context: RouteContext): void {
   app.post('/api/media/library/delete', async (c) => {
     refuseUnless(profile.library, 'The library', 'mediawire gc');
     const request = parseInput(removalSchema, await readJson(c), 'The body');
-    return c.json(await hostCall(internals, () => library.remove(request)));
+    return longJsonReply(await hostCall(internals, () => library.remove(request)));
   });
 
   app.post('/api/media/cleanup', async (c) => {
@@ -58,6 +64,7 @@ export function libraryRoutes(app: Hono, context: RouteContext): void {
       const message = 'This would delete files. Confirm it with the header "X-Confirm-Cleanup: yes".';
       throw new Refusal(400, 'confirmation_required', message);
     }
-    return c.json({ ok: true, policy, result: await hostCall(internals, () => library.cleanup(policy)) });
+    const result = await hostCall(internals, () => library.cleanup(policy));
+    return longJsonReply({ ok: true, policy, plan: await planOf(result.deletedIds), result });
   });
 }

@@ -5,6 +5,7 @@ import { contentId } from '../../store/bytes.js';
 import { isMediaId, mediaIdSchema, mediaNotFound } from '../../validation/identifiers.js';
 import { parseInput } from '../../validation/parse-input.js';
 import type { Span } from '../byte-range.js';
+import { withFileName } from '../content-disposition.js';
 import { Refusal, rethrowFromStore } from '../failure.js';
 import { damaged } from '../file-body.js';
 import { fileReply, type ServedFile } from '../file-reply.js';
@@ -19,7 +20,7 @@ export function signedReadRoutes(
   app: Hono,
   { internals, profile, access, tokens, mediaUrl }: RouteContext,
 ): void {
-  const { store, bytes: builtIn } = internals.backend;
+  const { store, labels, bytes: builtIn } = internals.backend;
   const readSpan = createSpanReader();
 
   /** A token proves only that access was there when it was signed. */
@@ -54,7 +55,9 @@ export function signedReadRoutes(
     }
     const asset = await readable(id, grant).catch(rethrowFromStore);
     if (!asset) throw mediaNotFound(id);
-    return fileReply(c, {
+    // A session's URL tells only that session's own label.
+    const [named] = await labels.find([id], grant.scope === LIBRARY_SCOPE ? undefined : grant.scope);
+    const reply = await fileReply(c, {
       mime: asset.mime,
       size: asset.size,
       version: id,
@@ -63,5 +66,6 @@ export function signedReadRoutes(
       cacheControl: CACHE_CONTROL,
       read: (span) => read(asset, span),
     }).catch(rethrowFromStore);
+    return withFileName(c, reply, { ...asset, label: named?.label });
   });
 }

@@ -1,13 +1,16 @@
 import { z } from 'zod';
 import type { MediaCleanupResult } from '../../../sdk/index.js';
-import { PIN_LIFETIME_MS, PIN_PREFIX } from '../../store/pins.js';
+import { MAX_LABEL_LENGTH } from '../../store/labels.js';
+import { FILE_KINDS, isHeldByAny, readFiles } from '../../store/sql/sql-library.js';
 import { rethrowAsStoreError } from '../../store/store-error.js';
 import { mediaIdSchema } from '../../validation/identifiers.js';
 import { parseInput } from '../../validation/parse-input.js';
-import type { SessionStores } from '../live-session.js';
-import { FILE_KINDS, type Listing, toListing } from './listing.js';
-import { refuseIfIncomplete, scanRecords, scanReferences } from './reference-scan.js';
-import { type Removal, removeByForce, removeUnused } from './remove-files.js';
+import { sessionIdSchema } from '../live-session.js';
+import { scanFiles, type Totals } from './file-scan.js';
+import { createListing, type LibraryItem, type Listing } from './listing.js';
+import { planSchema } from './plan.js';
+import type { LibraryStores, ScanGap } from './reference-scan.js';
+import { applyPolicy, type Removal, removeByForce, removeUnused } from './remove-files.js';
 
 /** Long enough to page and filter through one scan, short enough that the page is not misleading. */
 const LISTING_LIFETIME_MS = 30_000;
@@ -22,6 +25,11 @@ const amount = z.number().nonnegative().optional();
 export const libraryQuerySchema = z.object({
   kind: z.enum(FILE_KINDS).optional(),
   usage: z.enum(['unused', 'in-use']).optional(),
+  q: z
+    .string()
+    .refine((text) => [...text].length <= MAX_LABEL_LENGTH, `must be at most ${MAX_LABEL_LENGTH} characters`)
+    .optional(),
+  session: sessionIdSchema.optional(),
   limit: z.int().positive().default(60),
   offset: z.int().nonnegative().default(0),
   scanLimit: scanLimitSchema.default(LIBRARY_SCAN_LIMIT),
@@ -34,16 +42,19 @@ export const removalSchema = z
     ids: z.array(z.unknown()).min(1).max(MAX_IDS).pipe(z.array(mediaIdSchema)).optional(),
     unused: z.boolean().default(false),
     force: z.boolean().default(false),
+    plan: planSchema.optional(),
     scanLimit: scanLimitSchema.default(LIBRARY_SCAN_LIMIT),
   })
   .refine(({ ids, unused }) => unused === (ids === undefined), 'give either "ids" or "unused": true')
-  .refine(({ ids, force }) => !force || ids?.length === 1, '"force" needs exactly one id');
+  .refine(({ ids, force }) => !force || ids?.length === 1, '"force" needs exactly one id')
+  .refine(({ unused, plan }) => unused || plan === undefined, '"plan" goes with "unused": true');
 
 export const cleanupSchema = z.strictObject({
   dryRun: z.boolean().default(true),
   maxBytes: amount,
   maxAgeMs: amount,
   keepRecentBytes: amount,
+  plan: planSchema.optional(),
   scanLimit: scanLimitSchema.default(CLEANUP_SCAN_LIMIT),
 });
 
@@ -51,13 +62,20 @@ export type LibraryQuery = z.input<typeof libraryQuerySchema>;
 export type RemovalRequest = z.input<typeof removalSchema>;
 type CleanupRequest = z.input<typeof cleanupSchema>;
 
-export interface LibraryPage extends Listing {
+export interface LibraryPage {
+  /** Newest first. */
+  items: LibraryItem[];
   /** How many files pass the filter. */
   total: number;
   offset: number;
   limit: number;
   /** The sessions that use a file on this page. */
   sessions: { id: string }[];
+  /** Of the whole store, whatever the filter. */
+  totals: Totals;
+  /** Stands for the files that `totals` counts as unused. A removal that names it takes no others. */
+  plan: string;
+  scan: { complete: boolean; scannedAt: string; scanLimit: number; gaps: ScanGap[] };
 }
 
 /** The stored files as a person manages them. A deletion fails with `CONFLICT` where the scan has a gap. */
@@ -66,15 +84,16 @@ export interface Library {
   remove(request: RemovalRequest): Promise<Removal>;
   /** Applies a policy to the files that nothing needs, and releases abandoned pins. */
   cleanup(request?: CleanupRequest): Promise<MediaCleanupResult>;
+  /** The files that would be unused if this session were deleted. */
+  heldOnlyBy(sessionId: string, scanLimit: number): Promise<{ ids: string[]; bytes: number }>;
 }
 
-export function createLibrary(stores: SessionStores): Library {
-  const { store } = stores.backend;
+export function createLibrary(stores: LibraryStores): Library {
   let cached: { listing: Promise<Listing>; scanLimit: number; expiresAt: number } | undefined;
 
   async function listingFor(scanLimit: number, refresh: boolean): Promise<Listing> {
     if (!refresh && cached?.scanLimit === scanLimit && Date.now() < cached.expiresAt) return cached.listing;
-    const listing = scanReferences(stores, scanLimit).then(toListing, rethrowAsStoreError);
+    const listing = scanFiles(stores, scanLimit).then((scan) => createListing(stores, scan));
     const entry = { listing, scanLimit, expiresAt: Date.now() + LISTING_LIFETIME_MS };
     cached = entry;
     return listing.catch((error: unknown) => {
@@ -92,33 +111,45 @@ export function createLibrary(stores: SessionStores): Library {
       });
   }
 
+  async function list(given: LibraryQuery): Promise<LibraryPage> {
+    const { limit, offset, scanLimit, refresh, ...filter } = parseInput(
+      libraryQuerySchema,
+      given,
+      'The query',
+    );
+    const listing = await listingFor(scanLimit, refresh);
+    const { items, total } = await listing.page(filter, offset, limit);
+    const sessions = [...new Set(items.flatMap(({ usedBy }) => usedBy))].map((id) => ({ id }));
+    const { totals, plan, gaps, scannedAt } = listing.scan;
+    const scan = { complete: gaps.length === 0, scannedAt, scanLimit, gaps };
+    return { items, total, offset, limit, sessions, totals, plan, scan };
+  }
+
   return {
-    async list(given = {}) {
-      const { kind, usage, limit, offset, ...query } = parseInput(libraryQuerySchema, given, 'The query');
-      const { items: all, totals, scan } = await listingFor(query.scanLimit, query.refresh);
-      const wanted = usage === 'in-use' ? 'used' : usage;
-      const matches = all.filter(
-        (item) => (!kind || item.kind === kind) && (!wanted || item.usage === wanted),
-      );
-      const items = matches.slice(offset, offset + limit);
-      const sessions = [...new Set(items.flatMap(({ usedBy }) => usedBy))].map((id) => ({ id }));
-      return { items, total: matches.length, offset, limit, sessions, totals, scan };
-    },
+    list: (given = {}) => list(given).catch(rethrowAsStoreError),
 
     remove: (given) =>
       changing(async () => {
-        const { ids, force, scanLimit } = parseInput(removalSchema, given, 'The request');
-        if (force && ids?.[0]) return removeByForce(store, ids[0]);
-        return removeUnused(store, await scanReferences(stores, scanLimit), ids);
+        const { force, ...request } = parseInput(removalSchema, given, 'The request');
+        if (force && request.ids?.[0]) return removeByForce(stores.backend, request.ids[0]);
+        return removeUnused(stores, request);
       }),
 
     cleanup: (given = {}) =>
-      changing(async () => {
-        const { scanLimit, ...policy } = parseInput(cleanupSchema, given, 'The cleanup policy');
-        const scan = await scanRecords(stores, scanLimit);
-        refuseIfIncomplete(scan);
-        const expireRefs = { sessionIdPrefix: PIN_PREFIX, maxAgeMs: PIN_LIFETIME_MS };
-        return store.cleanup(scan.protectedIds, { ...policy, expireRefs });
-      }),
+      changing(async () => applyPolicy(stores, parseInput(cleanupSchema, given, 'The cleanup policy'))),
+
+    async heldOnlyBy(sessionId, scanLimit) {
+      const { database, ranges } = await scanFiles(stores, scanLimit);
+      const tests = [isHeldByAny(new Set([sessionId]))];
+      const held = { ids: [] as string[], bytes: 0 };
+      for (const range of ranges) {
+        for (const { id, size, holders } of await readFiles(database, range, tests)) {
+          if (holders.size > 1) continue;
+          held.ids.push(id);
+          held.bytes += size;
+        }
+      }
+      return held;
+    },
   };
 }

@@ -1,11 +1,24 @@
-import { baseMime } from '../../formats/mime.js';
-import type { FileUse, ReferenceScan, ScanGap, ScannedFile } from './reference-scan.js';
+import { foldForSearch, nameIn, type SessionLabel } from '../../store/labels.js';
+import {
+  countFiles,
+  either,
+  type FileKind,
+  type FileTest,
+  idStartsWith,
+  isFree,
+  isHeldByAny,
+  isLabelled,
+  isOfKind,
+  type LibraryFile,
+  readFiles,
+} from '../../store/sql/sql-library.js';
+import { type FileScan, type FileUse, usageOf } from './file-scan.js';
+import type { LibraryStores } from './reference-scan.js';
 
-export const FILE_KINDS = ['image', 'audio', 'video', 'other'] as const;
+/** Fewer digits than this are more likely a word, such as "cafe" or "2024". */
+const START_OF_ID = /^[0-9a-f]{6,64}$/;
 
-type FileKind = (typeof FILE_KINDS)[number];
-
-interface LibraryItem {
+export interface LibraryItem extends Partial<Pick<SessionLabel, 'label' | 'slot' | 'model' | 'cost'>> {
   id: string;
   mime: string;
   kind: FileKind;
@@ -14,45 +27,123 @@ interface LibraryItem {
   createdAt: string;
   name?: string;
   usage: FileUse;
+  /** The current sessions that own it, reference it or name it in a record. */
   usedBy: string[];
 }
 
-/** What one scan found, ready to be filtered and paged many times. */
+export interface Filter {
+  kind?: FileKind;
+  usage?: 'unused' | 'in-use';
+  q?: string;
+  session?: string;
+}
+
+/** One scan, ready to be filtered and paged many times. */
 export interface Listing {
-  /** Newest first. */
-  items: LibraryItem[];
-  /** Of the whole store, whatever the filter. */
-  totals: { count: number; bytes: number; unusedCount: number; unusedBytes: number };
-  scan: { complete: boolean; scannedAt: string; scanLimit: number; gaps: ScanGap[] };
+  scan: FileScan;
+  /** Newest first. `total` is how many files pass the filter. */
+  page(filter: Filter, offset: number, limit: number): Promise<{ items: LibraryItem[]; total: number }>;
 }
 
-function toItem({ asset, usage, usedBy }: ScannedFile): LibraryItem {
-  const { id, mime, size, createdAt, meta } = asset;
-  const [family] = baseMime(mime).split('/');
-  const kind = FILE_KINDS.find((known) => known === family) ?? 'other';
-  const name = [meta?.name, meta?.fileName, meta?.filename].find((given) => typeof given === 'string');
-  return { id, mime, kind, size, createdAt, ...(name && { name }), usage, usedBy };
+function wordsOf({ q = '' }: Filter): string[] {
+  return foldForSearch(q).match(/[^\s\p{Cc}\p{Surrogate}]+/gu) ?? [];
 }
 
-function bytesOf(items: readonly LibraryItem[]): number {
-  return items.reduce((total, { size }) => total + size, 0);
+/** Gives null where no file can pass. */
+function testsFor(filter: Filter, scan: FileScan, hasLabels: boolean): FileTest[] | null {
+  const { kind, usage, session } = filter;
+  const tests: FileTest[] = [];
+  if (kind) tests.push(isOfKind(kind));
+  if (usage === 'unused') {
+    if (scan.gaps.length > 0) return null;
+    tests.push(isFree);
+  }
+  if (usage === 'in-use') {
+    tests.push(isHeldByAny(new Set([...scan.isActive.keys()].filter((id) => scan.isActive.get(id)))));
+  }
+  if (session) tests.push(isHeldByAny(new Set([session])));
+
+  const words = wordsOf(filter);
+  if (words.length === 0) return tests;
+  const text = words.join(' ');
+  const ways = [
+    ...(START_OF_ID.test(text) ? [idStartsWith(text)] : []),
+    ...(hasLabels ? [isLabelled(words, session)] : []),
+  ];
+  return ways.length > 0 ? [...tests, ways.reduce(either)] : null;
 }
 
-export function toListing({ files, gaps, scanLimit }: ReferenceScan): Listing {
-  // ISO times sort as text, and the sort is stable, so of two with one time the later stored is first.
-  const items = files
-    .map(toItem)
-    .reverse()
-    .sort((a, b) => (a.createdAt > b.createdAt ? -1 : Number(a.createdAt < b.createdAt)));
-  const unused = items.filter(({ usage }) => usage === 'unused');
+/** Each file's first label, or the first that the search matched. */
+function labelsToShow(labels: readonly SessionLabel[], words: readonly string[]): Map<string, SessionLabel> {
+  const matching = labels.filter(({ label }) => words.every((word) => foldForSearch(label).includes(word)));
+  return new Map([...matching, ...labels].reverse().map((label) => [label.mediaId, label]));
+}
+
+/** A session that was opened after the scan must not look like one that is gone. */
+export async function usersOf(
+  { directory }: LibraryStores,
+  { isActive }: FileScan,
+  { holders }: LibraryFile,
+): Promise<string[]> {
+  const users: string[] = [];
+  for (const holder of holders) {
+    if (holder.includes(':')) continue;
+    if (isActive.get(holder) || (await directory.get(holder))?.state === 'active') users.push(holder);
+  }
+  return users;
+}
+
+export function createListing(stores: LibraryStores, scan: FileScan): Listing {
+  const { labels } = stores.backend;
+  const { database, ranges } = scan;
+  /** How many files of each range passed the last filter, so that turning a page reads one range. */
+  let counted = { filter: '', counts: new Map<number, number>() };
+
+  async function toItems(files: readonly LibraryFile[], filter: Filter): Promise<LibraryItem[]> {
+    const ids = files.map(({ id }) => id);
+    const shown = labelsToShow(await labels.find(ids, filter.session), wordsOf(filter));
+    const items: LibraryItem[] = [];
+    for (const file of files) {
+      const { id, mime, kind, size, createdAt, meta, holders } = file;
+      const { mediaId: _, sessionId: __, ...label } = shown.get(id) ?? ({} as Partial<SessionLabel>);
+      const name = nameIn(meta);
+      const usedBy = await usersOf(stores, scan, file);
+      items.push({
+        ...{ id, mime, kind, size, createdAt: new Date(createdAt).toISOString() },
+        ...(name && { name }),
+        ...label,
+        usage: usageOf(holders, usedBy, scan),
+        usedBy,
+      });
+    }
+    return items;
+  }
+
   return {
-    items,
-    totals: {
-      count: items.length,
-      bytes: bytesOf(items),
-      unusedCount: unused.length,
-      unusedBytes: bytesOf(unused),
+    scan,
+    async page(filter, offset, limit) {
+      const tests = testsFor(filter, scan, labels.enabled);
+      if (!tests) return { items: [], total: 0 };
+      const key = JSON.stringify(filter);
+      if (counted.filter !== key) counted = { filter: key, counts: new Map() };
+      const { counts } = counted;
+
+      const items: LibraryItem[] = [];
+      let total = 0;
+      for (const [index, range] of ranges.entries()) {
+        const known = tests.length > 0 ? counts.get(index) : range.count;
+        const reachesPage = (count: number): boolean => total + count > offset && items.length < limit;
+        // A range that the page reads is counted again, so that the total agrees with what is shown.
+        const count =
+          known === undefined || reachesPage(known) ? await countFiles(database, range, tests) : known;
+        counts.set(index, count);
+        if (count > 0 && reachesPage(count)) {
+          const part = { offset: Math.max(0, offset - total), limit: limit - items.length };
+          items.push(...(await toItems(await readFiles(database, range, tests, part), filter)));
+        }
+        total += count;
+      }
+      return { items, total };
     },
-    scan: { complete: gaps.length === 0, scannedAt: new Date().toISOString(), scanLimit, gaps },
   };
 }

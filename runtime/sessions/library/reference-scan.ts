@@ -1,12 +1,13 @@
 import { setImmediate } from 'node:timers/promises';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
-import type { MediaAssetRecord } from '../../../sdk/index.js';
-import { sessionBehind } from '../../store/file-rows.js';
-import type { SessionRecord } from '../../store/session-directory.js';
+import { allRecords } from '../../store/sql/sql-scans.js';
 import { idsIn } from '../find-refs.js';
 import type { SessionStores } from '../live-session.js';
 
-export type FileUse = 'used' | 'unused' | 'held' | 'unknown';
+export interface LibraryStores extends SessionStores {
+  /** The directory is the host's own, so its records can be read only through its methods. */
+  hostKeepsSessions: boolean;
+}
 
 /** A session whose records were not all read, so that any file may be in use by it. */
 export interface ScanGap {
@@ -14,27 +15,26 @@ export interface ScanGap {
   reason: 'over-limit' | 'unreadable';
 }
 
-export interface ScannedFile {
-  asset: MediaAssetRecord;
-  usage: FileUse;
-  /** The current sessions that own it, reference it or name it in a record. */
-  usedBy: string[];
-}
-
 export interface RecordScan {
-  states: Map<string, SessionRecord['state']>;
-  /** The sessions whose records name a file, by its id. */
-  namedBy: Map<string, string[]>;
-  /** What cleanup must be told to keep. The store itself keeps whatever is owned or referenced. */
-  protectedIds: Set<string>;
+  /** Whether each session is current, by its id. */
+  isActive: Map<string, boolean>;
   gaps: ScanGap[];
   scanLimit: number;
 }
 
-export interface ReferenceScan extends RecordScan {
-  /** In the order stored. */
-  files: ScannedFile[];
+/** A file that one of a session's records names. */
+export interface NamedFile {
+  id: string;
+  sessionId: string;
 }
+
+/** A record whose value is read only when it is wanted. That may fail. */
+interface UnreadRecord {
+  sessionId: string;
+  read(): unknown;
+}
+
+const RECORDS_PER_TURN = 500;
 
 /** A `CONFLICT` that the HTTP routes can tell from others. */
 export class IncompleteScanError extends MediaError {
@@ -54,53 +54,68 @@ export function refuseIfIncomplete({ gaps: [gap], scanLimit }: RecordScan): void
   if (gap) throw new IncompleteScanError(gap, scanLimit);
 }
 
-function append(lists: Map<string, string[]>, key: string, item: string): void {
-  const list = lists.get(key);
-  if (list) list.push(item);
-  else lists.set(key, [item]);
-}
-
-/** Reads at most `scanLimit` records of each session. */
-export async function scanRecords(
-  { directory, logger }: SessionStores,
-  scanLimit: number,
-): Promise<RecordScan> {
-  const states = new Map((await directory.list()).map(({ id, state }) => [id, state]));
-  const namedBy = new Map<string, string[]>();
-  const gaps: ScanGap[] = [];
-  // One that counts as being deleted is read too: it may be a fork under construction.
-  for (const sessionId of states.keys()) {
-    try {
-      const rows = await directory.records(sessionId, { limit: scanLimit + 1 });
-      if (rows.length > scanLimit) gaps.push({ sessionId, reason: 'over-limit' });
-      for (const id of idsIn(rows)) append(namedBy, id, sessionId);
-    } catch (error) {
-      logger.warn({ sessionId, reason: messageOf(error) }, "could not scan a session's records");
-      gaps.push({ sessionId, reason: 'unreadable' });
-    }
-    // SQLite never waits, so a long scan would otherwise starve every other caller.
-    await setImmediate();
+async function* builtInRecords({ backend }: LibraryStores): AsyncIterable<UnreadRecord[]> {
+  for await (const batch of allRecords(backend.database)) {
+    yield batch.map(({ sessionId, json }) => ({ sessionId, read: () => JSON.parse(json) }));
   }
-  return { states, namedBy, protectedIds: new Set(namedBy.keys()), gaps, scanLimit };
 }
 
-/** Works out who needs each file. */
-export async function scanReferences(stores: SessionStores, scanLimit: number): Promise<ReferenceScan> {
-  const { store } = stores.backend;
-  // Claims come before sessions, so that a session made in between does not look like one that is gone.
-  const assets = await store.listAssets();
-  const referencedBy = new Map<string, string[]>();
-  for (const ref of await store.listRefs()) append(referencedBy, ref.mediaId, sessionBehind(ref.sessionId));
-  const scan = await scanRecords(stores, scanLimit);
+async function* hostRecords(
+  { directory }: LibraryStores,
+  sessionIds: Iterable<string>,
+  limit: number,
+): AsyncIterable<UnreadRecord[]> {
+  for (const sessionId of sessionIds) {
+    const records = await directory.records(sessionId, { limit }).then(
+      (rows) => rows.map(({ value }): UnreadRecord => ({ sessionId, read: () => value })),
+      (error: unknown): UnreadRecord[] => [
+        {
+          sessionId,
+          read() {
+            throw error;
+          },
+        },
+      ],
+    );
+    // At least once for each session, since a host's directory may never wait.
+    for (let start = 0; start <= records.length; start += RECORDS_PER_TURN) {
+      yield records.slice(start, start + RECORDS_PER_TURN);
+      await setImmediate();
+    }
+  }
+}
 
-  const unclaimed = scan.gaps.length > 0 ? 'unknown' : 'unused';
-  const files = assets.map((asset): ScannedFile => {
-    const holders = new Set<string>(asset.ownerSessionId ? [asset.ownerSessionId] : []);
-    for (const holder of referencedBy.get(asset.id) ?? []) holders.add(holder);
-    for (const holder of scan.namedBy.get(asset.id) ?? []) holders.add(holder);
-    const usedBy = [...holders].filter((holder) => scan.states.get(holder) === 'active');
-    if (usedBy.length > 0) return { asset, usage: 'used', usedBy };
-    return { asset, usage: holders.size > 0 ? 'held' : unclaimed, usedBy };
-  });
-  return { ...scan, files };
+/**
+ * Tells `onNamed`, a batch at a time, which files the first `scanLimit` records of each session name.
+ * A session that counts as being deleted is read too: it may be a fork under construction.
+ */
+export async function scanRecords(
+  stores: LibraryStores,
+  scanLimit: number,
+  onNamed: (files: NamedFile[]) => void | Promise<void>,
+): Promise<RecordScan> {
+  const isActive = new Map<string, boolean>();
+  for (const { id, state } of await stores.directory.list()) isActive.set(id, state === 'active');
+  const counts = new Map<string, number>();
+  const gaps = new Map<string, ScanGap>();
+
+  function filesNamedBy({ sessionId, read }: UnreadRecord): NamedFile[] {
+    if (gaps.has(sessionId)) return [];
+    const count = (counts.get(sessionId) ?? 0) + 1;
+    counts.set(sessionId, count);
+    if (count > scanLimit) gaps.set(sessionId, { sessionId, reason: 'over-limit' });
+    try {
+      return idsIn([{ value: read() }]).map((id) => ({ id, sessionId }));
+    } catch (error) {
+      stores.logger.warn({ sessionId, reason: messageOf(error) }, "could not scan a session's records");
+      gaps.set(sessionId, { sessionId, reason: 'unreadable' });
+      return [];
+    }
+  }
+
+  const batches = stores.hostKeepsSessions
+    ? hostRecords(stores, isActive.keys(), scanLimit + 1)
+    : builtInRecords(stores);
+  for await (const batch of batches) await onNamed(batch.flatMap(filesNamedBy));
+  return { isActive, gaps: [...gaps.values()], scanLimit };
 }

@@ -12,9 +12,20 @@ interface StoredFile {
   size: number;
   allowed: number;
   created_at: number;
+  attached_as: string | null;
 }
 
-const CHANGEABLE = ['name', 'namespace', 'message_id', 'media_id', 'mime', 'size', 'allowed', 'created_at'];
+const CHANGEABLE = [
+  'name',
+  'namespace',
+  'message_id',
+  'media_id',
+  'mime',
+  'size',
+  'allowed',
+  'created_at',
+  'attached_as',
+];
 
 function toFileRow(file: StoredFile): FileRow {
   return {
@@ -26,6 +37,7 @@ function toFileRow(file: StoredFile): FileRow {
     createdAt: new Date(file.created_at).toISOString(),
     ...(file.session_id !== '' && { sessionId: file.session_id }),
     ...(file.name !== null && { name: file.name }),
+    ...(file.attached_as !== null && { attachedAs: file.attached_as }),
     ...(file.namespace !== null && { namespace: file.namespace }),
     ...(file.message_id !== null && { messageId: file.message_id }),
   };
@@ -34,11 +46,12 @@ function toFileRow(file: StoredFile): FileRow {
 function* save(files: readonly FileRow[]): Steps<void> {
   for (const file of files) {
     yield* rows(
-      `INSERT INTO media_files (id, session_id, ${CHANGEABLE.join(', ')}) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+      `INSERT INTO media_files (id, session_id, ${CHANGEABLE.join(', ')}) VALUES (?, ?, ${CHANGEABLE.map(() => '?').join(', ')})
         ON CONFLICT (id, session_id)
         DO UPDATE SET ${CHANGEABLE.map((column) => `${column} = excluded.${column}`).join(', ')}`,
       ...[file.id, file.sessionId ?? '', file.name ?? null, file.namespace ?? null, file.messageId ?? null],
       ...[file.mediaId, file.mimeType, file.size, Number(file.allowed), Date.parse(file.createdAt)],
+      file.attachedAs ?? null,
     );
   }
 }

@@ -13,7 +13,7 @@ export function createSqlStore(database: Database, bytes: ByteStore): MediaStore
   const catalog = createSqlCatalog(tables.database, bytes);
   const store: MediaStore = {
     ...createMediaStore(catalog, bytes),
-    cleanup: (protectedIds, policy) => runCleanup(catalog, protectedIds, policy),
+    cleanup: (protectedIds, policy) => runCleanup({ catalog, database }, protectedIds, policy),
   };
   return withInternals(store, { ...tables, catalog, bytes });
 }

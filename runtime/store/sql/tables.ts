@@ -1,5 +1,6 @@
 import type { FileRows } from '../file-rows.js';
 import type { JobRows } from '../job-rows.js';
+import type { Labels } from '../labels.js';
 import type { Ledger } from '../ledger.js';
 import type { PluginFileMetadata } from '../plugin-file-metadata.js';
 import type { SessionDirectory } from '../session-directory.js';
@@ -10,6 +11,7 @@ import { createSessionLocks } from './session-locks.js';
 import { createSqlDirectory } from './sql-directory.js';
 import { createSqlFileRows } from './sql-file-rows.js';
 import { createSqlJobRows } from './sql-job-rows.js';
+import { createSqlLabels } from './sql-labels.js';
 import { createSqlLedger } from './sql-ledger.js';
 import { createSqlPluginFileMetadata } from './sql-plugin-file-metadata.js';
 
@@ -25,6 +27,7 @@ export interface Tables {
   sessionFiles: SessionFiles;
   unreleasedSessions: UnreleasedSessions;
   fileRows: FileRows;
+  labels: Labels;
   jobs: JobRows;
   /** `leaseMs` is how long a dead process keeps a session's lock. */
   openDirectory(leaseMs: number): SessionDirectory;
@@ -39,6 +42,7 @@ export function createTables(database: Database): Tables {
     sessionFiles: createSessionFiles(fenced),
     unreleasedSessions: createUnreleasedSessions(fenced),
     fileRows: createSqlFileRows(fenced),
+    labels: createSqlLabels(fenced),
     jobs: createSqlJobRows(fenced),
     openDirectory: (leaseMs) => createSqlDirectory(fenced, (id, work) => withLock(id, leaseMs, work)),
   };

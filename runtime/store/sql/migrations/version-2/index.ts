@@ -1,6 +1,7 @@
 import { type Dialect, each, type Steps } from '../../database.js';
 import { filePieces } from './file-pieces.js';
 import { jobTables } from './jobs.js';
+import { library } from './library.js';
 import { sessionFiles } from './session-files.js';
 
 export function* version2(dialect: Dialect): Steps<void> {
@@ -9,4 +10,5 @@ export function* version2(dialect: Dialect): Steps<void> {
   yield* each(filePieces(dialect));
   yield* sessionFiles(dialect);
   yield* each(jobTables(dialect));
+  yield* library();
 }

@@ -1,0 +1,199 @@
+import type { Metadata } from '../../../sdk/index.js';
+import { filesHolder, sessionBehind } from '../file-rows.js';
+import { type Database, fromJson } from './database.js';
+import { allOf, type Fragment, sql, tableOf } from './fragments.js';
+import { hasLabelWith } from './sql-labels.js';
+import { BEFORE_ALL, hasRef, newerThan, type Position, SCAN_BATCH, scanStep } from './sql-scans.js';
+
+export const FILE_KINDS = ['image', 'audio', 'video', 'other'] as const;
+
+export type FileKind = (typeof FILE_KINDS)[number];
+
+/** A session's records name a file that it neither owns nor references. No table knows of that. */
+export interface Mention extends Position {
+  sessionId: string;
+}
+
+/** Files of neighbouring ages, few enough for one statement. A file stored later is in no range. */
+export interface FileRange {
+  newest: Position;
+  /** The newest file of the next range. */
+  after: Position;
+  mentions: Mention[];
+}
+
+export interface Tally {
+  count: number;
+  bytes: number;
+  /** Files that nothing owns, references or mentions. */
+  freeCount: number;
+  freeBytes: number;
+  /** Newest first, each followed by a space. */
+  freeIds: string;
+}
+
+export interface LibraryFile {
+  id: string;
+  mime: string;
+  kind: FileKind;
+  size: number;
+  createdAt: number;
+  meta: Metadata | null;
+  /** Whatever owns, references or mentions it, current session or not. */
+  holders: Set<string>;
+}
+
+/** A test that a file of a range must pass. */
+export type FileTest = (range: FileRange) => Fragment;
+
+const KIND = sql`CASE substr(lower(ltrim(mime)), 1, 6)
+  WHEN 'image/' THEN 'image' WHEN 'audio/' THEN 'audio' WHEN 'video/' THEN 'video' ELSE 'other' END`;
+
+const NEWEST_FIRST = sql`ORDER BY created_at DESC, seq DESC`;
+
+function noNewerThan({ createdAt, seq }: Position): Fragment {
+  return sql`(created_at, seq) <= (${createdAt}, ${seq})`;
+}
+
+function isMentioned(mentions: readonly Mention[]): Fragment {
+  return sql`seq IN (SELECT CAST(key AS BIGINT) FROM ${tableOf(mentions.map(({ seq }) => seq))})`;
+}
+
+function filesIn(range: FileRange, tests: readonly FileTest[]): Fragment {
+  // IS TRUE keeps a planner from starting at a test's own index, which would reach beyond the range.
+  return sql`FROM media_assets WHERE ${noNewerThan(range.newest)} AND ${newerThan(range.after)}
+    AND (${allOf(tests.map((test) => test(range)))}) IS TRUE`;
+}
+
+export const isFree: FileTest = ({ mentions }) =>
+  sql`CASE WHEN owner_session_id IS NOT NULL OR ${hasRef()} OR ${isMentioned(mentions)} THEN 0 ELSE 1 END = 1`;
+
+export function isOfKind(kind: FileKind): FileTest {
+  return () => sql`${KIND} = ${kind}`;
+}
+
+export function isAmong(ids: readonly string[]): FileTest {
+  const listed = sql`id IN (SELECT key FROM ${tableOf(ids)})`;
+  return () => listed;
+}
+
+export function isHeldByAny(sessionIds: ReadonlySet<string>): FileTest {
+  const owners = tableOf([...sessionIds]);
+  const holders = tableOf([...sessionIds].flatMap((id) => [id, filesHolder(id)]));
+  return ({ mentions }) => sql`(owner_session_id IN (SELECT key FROM ${owners})
+    OR ${hasRef(sql`(session_id IN (SELECT key FROM ${holders})) IS TRUE`)}
+    OR ${isMentioned(mentions.filter(({ sessionId }) => sessionIds.has(sessionId)))})`;
+}
+
+export function idStartsWith(prefix: string): FileTest {
+  return () => sql`substr(id, 1, length(CAST(${prefix} AS TEXT))) = ${prefix}`;
+}
+
+export function isLabelled(words: readonly string[], sessionId?: string): FileTest {
+  return () => hasLabelWith(words, sessionId);
+}
+
+export function either(first: FileTest, second: FileTest): FileTest {
+  return (range) => sql`(${first(range)} OR ${second(range)})`;
+}
+
+/** Of the files that records name, those that the naming session has no claim on. */
+export async function findMentions(
+  database: Database,
+  named: readonly { id: string; sessionId: string }[],
+): Promise<Mention[]> {
+  const mentions: Mention[] = [];
+  for (let start = 0; start < named.length; start += SCAN_BATCH) {
+    const pairs = named.slice(start, start + SCAN_BATCH).map(({ id, sessionId }) => id + sessionId);
+    const found = await scanStep<Mention>(
+      database,
+      sql`SELECT created_at AS "createdAt", seq, substr(pair.key, 65) AS "sessionId"
+        FROM ${tableOf(pairs)} AS pair CROSS JOIN media_assets
+        WHERE media_assets.id = substr(pair.key, 1, 64) AND COALESCE(owner_session_id, '') <> substr(pair.key, 65)
+          AND NOT ${hasRef(sql`session_id = substr(pair.key, 65)`)}`,
+    );
+    mentions.push(...found);
+  }
+  return mentions;
+}
+
+/** Cuts the store into ranges, newest first. */
+export async function findRanges(database: Database, mentions: readonly Mention[]): Promise<FileRange[]> {
+  const edge = async (within: Fragment, offset: number): Promise<Position | undefined> => {
+    const query = sql`SELECT created_at AS "createdAt", seq FROM media_assets WHERE ${within}
+      ${NEWEST_FIRST} LIMIT 1 OFFSET ${offset}`;
+    return (await scanStep<Position>(database, query))[0];
+  };
+  const ranges: FileRange[] = [];
+  let newest = await edge(sql`TRUE`, 0);
+  while (newest) {
+    const next = await edge(noNewerThan(newest), SCAN_BATCH);
+    const after = next ?? BEFORE_ALL;
+    const [from, to] = [after.createdAt, newest.createdAt];
+    // Their times are enough: one that belongs next door matches no file here.
+    const near = mentions.filter(({ createdAt }) => createdAt >= from && createdAt <= to);
+    ranges.push({ newest, after, mentions: near });
+    newest = next;
+  }
+  return ranges;
+}
+
+export async function tally(database: Database, range: FileRange): Promise<Tally> {
+  const [row] = await scanStep<Tally>(
+    database,
+    sql`SELECT * FROM
+      (SELECT COUNT(*) AS count, CAST(COALESCE(SUM(size), 0) AS BIGINT) AS bytes ${filesIn(range, [])}) AS stored,
+      (SELECT COUNT(*) AS "freeCount", CAST(COALESCE(SUM(size), 0) AS BIGINT) AS "freeBytes",
+        COALESCE(string_agg(id || ' ', '' ${NEWEST_FIRST}), '') AS "freeIds" ${filesIn(range, [isFree])}) AS free`,
+  );
+  return row as Tally;
+}
+
+export async function countFiles(
+  database: Database,
+  range: FileRange,
+  tests: readonly FileTest[],
+): Promise<number> {
+  const [row] = await scanStep<{ count: number }>(
+    database,
+    sql`SELECT COUNT(*) AS count ${filesIn(range, tests)}`,
+  );
+  return row?.count ?? 0;
+}
+
+type FileRow = Omit<LibraryFile, 'meta' | 'holders'> & {
+  seq: number;
+  meta: string | null;
+  owner: string | null;
+};
+
+/** Newest first. */
+export async function readFiles(
+  database: Database,
+  range: FileRange,
+  tests: readonly FileTest[],
+  { offset = 0, limit = Number.MAX_SAFE_INTEGER } = {},
+): Promise<LibraryFile[]> {
+  const found = await scanStep<FileRow>(
+    database,
+    sql`SELECT id, mime, ${KIND} AS kind, size, created_at AS "createdAt", meta, seq, owner_session_id AS owner
+      ${filesIn(range, tests)} ${NEWEST_FIRST} LIMIT ${limit} OFFSET ${offset}`,
+  );
+  if (found.length === 0) return [];
+  const refs = await scanStep<{ id: string; holder: string }>(
+    database,
+    sql`SELECT media_id AS id, session_id AS holder FROM media_refs
+      WHERE media_id IN (SELECT key FROM ${tableOf(found.map(({ id }) => id))}) ORDER BY seq`,
+  );
+
+  const byId = new Map<string, LibraryFile>();
+  const bySeq = new Map<number, LibraryFile>();
+  for (const { seq, owner, meta, ...described } of found) {
+    const file = { ...described, meta: fromJson<Metadata>(meta), holders: new Set(owner ? [owner] : []) };
+    byId.set(file.id, file);
+    bySeq.set(seq, file);
+  }
+  for (const { id, holder } of refs) byId.get(id)?.holders.add(sessionBehind(holder));
+  for (const { seq, sessionId } of range.mentions) bySeq.get(seq)?.holders.add(sessionId);
+  return [...byId.values()];
+}

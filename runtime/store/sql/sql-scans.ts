@@ -1,0 +1,108 @@
+import { setImmediate } from 'node:timers/promises';
+import type { MediaRefRecord } from '../../../sdk/index.js';
+import { type Database, rows } from './database.js';
+import { type Fragment, sql } from './fragments.js';
+
+/** How many rows one statement of a scan may visit: a few tens of milliseconds' worth. */
+export const SCAN_BATCH = 5000;
+
+/** Fewer, because each is parsed, and may be large. */
+const RECORD_BATCH = 500;
+
+/** A file's place in the order of age. Of two with one time, the first stored is the older. */
+export interface Position {
+  createdAt: number;
+  seq: number;
+}
+
+export const BEFORE_ALL: Position = { createdAt: Number.MIN_SAFE_INTEGER, seq: 0 };
+
+export function newerThan({ createdAt, seq }: Position): Fragment {
+  return sql`(media_assets.created_at, media_assets.seq) > (${createdAt}, ${seq})`;
+}
+
+/** Lets other work run first. SQLite never waits, so a scan would otherwise starve every other caller. */
+export async function scanStep<Row>(database: Database, { text, values }: Fragment): Promise<Row[]> {
+  await setImmediate();
+  return database.run(rows<Row>(text, ...values));
+}
+
+/** Repeats a query, each time from the last row that it gave, until it gives none. */
+async function* inBatches<Row>(database: Database, after: (last?: Row) => Fragment): AsyncIterable<Row[]> {
+  let batch = await scanStep<Row>(database, after());
+  while (batch.length > 0) {
+    yield batch;
+    batch = await scanStep<Row>(database, after(batch.at(-1)));
+  }
+}
+
+/** Selects the references that no longer protect their files. */
+export interface Expiry {
+  sessionIdPrefix: string;
+  createdBy: number;
+}
+
+function isExpired(expiry: Expiry | undefined): Fragment {
+  if (!expiry) return sql`FALSE`;
+  const { sessionIdPrefix: prefix, createdBy } = expiry;
+  return sql`(substr(session_id, 1, length(CAST(${prefix} AS TEXT))) = ${prefix}
+    AND media_refs.created_at <= ${Math.max(Math.floor(createdBy), Number.MIN_SAFE_INTEGER)})`;
+}
+
+/** A condition on `media_assets`: the file has a reference, and one that passes the test. */
+export function hasRef(test: Fragment = sql`TRUE`): Fragment {
+  // With EXISTS, PostgreSQL may read the whole of the other table for each batch.
+  return sql`(SELECT 1 FROM media_refs WHERE media_id = media_assets.id AND ${test} LIMIT 1) IS NOT NULL`;
+}
+
+export interface ScannedFile extends Position {
+  id: string;
+  size: number;
+  isClaimed: 0 | 1;
+}
+
+export function filesOldestFirst(database: Database, expiry?: Expiry): AsyncIterable<ScannedFile[]> {
+  const isClaimed = sql`owner_session_id IS NOT NULL OR ${hasRef(sql`NOT ${isExpired(expiry)}`)}`;
+  return inBatches<ScannedFile>(
+    database,
+    (last) => sql`SELECT id, size, created_at AS "createdAt", seq,
+        CASE WHEN ${isClaimed} THEN 1 ELSE 0 END AS "isClaimed"
+      FROM media_assets WHERE ${newerThan(last ?? BEFORE_ALL)} ORDER BY created_at, seq LIMIT ${SCAN_BATCH}`,
+  );
+}
+
+/** In the order stored. */
+export async function findExpiredRefs(database: Database, expiry: Expiry): Promise<MediaRefRecord[]> {
+  const spans = inBatches<{ first: number; last: number }>(
+    database,
+    (span) => sql`SELECT MIN(seq) AS first, MAX(seq) AS last
+      FROM (SELECT seq FROM media_refs WHERE seq > ${span?.last ?? 0} ORDER BY seq LIMIT ${SCAN_BATCH}) AS batch
+      HAVING COUNT(*) > 0`,
+  );
+  const expired: MediaRefRecord[] = [];
+  for await (const [span] of spans) {
+    const found = await scanStep<Omit<MediaRefRecord, 'createdAt'> & { createdAt: number }>(
+      database,
+      sql`SELECT media_id AS "mediaId", session_id AS "sessionId", plugin_id AS "pluginId",
+          created_at AS "createdAt" FROM media_refs
+        WHERE seq BETWEEN ${span?.first ?? 0} AND ${span?.last ?? 0} AND ${isExpired(expiry)} ORDER BY seq`,
+    );
+    for (const ref of found) expired.push({ ...ref, createdAt: new Date(ref.createdAt).toISOString() });
+  }
+  return expired;
+}
+
+export interface StoredRecord {
+  seq: number;
+  sessionId: string;
+  json: string;
+}
+
+/** The records of every session in the built-in directory, in the order first written. */
+export function allRecords(database: Database): AsyncIterable<StoredRecord[]> {
+  return inBatches<StoredRecord>(
+    database,
+    (last) => sql`SELECT seq, session_id AS "sessionId", value AS json FROM media_records
+      WHERE seq > ${last?.seq ?? 0} ORDER BY seq LIMIT ${RECORD_BATCH}`,
+  );
+}

@@ -1,0 +1,140 @@
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { internalsOf } from '../../runtime/create-runtime.js';
+import { createRuntime } from '../../runtime/index.js';
+import { createLibrary } from '../../runtime/sessions/library/library.js';
+import { planCleanup } from '../../runtime/store/cleanup-plan.js';
+import { type Database, each, type Steps } from '../../runtime/store/sql/database.js';
+import { SCAN_BATCH } from '../../runtime/store/sql/sql-scans.js';
+import { durableBackends, openStore } from '../support/backends.js';
+
+const FILES = 2.5 * SCAN_BATCH;
+const SESSIONS = 100;
+const TAIL = 'a'.repeat(58);
+
+/** File `n` is the nth stored. Times repeat and run out of order, so that ties cross the edges of batches. */
+const files = Array.from({ length: FILES }, (_, index) => {
+  const n = index + 1;
+  return { n, id: `${100_000 + n}${TAIL}`, size: n % 7, createdAt: n % 3 };
+}).sort((a, b) => b.createdAt - a.createdAt || b.n - a.n);
+
+const isOwned = (n: number) => n % 10 < 6;
+const isReferenced = (n: number) => n % 10 === 6;
+const isNamed = (n: number) => n % 10 === 7;
+const isUnused = (n: number) => n % 10 > 7;
+
+function fill() {
+  const numbers = (count: number) =>
+    `(WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < ${count}) SELECT n FROM up) AS up`;
+  const from = `FROM ${numbers(FILES)}`;
+  const id = `CAST(100000 + n AS TEXT) || '${TAIL}'`;
+  const session = `'s' || CAST(n % ${SESSIONS} AS TEXT)`;
+  return each([
+    `INSERT INTO media_sessions (id, incarnation, state) SELECT ${session}, 1, 'active' FROM ${numbers(SESSIONS)}`,
+    `INSERT INTO media_assets (id, mime, size, owner_session_id, created_at, revision)
+      SELECT ${id}, CASE WHEN n % 4 = 0 THEN 'audio/wav' ELSE 'image/png' END, n % 7,
+        CASE WHEN n % 10 < 6 THEN ${session} END, n % 3, 1 ${from} ORDER BY n`,
+    `INSERT INTO media_refs (session_id, media_id, created_at) SELECT ${session}, ${id}, 0 ${from} WHERE n % 10 < 7`,
+    `INSERT INTO media_records (session_id, collection, key, value)
+      SELECT ${session}, 'c', ${id}, '{"mime":"image/png","id":"' || ${id} || '"}' ${from} WHERE n % 10 = 7`,
+    `INSERT INTO media_labels (media_id, session_id, label, folded, created_at)
+      SELECT ${id}, ${session}, 'Harbour', 'harbour', 0 ${from} WHERE n % 5 = 0`,
+  ]);
+}
+
+/** Notes how many rows each statement gave. */
+function counting(database: Database, sizes: number[]): Database {
+  function* counted<T>(steps: Steps<T>): Steps<T> {
+    let next = steps.next();
+    while (!next.done) {
+      const found = yield next.value;
+      sizes.push((found as unknown[]).length);
+      next = steps.next(found);
+    }
+    return next.value;
+  }
+  return {
+    ...database,
+    run: (steps) => database.run(counted(steps)),
+    transaction: () => expect.unreachable('A scan must take no write lock.'),
+  };
+}
+
+const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
+
+describe.each(durableBackends)('a store of several batches, on $name', (backend) => {
+  async function open() {
+    const runtime = await createRuntime({ config: { toml: '' }, env: {}, store: await openStore(backend) });
+    onTestFinished(() => runtime.close());
+    const stores = internalsOf(runtime);
+    await stores.backend.database.transaction(fill());
+    const sizes: number[] = [];
+    const database = counting(stores.backend.database, sizes);
+    return {
+      sizes,
+      database,
+      library: createLibrary({ ...stores, backend: { ...stores.backend, database } }),
+    };
+  }
+
+  test('is summed, filtered and paged by the database', async () => {
+    const { library, sizes } = await open();
+    const unused = files.filter(({ n }) => isUnused(n));
+    expect((await library.list({ limit: 1 })).totals).toEqual({
+      count: FILES,
+      bytes: sum(files.map(({ size }) => size)),
+      unusedCount: unused.length,
+      unusedBytes: sum(unused.map(({ size }) => size)),
+    });
+    // Each record is read, and gives one mention. No other file's row leaves the database.
+    const records = FILES / 10;
+    expect(sum(sizes)).toBeLessThan(2 * records + 20);
+    expect(sizes.length).toBeLessThan(20);
+
+    for (const [filter, passes] of [
+      [{}, () => true],
+      [{ kind: 'audio' }, (n) => n % 4 === 0],
+      [{ usage: 'unused' }, isUnused],
+      [{ usage: 'in-use' }, (n) => isOwned(n) || isReferenced(n) || isNamed(n)],
+      [{ session: 's17' }, (n) => n % SESSIONS === 17],
+      [{ q: 'HARB', kind: 'image' }, (n) => n % 5 === 0 && n % 4 !== 0],
+    ] as const) {
+      const matches = files.filter(({ n }) => passes(n)).map(({ id }) => id);
+      const atEdge = files.slice(0, SCAN_BATCH).filter(({ n }) => passes(n)).length;
+      for (const offset of [atEdge - 2, 0, matches.length - 1, matches.length]) {
+        sizes.length = 0;
+        const { items, total } = await library.list({ ...filter, offset, limit: 4 });
+        expect([total, items.map(({ id }) => id)]).toEqual([
+          matches.length,
+          matches.slice(offset, offset + 4),
+        ]);
+        expect(sum(sizes)).toBeLessThan(12);
+      }
+    }
+  });
+
+  test('is planned for cleanup a batch at a time, with other work in between', async () => {
+    const { library, database, sizes } = await open();
+    const oldestUnused = files.filter(({ n }) => isUnused(n)).reverse();
+    expect(await library.cleanup({ maxBytes: 0 })).toMatchObject({
+      scanned: FILES,
+      protected: FILES - oldestUnused.length,
+      deletedIds: oldestUnused.map(({ id }) => id),
+    });
+
+    sizes.length = 0;
+    const seenByOthers = new Set<number>();
+    let isPlanning = true;
+    (function otherWork() {
+      seenByOthers.add(sizes.length);
+      if (isPlanning) setImmediate(otherWork);
+    })();
+    const expireRefs = { sessionIdPrefix: 's9', maxAgeMs: 0 };
+    const plan = await planCleanup(database, new Set(), { now: new Date(), expireRefs }).finally(() => {
+      isPlanning = false;
+    });
+    const expired = files.filter(({ n }) => n % 10 < 7 && `${n % SESSIONS}`.startsWith('9'));
+    expect(plan.expiredRefs).toHaveLength(expired.length);
+    expect(Math.max(...sizes)).toBe(SCAN_BATCH);
+    expect(seenByOthers.size).toBeGreaterThanOrEqual(sizes.length);
+  });
+});
