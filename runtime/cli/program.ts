@@ -103,6 +103,8 @@ function defineUpkeep(define: Define): void {
   define('ls', 'list the stored files, newest first', async () => (await import('./commands/ls.js')).ls)
     .addOption(new Option('--kind <kind>', 'only this kind').choices(['image', 'audio', 'video', 'other']))
     .addOption(new Option('--usage <usage>', 'only these').choices(['in-use', 'unused']))
+    .option('--search <words>', 'only those whose label holds all these words')
+    .option('--session <id>', "only this session's")
     .option('--limit <count>', 'how many to show', parseCount, 60)
     .option('--offset <count>', 'how many to pass over', parseCount)
     .option(...SCAN_FLAG)

@@ -1,0 +1,89 @@
+import assert from 'node:assert';
+import { join } from 'node:path';
+import { monitorEventLoopDelay } from 'node:perf_hooks';
+import { setTimeout } from 'node:timers/promises';
+import { createDatabase, findPostgres, startPostgres } from '../support/postgres.js';
+import { createHttpApp, createLibrary, internalsOf } from './built.js';
+import { fillStore, isPostgres, runSql } from './fill-store.js';
+import { against, figure, inChild, MIB, ours, report, scratch } from './harness.js';
+
+const FILES = Number(process.env.BENCH_FILES ?? 1_000_000);
+const HEAP_MB = 256;
+
+async function measure(work: string, run: () => Promise<unknown>) {
+  globalThis.gc?.();
+  const delay = monitorEventLoopDelay({ resolution: 5 });
+  let heap = 0;
+  const sampling = setInterval(() => {
+    heap = Math.max(heap, process.memoryUsage().heapUsed);
+  }, 5);
+  delay.enable();
+  await setTimeout(20);
+  const start = performance.now();
+  await run();
+  const ms = performance.now() - start;
+  await setTimeout(20);
+  delay.disable();
+  clearInterval(sampling);
+  report(
+    work,
+    `${figure(ms)} ms, heap ${figure(heap / MIB)} MiB, ${against('longest stall', delay.max / 1e6, 'at most', 250)}`,
+  );
+}
+
+/** Runs in a process whose heap is capped, so work that needs more ends the benchmark. */
+export async function works(url: string, location: string, name: string, isBrief: boolean) {
+  const { runtime, close } = await ours(url, location);
+  const library = createLibrary(internalsOf(runtime));
+  const app = createHttpApp({ runtime, cleanupEnabled: true });
+  const page = (query: string) => async () => {
+    const { items } = await (await app.request(`/api/media/library?${query}`)).json();
+    assert(items.length > 0);
+  };
+
+  await measure(`ls --limit 1 on ${name}`, async () =>
+    assert.equal((await library.list({ limit: 1 })).total, FILES),
+  );
+  await measure(`gc plan on ${name}`, () => library.cleanup({ maxBytes: 0, scanLimit: FILES }));
+  if (isBrief) return close();
+  await measure(`First library page on ${name}`, page(''));
+  await measure(`Last library page on ${name}`, page(`offset=${FILES - 60}`));
+  for (const filter of ['kind=image', 'usage=unused', 'usage=in-use', 'session=s7', 'q=number+777']) {
+    await library.list({ refresh: true });
+    await measure(`Library page with ${filter} on ${name}`, page(filter));
+  }
+  await measure(`Cleanup plan over HTTP on ${name}`, async () => {
+    const reply = await app.request('/api/media/cleanup', { method: 'POST', body: '{ "maxBytes": 0 }' });
+    assert.equal(reply.status, 200);
+    await reply.body?.pipeTo(new WritableStream());
+  });
+  await measure(`gc of the oldest 1,000 unused files on ${name}`, async () => {
+    const { totals } = await library.list();
+    const maxBytes = totals.bytes - Math.min(1000, totals.unusedCount) * (totals.bytes / totals.count);
+    assert((await library.cleanup({ maxBytes, dryRun: false })).deleted > 0);
+  });
+  await close();
+}
+
+async function onDatabase(url: string, location: string, name: string) {
+  await fillStore(url, location, FILES);
+  process.execArgv.push(`--max-old-space-size=${HEAP_MB}`);
+  const records = `INSERT INTO media_records (session_id, collection, key, value)
+    SELECT session, 'c', hash, '{"mime":"image/png","id":"' || hash || '"}' FROM copies WHERE n % 100 <> 0`;
+  await runSql(location, [records]);
+  await inChild('million-files.works', url, location, `${name}, with a record for each file`, true);
+  await runSql(location, [isPostgres(location) ? 'TRUNCATE media_records' : 'DELETE FROM media_records']);
+  await inChild('million-files.works', url, location, name, false);
+}
+
+export const sqlite = (url: string) => onDatabase(url, join(scratch(), 'media.db'), 'SQLite');
+
+export async function postgres(url: string) {
+  if (!findPostgres()) return report("PostgreSQL is skipped: the server's programs are not installed.");
+  const server = await startPostgres();
+  try {
+    await onDatabase(url, (await createDatabase(server.url)).url, 'PostgreSQL');
+  } finally {
+    await server.stop();
+  }
+}
