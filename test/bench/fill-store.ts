@@ -47,9 +47,9 @@ export async function fillStore(url: string, location: string, files: number) {
   await runSql(location, [
     `CREATE TABLE copies AS SELECT n, ${hash} AS hash, ${session} AS session FROM ${numbers(2, files)}`,
     `INSERT INTO media_sessions (id, incarnation, state) SELECT ${session}, 1, 'active' FROM ${numbers(1, SESSIONS)}`,
-    `INSERT INTO media_labels (media_id, session_id, label, folded, created_at)
-      SELECT hash, session, 'A harbour at dusk, number ' || n, 'a harbour at dusk, number ' || n, 0
-      FROM copies WHERE ${isUsed} ORDER BY hash`,
+    `INSERT INTO media_labels (media_id, session_id, label, folded)
+      SELECT hash, session, 'A harbour at dusk, number ' || n, 'a harbour at dusk, number ' || n
+      FROM copies WHERE ${isUsed}`,
   ]);
 
   /** Every column that `changes` does not name keeps the real row's value. */

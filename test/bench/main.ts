@@ -10,8 +10,6 @@ const BENCHMARKS = {
   sqlite: 'scale.sqlite',
   postgres: 'scale.postgres',
   library: 'scale.library',
-  'million-sqlite': 'million-files.sqlite',
-  'million-postgres': 'million-files.postgres',
   'large-file': 'memory.largeFile',
   burst: 'memory.burst',
   reads: 'reads.reads',

@@ -36,8 +36,8 @@ function fill() {
     `INSERT INTO media_refs (session_id, media_id, created_at) SELECT ${session}, ${id}, 0 ${from} WHERE n % 10 < 7`,
     `INSERT INTO media_records (session_id, collection, key, value)
       SELECT ${session}, 'c', ${id}, '{"mime":"image/png","id":"' || ${id} || '"}' ${from} WHERE n % 10 = 7`,
-    `INSERT INTO media_labels (media_id, session_id, label, folded, created_at)
-      SELECT ${id}, ${session}, 'Harbour', 'harbour', 0 ${from} WHERE n % 5 = 0`,
+    `INSERT INTO media_labels (media_id, session_id, label, folded)
+      SELECT ${id}, ${session}, 'Harbour', 'harbour' ${from} WHERE n % 5 = 0`,
   ]);
 }
 
@@ -100,6 +100,7 @@ describe.each(durableBackends)('a store of several batches, on $name', (backend)
     ] as const) {
       const matches = files.filter(({ n }) => passes(n)).map(({ id }) => id);
       const atEdge = files.slice(0, SCAN_BATCH).filter(({ n }) => passes(n)).length;
+      await library.list(filter);
       for (const offset of [atEdge - 2, 0, matches.length - 1, matches.length]) {
         sizes.length = 0;
         const { items, total } = await library.list({ ...filter, offset, limit: 4 });

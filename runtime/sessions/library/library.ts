@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { MediaCleanupResult } from '../../../sdk/index.js';
 import { MAX_LABEL_LENGTH } from '../../store/labels.js';
-import { FILE_KINDS, isHeldByAny, readFiles } from '../../store/sql/sql-library.js';
+import { FILE_KINDS, isHeldBy, readFiles } from '../../store/sql/sql-library.js';
 import { rethrowAsStoreError } from '../../store/store-error.js';
 import { mediaIdSchema } from '../../validation/identifiers.js';
 import { parseInput } from '../../validation/parse-input.js';
@@ -140,7 +140,7 @@ export function createLibrary(stores: LibraryStores): Library {
 
     async heldOnlyBy(sessionId, scanLimit) {
       const { database, ranges } = await scanFiles(stores, scanLimit);
-      const tests = [isHeldByAny(new Set([sessionId]))];
+      const tests = [await isHeldBy(database, sessionId)];
       const held = { ids: [] as string[], bytes: 0 };
       for (const range of ranges) {
         for (const { id, size, holders } of await readFiles(database, range, tests)) {

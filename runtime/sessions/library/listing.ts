@@ -1,4 +1,5 @@
 import { foldForSearch, nameIn, type SessionLabel } from '../../store/labels.js';
+import { findLabelled } from '../../store/sql/sql-labels.js';
 import {
   countFiles,
   either,
@@ -6,9 +7,10 @@ import {
   type FileTest,
   idStartsWith,
   isFree,
+  isHeldBy,
   isHeldByAny,
-  isLabelled,
   isOfKind,
+  isOneOf,
   type LibraryFile,
   readFiles,
 } from '../../store/sql/sql-library.js';
@@ -50,7 +52,7 @@ function wordsOf({ q = '' }: Filter): string[] {
 }
 
 /** Gives null where no file can pass. */
-function testsFor(filter: Filter, scan: FileScan, hasLabels: boolean): FileTest[] | null {
+async function testsFor(filter: Filter, scan: FileScan, hasLabels: boolean): Promise<FileTest[] | null> {
   const { kind, usage, session } = filter;
   const tests: FileTest[] = [];
   if (kind) tests.push(isOfKind(kind));
@@ -61,14 +63,15 @@ function testsFor(filter: Filter, scan: FileScan, hasLabels: boolean): FileTest[
   if (usage === 'in-use') {
     tests.push(isHeldByAny(new Set([...scan.isActive.keys()].filter((id) => scan.isActive.get(id)))));
   }
-  if (session) tests.push(isHeldByAny(new Set([session])));
+  if (session) tests.push(await isHeldBy(scan.database, session));
 
   const words = wordsOf(filter);
   if (words.length === 0) return tests;
   const text = words.join(' ');
+  const labelled = hasLabels ? await findLabelled(scan.database, words, session) : [];
   const ways = [
     ...(START_OF_ID.test(text) ? [idStartsWith(text)] : []),
-    ...(hasLabels ? [isLabelled(words, session)] : []),
+    ...(labelled.length > 0 ? [isOneOf(labelled)] : []),
   ];
   return ways.length > 0 ? [...tests, ways.reduce(either)] : null;
 }
@@ -96,8 +99,8 @@ export async function usersOf(
 export function createListing(stores: LibraryStores, scan: FileScan): Listing {
   const { labels } = stores.backend;
   const { database, ranges } = scan;
-  /** How many files of each range passed the last filter, so that turning a page reads one range. */
-  let counted = { filter: '', counts: new Map<number, number>() };
+  /** The last filter, and how many files of each range passed it, so that turning a page reads one range. */
+  let last: { key: string; tests: FileTest[] | null; counts: Map<number, number> } | undefined;
 
   async function toItems(files: readonly LibraryFile[], filter: Filter): Promise<LibraryItem[]> {
     const ids = files.map(({ id }) => id);
@@ -122,11 +125,11 @@ export function createListing(stores: LibraryStores, scan: FileScan): Listing {
   return {
     scan,
     async page(filter, offset, limit) {
-      const tests = testsFor(filter, scan, labels.enabled);
-      if (!tests) return { items: [], total: 0 };
       const key = JSON.stringify(filter);
-      if (counted.filter !== key) counted = { filter: key, counts: new Map() };
-      const { counts } = counted;
+      if (last?.key !== key)
+        last = { key, tests: await testsFor(filter, scan, labels.enabled), counts: new Map() };
+      const { tests, counts } = last;
+      if (!tests) return { items: [], total: 0 };
 
       const items: LibraryItem[] = [];
       let total = 0;

@@ -1,7 +1,7 @@
 import { type FileLabel, foldForSearch, type Labels, type SessionLabel, toLabel } from '../labels.js';
 import { type Database, rows, type Steps } from './database.js';
 import { allOf, type Fragment, sql, tableOf } from './fragments.js';
-import { scanStep } from './sql-scans.js';
+import { POSITION, type Position, scanStep, searchTable } from './sql-scans.js';
 
 const FORGET_BATCH = 1000;
 
@@ -21,8 +21,8 @@ function toSessionLabel({ slot, model, cost, ...named }: LabelRow): SessionLabel
 
 function* add(sessionId: string, labels: readonly FileLabel[]): Steps<void> {
   for (const { mediaId, label, slot = null, model = null, cost = null } of labels) {
-    yield* run(sql`INSERT INTO media_labels (media_id, session_id, label, folded, slot, model, cost, created_at)
-      VALUES (${mediaId}, ${sessionId}, ${label}, ${foldForSearch(label)}, ${slot}, ${model}, ${cost}, ${Date.now()})
+    yield* run(sql`INSERT INTO media_labels (media_id, session_id, label, folded, slot, model, cost)
+      VALUES (${mediaId}, ${sessionId}, ${label}, ${foldForSearch(label)}, ${slot}, ${model}, ${cost})
       ON CONFLICT (media_id, session_id) DO UPDATE SET
         slot = COALESCE(media_labels.slot, excluded.slot), model = COALESCE(media_labels.model, excluded.model),
         cost = COALESCE(media_labels.cost, excluded.cost)`);
@@ -30,14 +30,24 @@ function* add(sessionId: string, labels: readonly FileLabel[]): Steps<void> {
 }
 
 function inSession(sessionId: string | undefined): Fragment {
-  return sessionId === undefined ? sql`TRUE` : sql`session_id = ${sessionId}`;
+  // IS TRUE keeps a planner from reading all of the session's labels to find a few.
+  return sessionId === undefined ? sql`TRUE` : sql`(session_id = ${sessionId}) IS TRUE`;
 }
 
-/** A condition on `media_assets`: one of the file's labels holds all the words, which are folded already. */
-export function hasLabelWith(words: readonly string[], sessionId?: string): Fragment {
+/** The files that have a label with all of these words, which are folded already. */
+export function findLabelled(
+  database: Database,
+  words: readonly string[],
+  sessionId?: string,
+): Promise<Position[]> {
   // `replace` finds plain text on both databases, where LIKE would take % and _ for wildcards.
-  return sql`(SELECT 1 FROM media_labels WHERE media_id = media_assets.id AND ${inSession(sessionId)}
-    AND ${allOf(words.map((word) => sql`replace(folded, ${word}, '') <> folded`))} LIMIT 1) IS NOT NULL`;
+  const hasWords = allOf(words.map((word) => sql`replace(folded, ${word}, '') <> folded`));
+  return searchTable<Position>(
+    database,
+    sql`media_labels`,
+    (inSpan) => sql`SELECT ${POSITION} FROM media_labels CROSS JOIN media_assets
+      WHERE ${inSpan} AND ${inSession(sessionId)} AND ${hasWords} AND media_assets.id = media_id`,
+  );
 }
 
 export function createSqlLabels(database: Database): Labels {
@@ -53,15 +63,14 @@ export function createSqlLabels(database: Database): Labels {
       const found =
         run<LabelRow>(sql`SELECT media_id AS "mediaId", session_id AS "sessionId", label, slot, model, cost
         FROM media_labels WHERE media_id IN (SELECT key FROM ${tableOf(mediaIds)})
-          AND (${inSession(sessionId)}) IS TRUE
-        ORDER BY created_at, session_id`);
+          AND ${inSession(sessionId)} ORDER BY seq`);
       return (await database.run(found)).map(toSessionLabel);
     },
     async copy(fromSessionId, toSessionId) {
       await database.transaction(
-        run(sql`INSERT INTO media_labels (media_id, session_id, label, folded, slot, model, cost, created_at)
-          SELECT media_id, ${toSessionId}, label, folded, slot, model, cost, created_at
-          FROM media_labels WHERE session_id = ${fromSessionId} ON CONFLICT DO NOTHING`),
+        run(sql`INSERT INTO media_labels (media_id, session_id, label, folded, slot, model, cost)
+          SELECT media_id, ${toSessionId}, label, folded, slot, model, cost
+          FROM media_labels WHERE session_id = ${fromSessionId} ORDER BY seq ON CONFLICT DO NOTHING`),
       );
     },
     async release(sessionId) {

@@ -2,8 +2,16 @@ import type { Metadata } from '../../../sdk/index.js';
 import { filesHolder, sessionBehind } from '../file-rows.js';
 import { type Database, fromJson } from './database.js';
 import { allOf, type Fragment, sql, tableOf } from './fragments.js';
-import { hasLabelWith } from './sql-labels.js';
-import { BEFORE_ALL, hasRef, newerThan, type Position, SCAN_BATCH, scanStep } from './sql-scans.js';
+import {
+  BEFORE_ALL,
+  hasRef,
+  inBatches,
+  newerThan,
+  POSITION,
+  type Position,
+  SCAN_BATCH,
+  scanStep,
+} from './sql-scans.js';
 
 export const FILE_KINDS = ['image', 'audio', 'video', 'other'] as const;
 
@@ -55,8 +63,19 @@ function noNewerThan({ createdAt, seq }: Position): Fragment {
   return sql`(created_at, seq) <= (${createdAt}, ${seq})`;
 }
 
-function isMentioned(mentions: readonly Mention[]): Fragment {
-  return sql`seq IN (SELECT CAST(key AS BIGINT) FROM ${tableOf(mentions.map(({ seq }) => seq))})`;
+function isNewer(one: Position, other: Position): boolean {
+  return one.createdAt === other.createdAt ? one.seq > other.seq : one.createdAt > other.createdAt;
+}
+
+function within<T extends Position>(
+  { newest, after }: Omit<FileRange, 'mentions'>,
+  positions: readonly T[],
+): T[] {
+  return positions.filter((position) => isNewer(position, after) && !isNewer(position, newest));
+}
+
+function isAt(positions: readonly Position[]): Fragment {
+  return sql`seq IN (SELECT CAST(key AS BIGINT) FROM ${tableOf(positions.map(({ seq }) => seq))})`;
 }
 
 function filesIn(range: FileRange, tests: readonly FileTest[]): Fragment {
@@ -66,7 +85,7 @@ function filesIn(range: FileRange, tests: readonly FileTest[]): Fragment {
 }
 
 export const isFree: FileTest = ({ mentions }) =>
-  sql`CASE WHEN owner_session_id IS NOT NULL OR ${hasRef()} OR ${isMentioned(mentions)} THEN 0 ELSE 1 END = 1`;
+  sql`CASE WHEN owner_session_id IS NOT NULL OR ${hasRef()} OR ${isAt(mentions)} THEN 0 ELSE 1 END = 1`;
 
 export function isOfKind(kind: FileKind): FileTest {
   return () => sql`${KIND} = ${kind}`;
@@ -82,15 +101,34 @@ export function isHeldByAny(sessionIds: ReadonlySet<string>): FileTest {
   const holders = tableOf([...sessionIds].flatMap((id) => [id, filesHolder(id)]));
   return ({ mentions }) => sql`(owner_session_id IN (SELECT key FROM ${owners})
     OR ${hasRef(sql`(session_id IN (SELECT key FROM ${holders})) IS TRUE`)}
-    OR ${isMentioned(mentions.filter(({ sessionId }) => sessionIds.has(sessionId)))})`;
+    OR ${isAt(mentions.filter(({ sessionId }) => sessionIds.has(sessionId)))})`;
 }
 
 export function idStartsWith(prefix: string): FileTest {
   return () => sql`substr(id, 1, length(CAST(${prefix} AS TEXT))) = ${prefix}`;
 }
 
-export function isLabelled(words: readonly string[], sessionId?: string): FileTest {
-  return () => hasLabelWith(words, sessionId);
+export function isOneOf(positions: readonly Position[]): FileTest {
+  return (range) => isAt(within(range, positions));
+}
+
+/** Like `isHeldByAny` for one session, whose references are fewer to read than every file's. */
+export async function isHeldBy(database: Database, sessionId: string): Promise<FileTest> {
+  const referenced: Position[] = [];
+  for (const holder of [sessionId, filesHolder(sessionId)]) {
+    const batches = inBatches<Position & { id: string }>(
+      database,
+      (last) => sql`SELECT id, ${POSITION} FROM media_assets WHERE id IN (
+        SELECT media_id FROM media_refs WHERE session_id = ${holder} AND media_id > ${last?.id ?? ''}
+        ORDER BY media_id LIMIT ${SCAN_BATCH}) ORDER BY id`,
+    );
+    for await (const batch of batches)
+      referenced.push(...batch.map(({ createdAt, seq }) => ({ createdAt, seq })));
+  }
+  return (range) => {
+    const mentioned = range.mentions.filter((mention) => mention.sessionId === sessionId);
+    return sql`(owner_session_id = ${sessionId} OR ${isAt([...within(range, referenced), ...mentioned])})`;
+  };
 }
 
 export function either(first: FileTest, second: FileTest): FileTest {
@@ -107,7 +145,7 @@ export async function findMentions(
     const pairs = named.slice(start, start + SCAN_BATCH).map(({ id, sessionId }) => id + sessionId);
     const found = await scanStep<Mention>(
       database,
-      sql`SELECT created_at AS "createdAt", seq, substr(pair.key, 65) AS "sessionId"
+      sql`SELECT ${POSITION}, substr(pair.key, 65) AS "sessionId"
         FROM ${tableOf(pairs)} AS pair CROSS JOIN media_assets
         WHERE media_assets.id = substr(pair.key, 1, 64) AND COALESCE(owner_session_id, '') <> substr(pair.key, 65)
           AND NOT ${hasRef(sql`session_id = substr(pair.key, 65)`)}`,
@@ -119,8 +157,8 @@ export async function findMentions(
 
 /** Cuts the store into ranges, newest first. */
 export async function findRanges(database: Database, mentions: readonly Mention[]): Promise<FileRange[]> {
-  const edge = async (within: Fragment, offset: number): Promise<Position | undefined> => {
-    const query = sql`SELECT created_at AS "createdAt", seq FROM media_assets WHERE ${within}
+  const edge = async (test: Fragment, offset: number): Promise<Position | undefined> => {
+    const query = sql`SELECT ${POSITION} FROM media_assets WHERE ${test}
       ${NEWEST_FIRST} LIMIT 1 OFFSET ${offset}`;
     return (await scanStep<Position>(database, query))[0];
   };
@@ -128,23 +166,23 @@ export async function findRanges(database: Database, mentions: readonly Mention[
   let newest = await edge(sql`TRUE`, 0);
   while (newest) {
     const next = await edge(noNewerThan(newest), SCAN_BATCH);
-    const after = next ?? BEFORE_ALL;
-    const [from, to] = [after.createdAt, newest.createdAt];
-    // Their times are enough: one that belongs next door matches no file here.
-    const near = mentions.filter(({ createdAt }) => createdAt >= from && createdAt <= to);
-    ranges.push({ newest, after, mentions: near });
+    const edges = { newest, after: next ?? BEFORE_ALL };
+    ranges.push({ ...edges, mentions: within(edges, mentions) });
     newest = next;
   }
   return ranges;
 }
 
 export async function tally(database: Database, range: FileRange): Promise<Tally> {
+  // The LIMIT drops nothing. It keeps the planners from testing each file once for each sum.
   const [row] = await scanStep<Tally>(
     database,
-    sql`SELECT * FROM
-      (SELECT COUNT(*) AS count, CAST(COALESCE(SUM(size), 0) AS BIGINT) AS bytes ${filesIn(range, [])}) AS stored,
-      (SELECT COUNT(*) AS "freeCount", CAST(COALESCE(SUM(size), 0) AS BIGINT) AS "freeBytes",
-        COALESCE(string_agg(id || ' ', '' ${NEWEST_FIRST}), '') AS "freeIds" ${filesIn(range, [isFree])}) AS free`,
+    sql`SELECT COUNT(*) AS count, CAST(COALESCE(SUM(size), 0) AS BIGINT) AS bytes,
+        COUNT(*) FILTER (WHERE free) AS "freeCount",
+        CAST(COALESCE(SUM(size) FILTER (WHERE free), 0) AS BIGINT) AS "freeBytes",
+        COALESCE(string_agg(id || ' ', '' ${NEWEST_FIRST}) FILTER (WHERE free), '') AS "freeIds"
+      FROM (SELECT id, size, created_at, seq, ${isFree(range)} AS free ${filesIn(range, [])}
+        LIMIT ${Number.MAX_SAFE_INTEGER}) AS files`,
   );
   return row as Tally;
 }

@@ -4,7 +4,7 @@ import { type Database, rows } from './database.js';
 import { type Fragment, sql } from './fragments.js';
 
 /** How many rows one statement of a scan may visit: a few tens of milliseconds' worth. */
-export const SCAN_BATCH = 5000;
+export const SCAN_BATCH = 2500;
 
 /** Fewer, because each is parsed, and may be large. */
 const RECORD_BATCH = 500;
@@ -17,6 +17,8 @@ export interface Position {
 
 export const BEFORE_ALL: Position = { createdAt: Number.MIN_SAFE_INTEGER, seq: 0 };
 
+export const POSITION = sql`media_assets.created_at AS "createdAt", media_assets.seq`;
+
 export function newerThan({ createdAt, seq }: Position): Fragment {
   return sql`(media_assets.created_at, media_assets.seq) > (${createdAt}, ${seq})`;
 }
@@ -28,7 +30,10 @@ export async function scanStep<Row>(database: Database, { text, values }: Fragme
 }
 
 /** Repeats a query, each time from the last row that it gave, until it gives none. */
-async function* inBatches<Row>(database: Database, after: (last?: Row) => Fragment): AsyncIterable<Row[]> {
+export async function* inBatches<Row>(
+  database: Database,
+  after: (last?: Row) => Fragment,
+): AsyncIterable<Row[]> {
   let batch = await scanStep<Row>(database, after());
   while (batch.length > 0) {
     yield batch;
@@ -65,31 +70,42 @@ export function filesOldestFirst(database: Database, expiry?: Expiry): AsyncIter
   const isClaimed = sql`owner_session_id IS NOT NULL OR ${hasRef(sql`NOT ${isExpired(expiry)}`)}`;
   return inBatches<ScannedFile>(
     database,
-    (last) => sql`SELECT id, size, created_at AS "createdAt", seq,
+    (last) => sql`SELECT id, size, ${POSITION},
         CASE WHEN ${isClaimed} THEN 1 ELSE 0 END AS "isClaimed"
       FROM media_assets WHERE ${newerThan(last ?? BEFORE_ALL)} ORDER BY created_at, seq LIMIT ${SCAN_BATCH}`,
   );
 }
 
-/** In the order stored. */
-export async function findExpiredRefs(database: Database, expiry: Expiry): Promise<MediaRefRecord[]> {
+/** Runs a query on each stretch of a table in turn. `inSpan` is a condition on the table's own `seq`. */
+export async function searchTable<Row>(
+  database: Database,
+  table: Fragment,
+  query: (inSpan: Fragment) => Fragment,
+): Promise<Row[]> {
   const spans = inBatches<{ first: number; last: number }>(
     database,
     (span) => sql`SELECT MIN(seq) AS first, MAX(seq) AS last
-      FROM (SELECT seq FROM media_refs WHERE seq > ${span?.last ?? 0} ORDER BY seq LIMIT ${SCAN_BATCH}) AS batch
+      FROM (SELECT seq FROM ${table} WHERE seq > ${span?.last ?? 0} ORDER BY seq LIMIT ${SCAN_BATCH}) AS batch
       HAVING COUNT(*) > 0`,
   );
-  const expired: MediaRefRecord[] = [];
-  for await (const [span] of spans) {
-    const found = await scanStep<Omit<MediaRefRecord, 'createdAt'> & { createdAt: number }>(
-      database,
-      sql`SELECT media_id AS "mediaId", session_id AS "sessionId", plugin_id AS "pluginId",
-          created_at AS "createdAt" FROM media_refs
-        WHERE seq BETWEEN ${span?.first ?? 0} AND ${span?.last ?? 0} AND ${isExpired(expiry)} ORDER BY seq`,
-    );
-    for (const ref of found) expired.push({ ...ref, createdAt: new Date(ref.createdAt).toISOString() });
+  const found: Row[] = [];
+  for await (const batch of spans) {
+    for (const { first, last } of batch) {
+      found.push(...(await scanStep<Row>(database, query(sql`${table}.seq BETWEEN ${first} AND ${last}`))));
+    }
   }
-  return expired;
+  return found;
+}
+
+/** In the order stored. */
+export async function findExpiredRefs(database: Database, expiry: Expiry): Promise<MediaRefRecord[]> {
+  const expired = await searchTable<Omit<MediaRefRecord, 'createdAt'> & { createdAt: number }>(
+    database,
+    sql`media_refs`,
+    (inSpan) => sql`SELECT media_id AS "mediaId", session_id AS "sessionId", plugin_id AS "pluginId",
+      created_at AS "createdAt" FROM media_refs WHERE ${inSpan} AND ${isExpired(expiry)} ORDER BY seq`,
+  );
+  return expired.map((ref) => ({ ...ref, createdAt: new Date(ref.createdAt).toISOString() }));
 }
 
 export interface StoredRecord {

@@ -10,5 +10,5 @@ export function* version2(dialect: Dialect): Steps<void> {
   yield* each(filePieces(dialect));
   yield* sessionFiles(dialect);
   yield* each(jobTables(dialect));
-  yield* library();
+  yield* library(dialect);
 }
