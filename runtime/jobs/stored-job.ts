@@ -1,4 +1,6 @@
 import { MediaError, type MediaErrorCode, type MediaErrorOptions } from '../../sdk/errors.js';
+import type { Metadata } from '../../sdk/index.js';
+import { pluginMetadata } from '../media/provenance.js';
 import type { Job } from '../sessions/session-jobs.js';
 import type { JobRow } from '../store/job-rows.js';
 
@@ -14,17 +16,18 @@ export function decodeValue(json: string | null): unknown {
   return json === null ? undefined : JSON.parse(json);
 }
 
-export function encodeError({
-  code,
-  message,
-  status,
-  transient,
-  billed,
-  reason,
-  slot,
-  metadata,
-}: MediaError): string {
-  const details = { status, transient, billed, reason, slot, metadata };
+/** An action can throw an error of its own making, whose metadata nothing has checked. */
+function storableMetadata({ metadata }: MediaError): Metadata | undefined {
+  try {
+    return metadata && pluginMetadata(metadata);
+  } catch {
+    return undefined;
+  }
+}
+
+export function encodeError(error: MediaError): string {
+  const { code, message, status, transient, billed, reason, slot } = error;
+  const details = { status, transient, billed, reason, slot, metadata: storableMetadata(error) };
   return JSON.stringify({ code, message: message.slice(0, MAX_MESSAGE_LENGTH), ...details });
 }
 
