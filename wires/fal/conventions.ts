@@ -16,11 +16,11 @@ const NAMED_SIZES: ReadonlyMap<string, string> = new Map([
   ['9:16', 'portrait_16_9'],
 ]);
 
-/** The first match names the input for the first frame. */
-const FIRST_FRAME_NAMES: [model: RegExp, name: string | false][] = [
-  [/text-to-video|\/t2v|\/veo[\d.]+(\/fast|\/lite)?$/, false],
+/** The first match names the input for the first frame. fal has a separate endpoint for starting from a picture. */
+const FIRST_FRAME_NAMES: [model: RegExp, name: string][] = [
   [/first-last-frame/, 'first_frame_url'],
   [/kling-video\/(o1|v2\.6|v3)\/.*image-to-video|start-end-to-video|wan-flf2v/, 'start_image_url'],
+  [/image-to-video|img2vid|i2v/, 'image_url'],
 ];
 
 const DURATION_FORMATS: [model: RegExp, format: DurationFormat][] = [
@@ -48,7 +48,7 @@ export const falConventions: ModelConventions = {
   },
 
   videoNames: (model) => ({
-    image: FIRST_FRAME_NAMES.find(([known]) => known.test(model))?.[1] ?? 'image_url',
+    image: FIRST_FRAME_NAMES.find(([known]) => known.test(model))?.[1] ?? false,
   }),
   durationFormat: (model) => DURATION_FORMATS.find(([known]) => known.test(model))?.[1] ?? 'number',
 };
