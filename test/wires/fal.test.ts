@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { falImages, falMusic, falSpeech } from '../../wires/index.js';
-import { itFails, type ScriptedReply, script } from '../support/provider-mocks/scripted.js';
+import { falImages, falMusic, falSound, falSpeech, falVideo } from '../../wires/index.js';
+import { ignored, itFails, type ScriptedReply, script } from '../support/provider-mocks/scripted.js';
 import { wireConfig, wireContext } from '../support/wire-call.js';
 
 const model = 'fal-ai/flux/dev';
@@ -102,4 +102,85 @@ describe('fal', () => {
     () => draw({ model: 'fal-ai/../keys' }),
     [['a malformed model', 'CONFIG_ERROR', /not a fal model/]],
   );
+});
+
+describe("fal's models", () => {
+  const image = { data: Buffer.from('quay'), mimeType: 'image/png' };
+  const link = `data:image/png;base64,${btoa('quay')}`;
+  const film = (params: object) =>
+    falVideo.render(wireConfig(), { model, prompt: 'a fox', ...params }, wireContext());
+
+  it.each([
+    [model, '16:9', { image_size: 'landscape_16_9' }, []],
+    [model, '2:3', { image_size: { width: 688, height: 1024 } }, []],
+    ['fal-ai/nano-banana', '16:9', { aspect_ratio: '16:9' }, []],
+    ['fal-ai/nano-banana', '640x480', { aspect_ratio: '4:3' }, [expect.stringContaining('4:3')]],
+    ['fal-ai/nano-banana', 'square_hd', {}, ignored('size')],
+    ['someone/new', '1:1', { image_size: 'square_hd', aspect_ratio: '1:1' }, []],
+  ])('tells %s the size %s', async (model, size, input, warnings) => {
+    const sent = script(queued);
+    expect((await draw({ model, size })).warnings).toEqual(warnings);
+    expect(sent[0]?.body).toEqual({ prompt: 'a fox', ...input });
+  });
+
+  it.each([
+    [
+      'fal-ai/veo3.1',
+      { resolution: '720p', aspectRatio: '9:16' },
+      { duration: '5s', resolution: '720p', aspect_ratio: '9:16' },
+    ],
+    ['fal-ai/kling-video/v2.6/pro/image-to-video', { image }, { duration: '5', start_image_url: link }],
+    ['fal-ai/ltx-2/image-to-video', { image }, { duration: 5, image_url: link }],
+    [
+      'someone/new',
+      { image, providerRequestMetadata: { durationFormat: 'string', inputNames: { image: 'still' } } },
+      { duration: '5', still: link },
+    ],
+  ])('asks %s for a video in its own terms', async (model, params, input) => {
+    const sent = script(queued);
+    await film({ model, durationSeconds: 5, ...params });
+    expect(sent[0]?.body).toEqual({ prompt: 'a fox', ...input });
+  });
+
+  itFails(
+    () => film({ model: 'fal-ai/veo3.1', image }),
+    [['a picture that the model would drop', 'INVALID_REQUEST', /does not take "image"/]],
+  );
+  itFails(
+    () =>
+      film({ model: 'fal-ai/veo3.1/image-to-video', image: { ...image, data: new Uint8Array(10_000_001) } }),
+    [['a picture that is too large', 'INVALID_REQUEST', /over 10 MB/]],
+  );
+  itFails(
+    () => film({ providerRequestMetadata: { durationFormat: '8s' } }),
+    [['an unknown duration format', 'CONFIG_ERROR', /durationFormat.*string-with-unit/]],
+  );
+
+  it.each([
+    ['fal-ai/elevenlabs/sound-effects/v2', { loop: true }, { text: 'rain', loop: true }, []],
+    ['fal-ai/mmaudio-v2/text-to-audio', { loop: true }, { prompt: 'rain' }, ignored('loop')],
+    ['fal-ai/mmaudio-v2/text-to-audio', { loop: false }, { prompt: 'rain' }, []],
+    [
+      'someone/new',
+      { loop: true, providerRequestMetadata: { inputNames: { loop: 'tile' } } },
+      { prompt: 'rain', tile: true },
+      [],
+    ],
+  ])('honours or warns of a loop on %s, given %j', async (model, params, input, warnings) => {
+    const sent = script(queued, queued);
+    for (const wire of [falSound, falMusic]) {
+      const result = await wire.compose(wireConfig(), { model, prompt: 'rain', ...params }, wireContext());
+      expect(result.warnings).toEqual(warnings);
+    }
+    expect(sent.map(({ body }) => body)).toEqual([input, input]);
+  });
+
+  it.each([
+    ['video', falVideo],
+    ['audio', falMusic],
+  ])('takes the %s from an output that holds other files too', async (key, wire) => {
+    const file = (name: string) => ({ url: `https://fal.media/${name}` });
+    script(completed(), [200, { image: file('cover'), audio: file('audio'), video: file('video') }]);
+    expect(await wire.poll?.(wireConfig(), task, wireContext())).toEqual({ [key]: file(key) });
+  });
 });

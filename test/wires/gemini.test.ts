@@ -148,3 +148,60 @@ describe('gemini-speech', () => {
     });
   });
 });
+
+describe('gemini-speech with two speakers', () => {
+  const speakerVoiceConfigs = [{ speaker: 'Mara' }, { speaker: 'Dr. Finn' }];
+  const speechConfig = { languageCode: 'en-GB', multiSpeakerVoiceConfig: { speakerVoiceConfigs } };
+  const turn = (speaker: string, text: string, style?: string) => ({
+    text,
+    speechMetadata: { speaker, style },
+  });
+
+  async function converse(params: object) {
+    const sent = script(answer([file('ab', 'audio/wav')]));
+    const { warnings } = await say({
+      providerRequestMetadata: { generationConfig: { speechConfig } },
+      ...params,
+    });
+    const { contents, generationConfig } = sent[0].body;
+    return { parts: contents[0].parts, speechConfig: generationConfig.speechConfig, warnings };
+  }
+
+  it('sends a part for each turn, however the names are typed', async () => {
+    const text = '\ufeff mara : At 10:30.\r\nNote: bring rope.\r\n\r\nDR. FINN：\r\nI will.\r\nMara:';
+    expect(await converse({ text, instructions: 'calm' })).toEqual({
+      parts: [turn('Mara', 'At 10:30.\nNote: bring rope.', 'calm'), turn('Dr. Finn', 'I will.', 'calm')],
+      speechConfig,
+      warnings: [],
+    });
+  });
+
+  it('lets a speaker finish a turn that was cut between two requests', async () => {
+    const previousText = 'Mara: Well?\nDr. Finn: It is late.';
+    expect(await converse({ text: 'Very late.\nMara: Go.', previousText })).toMatchObject({
+      parts: [{ text: 'Very late.', speechMetadata: { speaker: 'Dr. Finn' } }, { text: 'Go.' }],
+      warnings: [],
+    });
+  });
+
+  it('says who reads an opening that names nobody', async () => {
+    expect(await converse({ text: 'Hello' })).toEqual({
+      parts: [turn('Mara', 'Hello')],
+      speechConfig,
+      warnings: [expect.stringContaining('Mara reads its opening')],
+    });
+  });
+
+  it('leaves the names in the text for an earlier model', async () => {
+    const text = 'Mara: Well?\nDr. Finn: No.';
+    expect((await converse({ text, model: 'gemini-2.5-pro-preview-tts' })).parts).toEqual([{ text }]);
+  });
+
+  it("speaks in the call's own voice alone, where it has one", async () => {
+    expect(await converse({ text: 'Mara: Well?', voice: 'Puck' })).toEqual({
+      parts: [{ text: 'Mara: Well?' }],
+      speechConfig: { languageCode: 'en-GB', voiceConfig: { prebuiltVoiceConfig: { voiceName: 'Puck' } } },
+      warnings: [],
+    });
+  });
+});

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { replicateImages, replicateMusic, replicateSpeech } from '../../wires/index.js';
+import { replicateImages, replicateMusic, replicateSpeech, replicateVideo } from '../../wires/index.js';
 import { ignored, itFails, type ScriptedReply, script } from '../support/provider-mocks/scripted.js';
 import { wireConfig, wireContext } from '../support/wire-call.js';
 
@@ -94,6 +94,19 @@ describe('replicate', () => {
     expect(sent[0]?.body).toEqual({ input: { prompt: 'a fox', ...input } });
   });
 
+  it.each([
+    ['bytedance/seedance-1-lite', 'image'],
+    ['kwaivgi/kling-v2.1', 'start_image'],
+    ['minimax/hailuo-02', 'first_frame_image'],
+  ])('gives %s the first frame as %s', async (model, name) => {
+    const sent = script(created);
+    const image = { data: Buffer.from('quay'), mimeType: 'image/png' };
+    await replicateVideo.render(wireConfig(), { model, prompt: 'waves', image }, wireContext());
+    expect(sent[0]?.body).toEqual({
+      input: { prompt: 'waves', [name]: `data:image/png;base64,${btoa('quay')}` },
+    });
+  });
+
   it('translates speech and music', async () => {
     const sent = script(created, created);
     const spoken = await say({
@@ -128,6 +141,7 @@ describe('replicate', () => {
       state('failed', { error: `fetch https://a.test/x?sig=1 ${'QUJD'.repeat(50)}` }),
     ],
     ['PROVIDER_FAILED', /canceled/, state('canceled', { output: [link('preview')] })],
+    ['PROVIDER_FAILED', /at most 6/, state('failed', { error: 'safety_tolerance is at most 6' })],
     ['PROVIDER_FAILED', /aborted/, state('aborted')],
     ['PROVIDER_FAILED', /no file/, state('succeeded', { output: [''] })],
     ['PROVIDER_FAILED', /one hour/, state('succeeded', { data_removed: true })],

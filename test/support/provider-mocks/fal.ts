@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
 import { z } from 'zod';
-import { isAudioModel, keyIn, linkTo } from './mock-app.js';
+import { familyOf, keyIn, linkTo } from './mock-app.js';
 
 /** A request is in progress on its first poll, and complete on the second. Models belong to `fal-ai`. */
 export function fal() {
@@ -26,9 +26,11 @@ export function fal() {
       const images = Array.from({ length: num_images }, (_, index) => ({
         url: linkTo(c, `${request_id}-${index}.png`),
       }));
-      const result = isAudioModel(c.req.path)
-        ? { audio: { url: linkTo(c, `${request_id}.wav`) } }
-        : { images, has_nsfw_concepts: images.map(() => false) };
+      const result = {
+        image: { images, has_nsfw_concepts: images.map(() => false) },
+        audio: { audio: { url: linkTo(c, `${request_id}.wav`) } },
+        video: { video: { url: linkTo(c, `${request_id}.mp4`) } },
+      }[familyOf(c.req.path)];
       jobs.set(request_id, { result, polls: 0 });
       const response_url = new URL(`/fal-ai/${c.req.param('app')}/requests/${request_id}`, c.req.url).href;
       return c.json({ request_id, status: 'IN_QUEUE', response_url, status_url: `${response_url}/status` });

@@ -18,7 +18,8 @@ export const WORKFLOW_FILE = fileURLToPath(new URL('workflow.json', import.meta.
 /**
  * Answers successfully as Google, ElevenLabs, Replicate, fal, ComfyUI, AUTOMATIC1111, MiniMax and a chat gateway at once,
  * with a new placeholder each time. A request that lacks its key or a required field is refused.
- * On Replicate and fal, a model whose name has `speech`, `tts` or `music` in it makes audio.
+ * On Replicate and fal, a model whose name has `speech`, `music` or `sound` in it makes audio,
+ * and one with `video` makes video.
  */
 export function providerMocks() {
   const app = new Hono()
@@ -29,14 +30,17 @@ export function providerMocks() {
   return app;
 }
 
+/** Sees each request before the mocks do. If it gives a reply, they never see it. */
+export type Interceptor = (request: Request) => Response | undefined | Promise<Response | undefined>;
+
 /** {@link providerMocks} on loopback, for as long as the current test. `url` serves as any slot's `baseUrl`. */
-export async function serveProviderMocks() {
+export async function serveProviderMocks(intercept?: Interceptor) {
   const app = providerMocks();
   const requests: { method: string; path: string }[] = [];
   const listener = getRequestListener(
-    (request) => {
+    async (request) => {
       requests.push({ method: request.method, path: new URL(request.url).pathname });
-      return app.fetch(request);
+      return (await intercept?.(request)) ?? app.fetch(request);
     },
     { overrideGlobalObjects: false },
   );

@@ -1,5 +1,6 @@
 import type { Context, MiddlewareHandler } from 'hono';
 import { samplePng, sampleWav } from '../../../runtime/testing/sample-media.js';
+import { sampleVideo } from '../../../runtime/testing/sample-video.js';
 
 export const base64 = (bytes: Uint8Array) => Buffer.from(bytes).toString('base64');
 
@@ -20,8 +21,15 @@ export function keyIn(header: string, scheme = ''): MiddlewareHandler {
 /** A link to a placeholder that is made from its name. */
 export const linkTo = (c: Context, name: string) => new URL(`/files/${name}`, c.req.url).href;
 
-export const linkedFile = (name: string) =>
-  name.endsWith('.png') ? fileReply(samplePng(name), 'image/png') : fileReply(sampleWav(name), 'audio/wav');
+export function linkedFile(name: string) {
+  if (name.endsWith('.mp4')) return fileReply(sampleVideo(name), 'video/mp4');
+  return name.endsWith('.png')
+    ? fileReply(samplePng(name), 'image/png')
+    : fileReply(sampleWav(name), 'audio/wav');
+}
 
-/** Hosted models have no common schema, so the mocks tell an audio model by its name. */
-export const isAudioModel = (model: string) => /speech|tts|kokoro|music|audio|ace-step/.test(model);
+/** Hosted models have no common schema, so the mocks tell what one makes by its name. */
+export function familyOf(model: string) {
+  if (/speech|tts|kokoro|music|audio|sound|ace-step/.test(model)) return 'audio';
+  return /video|veo|kling|seedance/.test(model) ? 'video' : 'image';
+}

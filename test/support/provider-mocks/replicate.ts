@@ -1,6 +1,6 @@
 import { type Context, Hono } from 'hono';
 import { z } from 'zod';
-import { isAudioModel, keyIn, linkTo } from './mock-app.js';
+import { familyOf, keyIn, linkTo } from './mock-app.js';
 
 const creation = z.object({ input: z.looseObject({ num_outputs: z.number().default(1) }) });
 
@@ -9,18 +9,19 @@ export function replicate() {
   const jobs = new Map<string, { output: unknown; polls: number }>();
   const key = keyIn('authorization', 'Bearer ');
 
-  async function create(c: Context, isAudio: boolean) {
+  async function create(c: Context, model: string) {
     const { input } = creation.parse(await c.req.json());
     const id = crypto.randomUUID();
     const pictures = Array.from({ length: input.num_outputs }, (_, index) => linkTo(c, `${id}-${index}.png`));
-    jobs.set(id, { output: isAudio ? linkTo(c, `${id}.wav`) : pictures, polls: 0 });
+    const outputs = { image: pictures, audio: linkTo(c, `${id}.wav`), video: linkTo(c, `${id}.mp4`) };
+    jobs.set(id, { output: outputs[familyOf(model)], polls: 0 });
     const urls = { get: new URL(`/v1/predictions/${id}`, c.req.url).href };
     return c.json({ id, status: 'starting', output: null, error: null, urls }, 201);
   }
 
   return new Hono()
-    .post('/v1/models/:owner/:name/predictions', key, (c) => create(c, isAudioModel(c.req.param('name'))))
-    .post('/v1/predictions', key, (c) => create(c, false))
+    .post('/v1/models/:owner/:name/predictions', key, (c) => create(c, c.req.param('name')))
+    .post('/v1/predictions', key, (c) => create(c, ''))
     .get('/v1/predictions/:id', key, (c) => {
       const id = c.req.param('id');
       const job = jobs.get(id);
