@@ -35,7 +35,7 @@ describe('Lyria music', () => {
     const sent = script(interaction('in_progress'), interaction('completed', [song]));
     expect(await compose()).toMatchObject({ task: 'i1' });
     expect(await lyriaMusic.poll?.(wireConfig(), 'i1', wireContext())).toHaveProperty('audio');
-    expect(sent[1]).toMatchObject({ method: 'GET', path: '/v1beta/interactions/i1' });
+    expect(sent[1]).toMatchObject({ method: 'GET', path: '/v1beta/interactions/i1?stream=false' });
   });
 
   itFails(

@@ -50,7 +50,7 @@ interface GeneratedFile {
 }
 
 export function interactionPath(id: string): string {
-  return `/interactions/${encodeURIComponent(id)}`;
+  return `/interactions/${encodeURIComponent(id)}?stream=false`;
 }
 
 /** Reads a reply of the Interactions API: the id to ask about again, or the file of that type that was made. */
