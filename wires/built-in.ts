@@ -2,21 +2,25 @@ import type { Wires } from '../sdk/index.js';
 import { a1111 } from './a1111/images.js';
 import { comfyui } from './comfyui/images.js';
 import { dashscopeWan } from './dashscope/images.js';
+import { elevenlabsSound } from './elevenlabs/sound.js';
 import { elevenlabsSpeech } from './elevenlabs/speech.js';
 import { elevenlabsTranscription } from './elevenlabs/transcription.js';
-import { falImages, falSpeech } from './fal/queue.js';
+import { falImages, falSound, falSpeech, falVideo } from './fal/queue.js';
 import { geminiImages } from './google/images.js';
 import { geminiSpeech } from './google/speech.js';
+import { geminiVideo } from './google/video.js';
 import { openaiChat } from './openai/chat-images.js';
 import { openaiImages } from './openai/images.js';
 import { openaiRealtimeSpeech } from './openai/realtime-speech.js';
 import { openaiSpeech } from './openai/speech.js';
 import { openaiTranscription } from './openai/transcription.js';
-import { replicateImages, replicateSpeech } from './replicate/predictions.js';
+import { replicateImages, replicateSound, replicateSpeech, replicateVideo } from './replicate/predictions.js';
 
 /** The wires that every runtime starts with. Music has none: its wires come from plugins. */
 export const builtInWires: Wires = {
   image: [openaiImages, openaiChat, dashscopeWan, geminiImages, replicateImages, falImages, comfyui, a1111],
   speech: [openaiSpeech, openaiRealtimeSpeech, geminiSpeech, elevenlabsSpeech, replicateSpeech, falSpeech],
   transcription: [openaiTranscription, elevenlabsTranscription],
+  sound: [elevenlabsSound, replicateSound, falSound],
+  video: [geminiVideo, replicateVideo, falVideo],
 };

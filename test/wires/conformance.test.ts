@@ -37,7 +37,7 @@ const instant = {
 function queuedLyria({ method, url, headers }: Request) {
   if (method === 'POST') return Response.json({ id: 'job', status: 'queued' });
   const body = JSON.stringify({ model: 'lyria-3.5', input: 'a waltz' });
-  return fetch(new Request(url.replace(/\/job$/, ''), { method: 'POST', headers, body }));
+  return fetch(new Request(url.replace(/\/job\?.*/, ''), { method: 'POST', headers, body }));
 }
 
 const ENROLMENTS: Record<string, Enrolment> = {
@@ -62,6 +62,12 @@ const ENROLMENTS: Record<string, Enrolment> = {
   'music music-providers/lyria': { fetch: queuedLyria, slot: { model: 'lyria-3.5' } },
   'music music-providers/replicate': mocked('owner/music'),
   'music music-providers/fal': mocked('fal-ai/music'),
+  'sound elevenlabs-sound': mocked('eleven_text_to_sound_v2'),
+  'sound replicate': mocked('owner/sound'),
+  'sound fal': mocked('fal-ai/elevenlabs/sound-effects/v2'),
+  'video gemini-video': mocked('gemini-omni-1.2-flash'),
+  'video replicate': mocked('owner/video'),
+  'video fal': mocked('fal-ai/veo3.1'),
   'image offline/art': { request: { size: '64x48', n: 2 } },
   'speech offline/blips': { skip: instant },
   'music offline/synth': { request: { durationSeconds: 1 }, skip: instant },
