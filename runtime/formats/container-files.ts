@@ -1,6 +1,7 @@
 import { type ByteReader, offsetsOf, sliceOf, tagAt } from './byte-view.js';
 import { findBox, readBoxes } from './iso-boxes.js';
 import { id3Length } from './mp3.js';
+import { hasBelievableFrameCount } from './mp4-frame-count.js';
 
 /**
  * The whole files that a reply consists of: usually one, but some servers send one for each sentence.
@@ -56,8 +57,9 @@ export const mp4Files: FindFiles = (reply) => {
   const starts = readBoxes(reply)?.flatMap(({ name, at }) => (at === 0 || name === 'ftyp' ? [at] : []));
   const files = cutAt(reply, starts ?? []);
   const isWhole = (file: ByteReader): boolean => {
-    const boxes = readBoxes(file);
-    return Boolean(findBox(boxes, 'moov') && findBox(boxes, 'mdat')) && boxes?.at(-1)?.name !== 'moof';
+    const boxes = readBoxes(file) ?? [];
+    const hasFrames = findBox(boxes, 'moov') && findBox(boxes, 'mdat') && boxes.at(-1)?.name !== 'moof';
+    return Boolean(hasFrames) && hasBelievableFrameCount(boxes, file.length);
   };
   return files?.every(isWhole) ? files : undefined;
 };

@@ -2,6 +2,7 @@ import type { InputAudioTrack, OutputFormat, StreamTargetChunk } from 'mediabunn
 import type { MediaError } from '../../sdk/errors.js';
 import { type ByteReader, chunksOf, sliceOf, tagAt } from './byte-view.js';
 import { demux } from './demux.js';
+import { moveFlacFrame } from './flac-frame.js';
 import { movingPicture } from './inspect-video.js';
 import { damaged, invalidMedia } from './invalid-media.js';
 import { type ScratchFile, writeAll } from './scratch-file.js';
@@ -82,7 +83,11 @@ async function remux(files: readonly ByteReader[], mime: string, into: ScratchFi
       }
       if (merged.setup !== (await decoderSetup(track))) throw unlike(mime);
       for await (const packet of new library.EncodedPacketSink(track).packets()) {
-        await merged.packets.add(packet.clone({ timestamp: clock }), { decoderConfig });
+        const data =
+          codec === 'flac'
+            ? moveFlacFrame(packet.data, Math.round(clock * decoderConfig.sampleRate))
+            : packet.data;
+        await merged.packets.add(packet.clone({ data, timestamp: clock }), { decoderConfig });
         clock += packet.duration;
       }
       if (index === files.length - 1) await output.finalize();

@@ -13,7 +13,11 @@ export function saved(bytes: Uint8Array | string, name = 'file') {
 /** What ffmpeg plays, on the first channel at 16 kHz. Throws if it meets an error. */
 export function decoded(bytes: Uint8Array) {
   const options = '-v error -af pan=mono|c0=c0 -ar 16000 -f f32le -'.split(' ');
-  const { stdout, stderr } = spawnSync('ffmpeg', ['-i', saved(bytes), ...options], { maxBuffer: 2 ** 28 });
+  const { stdout, stderr } = spawnSync(
+    'ffmpeg',
+    ['-err_detect', 'crccheck', '-i', saved(bytes), ...options],
+    { maxBuffer: 2 ** 28 },
+  );
   if (stderr.length > 0) throw new Error(String(stderr));
   const levels = new Float32Array(new Uint8Array(stdout).buffer);
   const during = (start: number, end: number) => levels.subarray(start * 16_000, end * 16_000);

@@ -40,6 +40,18 @@ describe.runIf(needs('ffmpeg', 'ffprobe'))('real video', () => {
     await expect(checkMedia('video', bytes.subarray(0, -400))).rejects.toMatchObject(refusal('cut short'));
   });
 
+  it.each([
+    ['trun', '-movflags frag_keyframe+empty_moov', 8],
+    ['stts', '-movflags faststart', 12],
+  ])('refuses a small file whose %s box claims more frames than it has bytes', async (name, more, offset) => {
+    const bytes = Buffer.from(film('mp4', more));
+    const at = bytes.indexOf(name);
+    // With no flags, a fragment's frames take no room in its list.
+    bytes.writeUInt32BE(0, at + 4);
+    bytes.writeUInt32BE(100_000, at + offset);
+    await expect(checkRecording(bytes)).rejects.toMatchObject(refusal('damaged'));
+  });
+
   it('gives the size at which a turned or stretched picture is shown', async () => {
     const turned = saved('', 'turned.mp4');
     execFileSync('ffmpeg', ['-v', 'error', '-y', '-i', saved(film('mp4')), '-c', 'copy', turned]);
