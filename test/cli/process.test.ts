@@ -1,56 +1,10 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import {
-  copyFileSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-} from 'node:fs';
-import { tmpdir } from 'node:os';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
-import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
 import { checkMedia } from '../../runtime/formats/check-media.js';
-import { tempFolder } from '../support/temp-folder.js';
-import { mockSetUp, writeFiles } from './project.js';
-
-const root = fileURLToPath(new URL('../..', import.meta.url));
-// The package as plain JavaScript, so that it starts as an installed copy does and resolves its own name.
-const copy = mkdtempSync(join(tmpdir(), 'mediawire-package-'));
-const bin = join(copy, manifest.bin.mediawire);
-const PATIENCE = { timeout: 30_000 };
-
-beforeAll(async () => {
-  const folders = ['sdk', 'wires', 'runtime', 'plugins-example'];
-  const entryPoints = [...folders.map((folder) => `${folder}/**/*.ts`), 'test/support/loopback-only.ts'];
-  await build({ entryPoints, absWorkingDir: root, outbase: '.', outdir: join(copy, 'dist'), format: 'esm' });
-  copyFileSync(join(root, 'package.json'), join(copy, 'package.json'));
-  symlinkSync(join(root, 'node_modules'), join(copy, 'node_modules'));
-});
-afterAll(() => rmSync(copy, { recursive: true, force: true }));
-
-function project(files: Record<string, string> = {}) {
-  const cwd = tempFolder();
-  writeFiles(cwd, files);
-  mkdirSync(join(cwd, 'node_modules'));
-  symlinkSync(copy, join(cwd, 'node_modules/mediawire'));
-
-  function node(args: string[], env = {}) {
-    const NODE_OPTIONS = `--import "${join(copy, 'dist/test/support/loopback-only.js')}"`;
-    const child = spawn(process.execPath, args, { cwd, env: { NODE_OPTIONS, ...env } });
-    onTestFinished(() => void child.kill('SIGKILL'));
-    const seen = { out: '', err: '' };
-    child.stdout.on('data', (chunk) => Object.assign(seen, { out: seen.out + chunk }));
-    child.stderr.on('data', (chunk) => Object.assign(seen, { err: seen.err + chunk }));
-    return { child, seen, ended: once(child, 'close').then(([status]) => ({ status, ...seen })) };
-  }
-  return { cwd, node, start: (args: string[], env = {}) => node([bin, ...args], env) };
-}
+import { PATIENCE, project, root } from './installed-copy.js';
+import { mockSetUp } from './project.js';
 
 test('npm start writes a picture and two sounds, and then reports three hits', async () => {
   const config = 'docs/examples/llm.toml';
