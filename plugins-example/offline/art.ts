@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { type ImageWire, ignoredInputs, MediaError, type WireImage } from 'mediawire/sdk';
 import { paintLandscape } from './landscape.js';
 import { encodePng } from './png.js';
@@ -10,7 +11,7 @@ const MAX_SIDE = 2048;
 /** Placeholder landscapes. Words such as dusk, night, sea, harbour, forest and snow choose what is in them. */
 export const art: ImageWire = {
   id: 'art',
-  supports: ['seed'],
+  supports: ['seed', 'references'],
 
   async generate(config, params) {
     const warnings = ignoredInputs(params, ['negativePrompt', 'quality']);
@@ -26,6 +27,11 @@ export const art: ImageWire = {
       throw new MediaError('INVALID_REQUEST', `Placeholder art cannot be ${size}. ${remedy}`);
     }
 
+    // A placeholder cannot follow a picture. It only changes with its references, as a real edit would.
+    const references = (params.references ?? []).map(({ data }) =>
+      createHash('sha256').update(data).digest('hex'),
+    );
+
     const images: WireImage[] = [];
     for (let index = 0; index < params.n; index++) {
       config.signal.throwIfAborted();
@@ -33,7 +39,7 @@ export const art: ImageWire = {
         params.prompt,
         width,
         height,
-        seededRandom(params.prompt, params.seed, index),
+        seededRandom(params.prompt, params.seed, index, ...references),
       );
       images.push({
         kind: 'bytes',
