@@ -11,6 +11,7 @@ import { createPermits } from './generation/3-wait-for-turn/account-queue.js';
 import { createGateway } from './generation/gateway.js';
 import { createJobs, type Jobs } from './jobs/jobs.js';
 import { createTransport } from './net/transport.js';
+import { createPackSet } from './packs/load-pack.js';
 import { describeAction } from './plugins/describe-action.js';
 import { loadListedPlugin } from './plugins/load-plugin.js';
 import { createPluginSet } from './plugins/plugin-set.js';
@@ -110,11 +111,19 @@ function joinParts(options: RuntimeOptions, config: Config, store: MediaStore): 
   const lifecycle = createLifecycle();
   const wires = createWireRegistry();
   wires.add([...wireEntries(builtInWires), ...wireEntries(options.wires ?? {})]);
+  const packs = createPackSet(logger);
   const parts: Omit<Internals, 'jobs'> = {
     ...{ env, tier, leaseMs, logger, config, backend, directory, transport, lifecycle, wires },
     hostKeepsSessions: options.sessions !== undefined,
     files: options.files === undefined ? createFileStore(backend, directory) : options.files,
-    plugins: createPluginSet({ wires, logger, http: transport.http, closing: lifecycle.closing }),
+    packs,
+    plugins: createPluginSet({
+      wires,
+      logger,
+      http: transport.http,
+      closing: lifecycle.closing,
+      addPack: packs.add,
+    }),
     permits: createPermits(),
     flights: createFlights(lifecycle),
   };

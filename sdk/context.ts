@@ -1,6 +1,7 @@
 import type { MediaRef, Metadata } from './media-store.js';
 import type {
   Estimate,
+  GeneratedRef,
   GenerateResult,
   ImageRequest,
   MusicRequest,
@@ -91,6 +92,14 @@ export interface VideoContext {
   isAvailable(presetId?: string): boolean;
 }
 
+/** `ctx.assets`: the plugin's pack, by the names in `assets.toml`. */
+export interface AssetsContext {
+  /** The asset's first file, which the session can then read. An unknown name is `NOT_FOUND`. */
+  get(name: string): Promise<GeneratedRef>;
+  /** Sorted. Empty for a plugin with no pack. */
+  list(): Promise<string[]>;
+}
+
 /** `ctx.data`: this plugin's JSON records in this session. */
 export interface DataContext {
   /** Gives `undefined` for a key that is not set. `Value` is your word for it, and is not checked. */
@@ -115,6 +124,7 @@ export interface PluginContext {
   readonly music: MusicContext;
   readonly sounds: SoundsContext;
   readonly video: VideoContext;
+  readonly assets: AssetsContext;
   readonly data: DataContext;
   /** Sends JSON to whoever follows the action, without waiting. With no follower, it only checks the event. */
   emit(name: string, data?: unknown): void;

@@ -36,6 +36,11 @@ export interface PluginHost {
 export interface Plugin {
   /** Letters, digits, `.`, `_` and `-`. */
   id: string;
+  /**
+   * The folder that `mediawire build` wrote, such as `new URL('assets', import.meta.url)`. Its results
+   * answer this plugin's requests before any slot does.
+   */
+  pack?: string | URL;
   setup?(host: PluginHost): unknown;
 }
 

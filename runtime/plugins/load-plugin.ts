@@ -28,6 +28,12 @@ function explainTypeScript(cause: unknown): never {
   throw new Error(`${messageOf(cause)}. Compile TypeScript first, or use Node 22.18 or later`, { cause });
 }
 
+/** A plugin cannot know the host's working folder, so a relative path starts at its module. */
+function besideModule(pack: Plugin['pack'], specifier: string): Plugin['pack'] {
+  if (typeof pack !== 'string' || pack.startsWith('file:') || !specifier.startsWith('file:')) return pack;
+  return resolve(dirname(fileURLToPath(specifier)), pack);
+}
+
 async function importPlugin(specifier: string, folderName: string, id?: string): Promise<Plugin> {
   const { default: first } = await import(specifier).catch(explainTypeScript);
   // TypeScript that was compiled to CommonJS has its default export one level down.
@@ -36,7 +42,9 @@ async function importPlugin(specifier: string, folderName: string, id?: string):
   if (typeof exported?.id !== 'string') {
     throw new Error('its default export must be definePlugin({ id, setup }) or a function of the host');
   }
-  return id === undefined ? exported : { id, setup: (host) => exported.setup?.(host) };
+  const pack = besideModule(exported.pack, specifier);
+  if (id === undefined && pack === exported.pack) return exported;
+  return { id: id ?? exported.id, pack, setup: (host) => exported.setup?.(host) };
 }
 
 /** Imports a plugin from its entry module or its folder. */

@@ -24,6 +24,8 @@ interface Surroundings {
   http: PluginHttp;
   logger: Logger;
   closing: AbortSignal;
+  /** Throws where the pack cannot be read. */
+  addPack(pluginId: string, location: string | URL): void;
 }
 
 const nameSchema = z
@@ -32,6 +34,7 @@ const nameSchema = z
 
 const pluginSchema = z.object({
   id: nameSchema.refine((id) => id !== HOST_PLUGIN_ID, `"${HOST_PLUGIN_ID}" is kept for the host`),
+  pack: z.union([z.string().min(1), z.instanceof(URL)], 'must be a path or a file URL').optional(),
   setup: z.function().optional(),
 });
 
@@ -47,14 +50,15 @@ export function pluginFailure(name: string, error: unknown): MediaError {
   return new MediaError('PLUGIN_ERROR', message, { cause: error });
 }
 
-export function createPluginSet({ wires, http, logger, closing }: Surroundings): PluginSet {
+export function createPluginSet({ wires, http, logger, closing, addPack }: Surroundings): PluginSet {
   const trust = new Map<string, PluginTrust>();
   const actions = new Map<string, Action>();
   const disposals: (() => Promise<void>)[] = [];
 
   async function install(plugin: Plugin, level: PluginTrust): Promise<void> {
-    const { id: pluginId } = parseInput(pluginSchema, plugin, 'The plugin');
+    const { id: pluginId, pack } = parseInput(pluginSchema, plugin, 'The plugin');
     if (trust.has(pluginId)) throw new Error('another plugin has the same id');
+    if (pack !== undefined) addPack(pluginId, pack);
 
     const staged = { wires: [] as WireEntry[], actions: new Map<string, Action>(), open: true };
     const disposers: (() => unknown)[] = [];

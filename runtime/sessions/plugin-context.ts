@@ -5,9 +5,11 @@ import type { Config } from '../config/slot.js';
 import type { Bindings } from '../generation/1-resolve/resolve-request.js';
 import type { Services } from '../generation/generation-call.js';
 import { createGenerationContext } from '../generation/generation-context.js';
-import { createGenerator } from '../generation/generator.js';
+import { createGenerator, type Generator } from '../generation/generator.js';
 import type { Caller, LiveSession } from '../media/caller.js';
 import { createMediaContext } from '../media/media-context.js';
+import type { PackSet } from '../packs/load-pack.js';
+import { createAssetsContext, withPack } from '../packs/pack-answers.js';
 import { HOST_PLUGIN_ID, type PluginSet } from '../plugins/plugin-set.js';
 import type { WireRegistry } from '../plugins/wire-registry.js';
 import { storeError } from '../store/store-error.js';
@@ -18,6 +20,9 @@ import type { SessionStores } from './live-session.js';
 /** The parts of a runtime that its sessions work with. */
 export interface Parts extends Services, SessionStores {
   plugins: PluginSet;
+  packs: PackSet;
+  /** Set while a pack is being recorded. */
+  wrapGenerator?: (generator: Generator) => Generator;
   wires: WireRegistry;
   /** Replaced by a reload. */
   config: Config;
@@ -85,7 +90,8 @@ export function createPluginContext(
         : `whose plugin is not enabled in session "${session.id}". List "${owner}" in the session's plugins.`,
   });
 
-  const generator = createGenerator(parts, caller, bindings, onProgress);
+  const packUser = { backend, logger: parts.logger, caller, pack: parts.packs.get(pluginId) };
+  const generator = withPack(createGenerator(parts, caller, bindings, onProgress), packUser);
 
   return {
     sessionId: session.id,
@@ -93,8 +99,9 @@ export function createPluginContext(
     signal: signal ?? lifecycle.halted,
     logger: withFields(parts.logger, { sessionId: session.id, pluginId }),
     media: createMediaContext(parts, caller),
+    assets: createAssetsContext(packUser),
     data: createDataContext(parts, caller),
     emit: createEmit(onEvent),
-    ...createGenerationContext(generator, backend.store),
+    ...createGenerationContext(parts.wrapGenerator?.(generator) ?? generator, backend.store),
   };
 }

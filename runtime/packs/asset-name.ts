@@ -1,0 +1,42 @@
+/** File systems allow 255 bytes, and a number and an extension are still to be added. */
+const MAX_SEGMENT_BYTES = 200;
+const MAX_NAME_LENGTH = 400;
+
+/** A pack is committed and installed, so its names must work on every system. The first match is told. */
+const RULES: [RegExp, string][] = [
+  [/^$/, 'is empty'],
+  [/^\/|^[a-z]:|(^|[/\\])\.\.([/\\]|$)/i, 'leaves the folder. Write a name such as "mara/sad"'],
+  [/\\/, 'holds a backslash. Put "/" between folders'],
+  [/[<>:"|?*\p{Cc}\p{Surrogate}]/u, 'holds a character that a file name cannot (<>:"|?* or a line break)'],
+  [/\/\/|\/$/, 'has an empty part. Put a name after each "/"'],
+  [/(^|\/)[. ]|[. ](\/|$)/, 'has a part that starts or ends with a dot or a space. Remove it'],
+  [/(^|\/)(con|prn|aux|nul|com\d|lpt\d)(\.|\/|$)/i, 'has a part that Windows reserves. Choose another'],
+];
+
+function brokenRule(path: string): string | undefined {
+  return RULES.find(([pattern]) => pattern.test(path))?.[1];
+}
+
+/** What is wrong with an asset's name, as the rest of a sentence that starts with the name. */
+export function nameProblem(name: string): string | undefined {
+  const isLong =
+    name.length > MAX_NAME_LENGTH ||
+    name.split('/').some((segment) => Buffer.byteLength(segment) > MAX_SEGMENT_BYTES);
+  if (!isLong) return brokenRule(name);
+  return `is too long. Keep it to ${MAX_NAME_LENGTH} characters, and each part to ${MAX_SEGMENT_BYTES} bytes`;
+}
+
+/** Whether a path stays inside the folder that it is joined to, on every system. */
+export function isPackPath(path: string): boolean {
+  return brokenRule(path) === undefined;
+}
+
+/** Equal for two paths that Windows and macOS take for one file. */
+export function foldPath(path: string): string {
+  return path.normalize().toLowerCase();
+}
+
+/** The path of an asset's file, less its extension. Further pictures of one request are numbered from 2. */
+export function fileStem(name: string, index: number): string {
+  return index === 0 ? name : `${name}.${index + 1}`;
+}
