@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Command, CommanderError, Option } from 'commander';
 import { EXIT, type Invocation, type Shell } from './invocation.js';
 import {
+  parseCost,
   parseCount,
   parseDuration,
   parseName,
@@ -24,6 +25,8 @@ const SCAN_FLAG = [
   parseCount,
   200_000,
 ] as const;
+const PLAN_FLAG = ['--plan', 'only say what would be made, and the cost'] as const;
+const MAX_COST_FLAG = ['--max-cost <amount>', 'spend at most this much', parseCost] as const;
 const FORMAT_FLAG = ['--format <name>', 'such as mp3 or wav'] as const;
 const SEED_FLAG = ['--seed <number>', "the provider's random seed", parseCount] as const;
 
@@ -77,6 +80,7 @@ function defineGeneration(define: Define): void {
   )
     .allowUnknownOption()
     .option('--out <folder>', 'write every file of the result there')
+    .option('--pack <folder>', 'add what the action generates to the pack in this folder', parseName)
     .option(...SESSION_FLAG)
     .option(...JSON_FLAG)
     .helpOption(false)
@@ -84,6 +88,47 @@ function defineGeneration(define: Define): void {
     .hook('preAction', (command) => {
       if (command.opts().help && command.args.length === 0) command.help();
     });
+}
+
+function defineAssets(define: Define): void {
+  const command: Define = (usage, description, load) =>
+    define(usage, description, load)
+      .option('--file <path>', 'the manifest; it builds into assets/ beside it', parseName, 'assets.toml')
+      .option('--force', 'replace a file even if someone else wrote or edited it')
+      .option(...SESSION_FLAG)
+      .option(...JSON_FLAG);
+
+  command(
+    'build [names...]',
+    'make the assets of assets.toml that are not up to date; names may be folders or globs',
+    async () => (await import('./commands/build.js')).build,
+  )
+    .option(...PLAN_FLAG)
+    .option(...MAX_COST_FLAG)
+    .option('--refresh', 'also remake the assets whose slot has changed')
+    .option('--prune', 'remove the assets that the manifest no longer lists')
+    .addOption(
+      new Option('--frozen', 'only check, and fail if anything is out of date; needs no key').conflicts([
+        'refresh',
+        'prune',
+        'force',
+      ]),
+    );
+
+  command(
+    'reroll <name>',
+    "make an asset's next take, and choose it",
+    async () => (await import('./commands/takes.js')).reroll,
+  )
+    .option(...PLAN_FLAG)
+    .option(...MAX_COST_FLAG)
+    .option('--frozen', 'fail instead of paying');
+
+  command(
+    'pick <name> <take>',
+    'choose an earlier take of an asset, at no cost',
+    async () => (await import('./commands/takes.js')).pick,
+  );
 }
 
 function defineUpkeep(define: Define): void {
@@ -133,7 +178,7 @@ function defineUpkeep(define: Define): void {
 function defineCommands(define: Define): void {
   define(
     'init',
-    'write llm.toml and a starter plugin',
+    'write llm.toml, assets.toml and a starter plugin',
     async () => (await import('./commands/init.js')).init,
   );
   define(
@@ -145,6 +190,7 @@ function defineCommands(define: Define): void {
     ...JSON_FLAG,
   );
   defineGeneration(define);
+  defineAssets(define);
   defineUpkeep(define);
   define('serve', 'serve the HTTP routes', async () => (await import('./commands/serve.js')).serve)
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)', parseName)

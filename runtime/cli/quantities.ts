@@ -20,6 +20,11 @@ export function parseNumber(text: string): number {
   throw new InvalidArgumentError('Write a number, such as 2 or 1.5.');
 }
 
+export function parseCost(text: string): number {
+  if (/^(\d{1,9}(\.\d*)?|\.\d+)$/.test(text.trim())) return Number(text);
+  throw new InvalidArgumentError('Write an amount with no currency sign, such as 5 or 0.50.');
+}
+
 export function parseCount(text: string): number {
   if (/^\d{1,15}$/.test(text.trim())) return Number(text);
   throw new InvalidArgumentError('Write a whole number, such as 2.');

@@ -1,7 +1,7 @@
 import { isMediaError, messageOf, withoutFullStop } from '../../sdk/errors.js';
 import type { Progress } from '../../sdk/index.js';
 
-type Stream = NodeJS.WritableStream & { isTTY?: boolean };
+type Stream = NodeJS.WritableStream & { isTTY?: boolean; columns?: number };
 
 /** Results go to standard output, and all else to standard error. No text can carry a terminal escape. */
 export interface Terminal {
@@ -17,6 +17,8 @@ export interface Terminal {
   failure(error: unknown, withStacks?: boolean): void;
   /** Replaces the last progress line. It shows only on a terminal, and whatever is written next wipes it. */
   progress(progress: Progress): void;
+  /** The same for a line of text. Where standard error is a log, it is written as a line of its own. */
+  status(text: string): void;
 }
 
 /** Control characters other than tab and line feed, and the overrides that reorder what follows them. */
@@ -61,6 +63,12 @@ export function createTerminal(stdout: Stream, stderr: Stream): Terminal {
   const print = (text: string): void => write(stdout, `${printable(text)}\n`);
   const note = (text: string): void => write(stderr, `${printable(text)}\n`);
 
+  function showProgress(line: string): void {
+    // A line that wraps could not be wiped.
+    write(stderr, printable(line).slice(0, (stderr.columns || 80) - 1));
+    showsProgress = true;
+  }
+
   return {
     isInteractive: stdout.isTTY === true,
     print,
@@ -88,8 +96,8 @@ export function createTerminal(stdout: Stream, stderr: Stream): Terminal {
     },
     progress({ phase, percent }) {
       if (!stderr.isTTY) return;
-      write(stderr, `${PHASES[phase]}${percent === undefined ? '' : ` ${Math.round(percent)}%`}...`);
-      showsProgress = true;
+      showProgress(`${PHASES[phase]}${percent === undefined ? '' : ` ${Math.round(percent)}%`}...`);
     },
+    status: stderr.isTTY ? showProgress : note,
   };
 }

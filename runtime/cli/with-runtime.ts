@@ -14,6 +14,13 @@ import { terminalLogger } from './terminal-logger.js';
 /** As long as a slot's default deadline: an answer that is paid for is worth waiting for. */
 const DRAIN_MS = 600_000;
 
+/** `--plan`, `--frozen` and `--max-cost`. A command that defines one gets its effect on the runtime from here. */
+export interface SpendingFlags {
+  plan?: boolean;
+  frozen?: boolean;
+  maxCost?: number;
+}
+
 type Work = (runtime: Runtime) => Promise<number>;
 
 async function openStore(settings: StoreSettings): Promise<MediaStore> {
@@ -41,9 +48,12 @@ export async function withRuntime(
 ): Promise<number> {
   const { tier, store } = readSettings(invocation);
   const { config = configPath(invocation) } = options;
-  // A command typed in the wrong folder should fail before it leaves a database there.
-  if ('path' in store && !existsSync(store.path)) await loadConfig(config, invocation.env);
-  return runWith(invocation, { ...options, config, tier, store: await openStore(store) }, work);
+  const { plan }: SpendingFlags = invocation.options as object;
+  const isAbsent = 'path' in store && !existsSync(store.path);
+  // A command typed in the wrong folder should fail before it leaves a database there. A plan leaves none.
+  if (isAbsent) await loadConfig(config, invocation.env);
+  const opened = await openStore(isAbsent && plan ? { path: ':memory:' } : store);
+  return runWith(invocation, { ...options, config, tier, store: opened }, work);
 }
 
 /** For commands about what is stored. They need no slot, load no plugin and create no SQLite file. */
@@ -59,21 +69,24 @@ export async function withStore(invocation: Invocation, work: Work): Promise<num
   return runWith(invocation, { config: { toml: '' }, tier, store: opened }, work);
 }
 
-/** For commands that may pay. Neither Ctrl-C nor a failure drops a request that is already sent. */
+/**
+ * For commands that may pay. Neither Ctrl-C nor a failure drops a request that is already sent.
+ * The work may give an exit status.
+ */
 export function withSession(
-  invocation: Invocation<{ session: string }>,
-  work: (session: Session, control: ContextOptions, runtime: Runtime) => Promise<void>,
+  invocation: Invocation<{ session: string } & SpendingFlags>,
+  work: (session: Session, control: ContextOptions, runtime: Runtime) => Promise<void> | Promise<number>,
 ): Promise<number> {
   const { terminal, options } = invocation;
   return withRuntime(invocation, async (runtime) => {
     const signal = invocation.trapInterrupt();
     try {
-      await work(
+      const status = await work(
         await runtime.openSession(options.session),
         { signal, onProgress: terminal.progress },
         runtime,
       );
-      return EXIT.ok;
+      return status ?? EXIT.ok;
     } catch (error) {
       if (!signal.aborted) throw error;
       terminal.note('Stopping. A request that was sent is kept: repeat the command to collect its result.');

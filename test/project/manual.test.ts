@@ -2,7 +2,10 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import ts from 'typescript';
 import { expect, it } from 'vitest';
+import { readManifest } from '../../runtime/build/manifest/read-manifest.js';
 import { loadConfig } from '../../runtime/config/load-config.js';
+import { writeFiles } from '../cli/project.js';
+import { tempFolder } from '../support/temp-folder.js';
 import { compilerOptions, manual, read, root } from './source-files.js';
 
 function blocks(language: string) {
@@ -35,6 +38,12 @@ it.each(blocks('toml'))('has a configuration in $name that loads', async ({ code
   );
   const { problems } = await loadConfig({ toml: code }, everyVariableIsSet);
   expect(problems.filter(({ severity }) => severity === 'error')).toEqual([]);
+});
+
+it.each(blocks('toml assets'))('has a manifest in $name that is valid', ({ code }) => {
+  const folder = tempFolder();
+  writeFiles(folder, { 'assets.toml': code, 'lines.csv': 'id,speaker,line\n001,mara,Hello.' });
+  expect(() => readManifest(join(folder, 'assets.toml'))).not.toThrow();
 });
 
 it.each(manual)('has no dead link in %s', (page) => {

@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
 import { configPath, EXIT, type Invocation } from '../invocation.js';
+import { STARTER_MANIFEST } from '../starter-assets.js';
 import { type Engines, findEngines, starterConfig } from '../starter-config.js';
 import { STARTER_FILES, STARTER_FOLDER } from '../starter-plugin.js';
 
@@ -80,6 +81,7 @@ export async function init(invocation: Invocation): Promise<number> {
   const isNewPlugin = Object.entries(STARTER_FILES)
     .map(([name, content]) => offer(join(folder, STARTER_FOLDER, name), content))
     .includes(true);
+  offer(join(folder, 'assets.toml'), STARTER_MANIFEST);
 
   const ignoreFile = join(folder, '.gitignore');
   try {
@@ -95,7 +97,7 @@ export async function init(invocation: Invocation): Promise<number> {
   else if (isNewPlugin && !isNewConfig) terminal.print(`\nTo use the starter plugin, ${listing}.`);
   if (isNewConfig) {
     terminal.print(
-      '\nNext:\n  npx mediawire image "a harbour at dusk" --out harbour.png\n  npx mediawire studio',
+      '\nNext:\n  npx mediawire image "a harbour at dusk" --out harbour.png\n  npx mediawire build\n  npx mediawire studio',
     );
   }
   return EXIT.ok;

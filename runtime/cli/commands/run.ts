@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
 import type { MediaRef } from '../../../sdk/index.js';
+import type { BuildHost } from '../../build/maker.js';
 import { internalsOf } from '../../create-runtime.js';
 import { extensionOf } from '../../formats/mime.js';
 import { HOST_PLUGIN_ID } from '../../plugins/plugin-set.js';
@@ -15,7 +16,7 @@ import { withPlugins } from '../with-plugins.js';
 import { withSession } from '../with-runtime.js';
 import { actionHelp } from './action-help.js';
 
-type Call = Invocation<{ session: string; out?: string; help?: boolean }>;
+type Call = Invocation<{ session: string; out?: string; pack?: string; help?: boolean }>;
 
 function listActions(call: Call): Promise<number> {
   const { terminal, options } = call;
@@ -75,6 +76,19 @@ function show(terminal: Terminal, parts: ResultPart[], files: Map<MediaRef, stri
     terminal.print(`${outcomes.length - hits} generated, ${counted(hits, 'cache hit')}.`);
 }
 
+async function recordingTo(
+  folder: string,
+  terminal: Terminal,
+  host: BuildHost,
+  work: () => Promise<unknown>,
+): Promise<unknown> {
+  const { recordPack } = await import('../../build/record-pack.js');
+  const { result, assets } = await recordPack(folder, host, work);
+  const added = assets.filter(({ status }) => status === 'made').length;
+  terminal.note(`${added} added to the pack in ${folder}, and ${assets.length - added} there already.`);
+  return result;
+}
+
 export async function run(call: Call): Promise<number> {
   const { terminal, options } = call;
   const [name, ...given] = call.args;
@@ -96,7 +110,12 @@ export async function run(call: Call): Promise<number> {
       if (slot === undefined || severity === 'warning') terminal.warning(message);
     }
     const action = plugins.actions.get(name);
-    const result = asJson(await session.run(name, action && actionInput(action, args), control), name);
+    const input = action && actionInput(action, args);
+    const perform = (): Promise<unknown> => session.run(name, input, control);
+    const returned = await (options.pack
+      ? recordingTo(options.pack, terminal, { runtime, session }, perform)
+      : perform());
+    const result = asJson(returned, name);
     const parts = resultParts(result);
     for (const warning of parts.flatMap(({ outcome }) => outcome?.warnings ?? [])) terminal.warning(warning);
 

@@ -1,0 +1,135 @@
+import { randomBytes } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { basename } from 'node:path';
+import { MediaError } from '../../sdk/errors.js';
+import type { Estimate, GenerateResult, MediaBytes, Metadata } from '../../sdk/index.js';
+import type { Config } from '../config/slot.js';
+import { internalsOf } from '../create-runtime.js';
+import { callsOf, KINDS } from '../kinds/index.js';
+import { groupByRequest } from '../packs/load-pack.js';
+import type { PackEntry, PackFile } from '../packs/pack-format.js';
+import { mapFiles } from '../packs/request-key.js';
+import { HOST_PLUGIN_ID } from '../plugins/plugin-set.js';
+import type { Runtime } from '../runtime-types.js';
+import type { ContextOptions } from '../sessions/plugin-context.js';
+import type { Session } from '../sessions/session.js';
+import { sha256 } from '../store/bytes.js';
+import type { Target, Work } from './assess.js';
+import type { PackFolder } from './folder/pack-folder.js';
+import type { PackWriter } from './folder/pack-writer.js';
+import { slotChange } from './made-by.js';
+import type { FileSource } from './manifest/asset.js';
+import { entryOf, renamed } from './pack-entry.js';
+import { createTakeHistory, type TakeHistory } from './take-history.js';
+
+/** Where a build's calls are made, and what stops them. */
+export interface BuildHost extends ContextOptions {
+  runtime: Runtime;
+  session: Session;
+}
+
+/** A result that exists already, or else the take to generate. */
+export type Source = { earlier: PackEntry } | { take: number };
+
+/** The file that a referenced asset has. Nothing where it is still to be made. */
+export type FileOf = (name: string) => PackFile | undefined;
+
+/** What a build does with the runtime: finds, prices, generates and installs one asset's result. */
+export interface Maker {
+  config: Config;
+  signal?: AbortSignal;
+  history: TakeHistory;
+  findSource(target: Target, work: Work): Promise<Source>;
+  estimate(target: Target, take: number, fileOf: FileOf): Promise<Estimate>;
+  generate(
+    target: Target,
+    options: { take: number; cacheOnly?: boolean },
+    fileOf: FileOf,
+  ): Promise<{ entry: PackEntry; result: GenerateResult }>;
+  /** Makes a result the asset's own. The one that it replaces goes to the history first. */
+  install(writer: PackWriter, target: Target, result: PackEntry): Promise<PackEntry>;
+}
+
+function asBytes(data: Uint8Array, path: string): MediaBytes {
+  // The bytes decide every type but SVG's.
+  const mimeType = /\.svg$/i.test(path) ? 'image/svg+xml' : 'application/octet-stream';
+  return { data, mimeType, fileName: basename(path) };
+}
+
+export async function readProjectFile(file: { path: string; sha256: string }): Promise<MediaBytes> {
+  const data = await readFile(file.path).catch(() => undefined);
+  if (data && sha256(data) === file.sha256) return asBytes(data, file.path);
+  throw new MediaError('CONFLICT', `${file.path} changed during the build. Build again.`);
+}
+
+export function createMaker({ runtime, session, signal, onProgress }: BuildHost, folder: PackFolder): Maker {
+  const { config } = internalsOf(runtime);
+  const ctx = session.context(HOST_PLUGIN_ID, { signal, onProgress });
+  const history = createTakeHistory(ctx, runtime.store, folder);
+  const packed = groupByRequest(folder.entries.values());
+
+  async function findSource({ asset, key, slot, refresh }: Target, { restores }: Work): Promise<Source> {
+    if (restores) {
+      if (await history.isAtHand(restores)) return { earlier: restores };
+      const change = slotChange(restores, slot);
+      if (!change) return { take: restores.take };
+      const remedy = 'Restore it from version control, or add --refresh to make it with this slot';
+      throw new MediaError(
+        'CONFLICT',
+        `Its file is missing, and would not be the same again: ${change}. ${remedy}.`,
+      );
+    }
+
+    // A renamed asset or a renumbered row finds its result in the pack, and an undone edit in the history.
+    const isBuilt = folder.entries.has(asset.name);
+    const past = (await history.takesOf(key)).filter((entry) => isBuilt || !slotChange(entry, slot));
+    const own = past.filter(({ name }) => name === asset.name);
+    for (const earlier of [...own, ...(packed.get(key) ?? []), ...past]) {
+      const fits = (asset.take ?? earlier.take) === earlier.take && !(refresh && slotChange(earlier, slot));
+      if (fits && (await history.isAtHand(earlier))) return { earlier };
+    }
+    return { take: asset.take ?? 1 };
+  }
+
+  async function load(source: FileSource, fileOf: FileOf): Promise<MediaBytes> {
+    if ('path' in source) return readProjectFile(source);
+    const file = fileOf(source.asset);
+    // Only a plan gets here without a file. Any bytes do, so long as no stored result was made from them.
+    return file ? asBytes(await history.read(file), file.path) : asBytes(randomBytes(16), source.asset);
+  }
+
+  async function callOf({ asset }: Target, take: number, fileOf: FileOf): Promise<Metadata> {
+    const { name, kind, input, presetId, providerOptions, metadata } = asset;
+    const loaded = new Map<FileSource, MediaBytes>();
+    for (const source of Object.keys(KINDS[kind].fileFields).flatMap((field) => input[field] ?? [])) {
+      loaded.set(source as FileSource, await load(source as FileSource, fileOf));
+    }
+    const fields = mapFiles<FileSource>(kind, input, (source) => loaded.get(source));
+    return { ...fields, presetId, providerOptions, take, metadata: { ...metadata, asset: name } };
+  }
+
+  return {
+    config,
+    signal,
+    history,
+    findSource,
+    estimate: async (target, take, fileOf) =>
+      callsOf(ctx, target.asset.kind).estimate((await callOf(target, take, fileOf)) as never),
+
+    async generate(target, { take, cacheOnly }, fileOf) {
+      const { name, kind } = target.asset;
+      const call = { ...(await callOf(target, take, fileOf)), cacheOnly };
+      const result = (await callsOf(ctx, kind).generate(call as never)) as GenerateResult;
+      return { entry: entryOf({ name, kind, request: target.request, take }, result, config), result };
+    },
+
+    async install(writer, { asset, force }, result) {
+      const contents = await Promise.all(result.files.map(history.read));
+      const entry = { ...renamed(result, asset.name), metadata: asset.metadata, recorded: undefined };
+      const replaced = folder.entries.get(asset.name);
+      if (replaced) await history.keep(replaced);
+      await writer.install(entry, contents, force);
+      return entry;
+    },
+  };
+}

@@ -1,0 +1,35 @@
+import { MediaError, withoutFullStop } from '../../../sdk/errors.js';
+import { nearest } from '../../config/near-miss.js';
+
+const MAX_LISTED = 200;
+
+/** Gathers mistakes, so that all are told at once. One that many assets share is told once. */
+export interface Problems {
+  /** With no place, the text names its own. */
+  add(place: string | undefined, text: string): void;
+  /** ` Did you mean "…"?`, or nothing. */
+  suggest(word: string, candidates: Iterable<string>): string;
+  throwIfAny(): void;
+}
+
+export function createProblems(): Problems {
+  const found = new Set<string>();
+  return {
+    add(place, text) {
+      const sentence = text.endsWith('?') ? text : `${withoutFullStop(text)}.`;
+      found.add(place === undefined ? sentence : `${place}: ${sentence}`);
+    },
+    suggest(word, candidates) {
+      // Each search reads every candidate, so none is made for a problem that will not be shown.
+      const meant = found.size < MAX_LISTED ? nearest(word, [...candidates]) : undefined;
+      return meant === undefined ? '' : ` Did you mean "${meant}"?`;
+    },
+    throwIfAny() {
+      if (found.size === 0) return;
+      const lines = [...found].slice(0, MAX_LISTED);
+      if (found.size > MAX_LISTED) lines.push(`And ${found.size - MAX_LISTED} more.`);
+      const heading = `Nothing was built, because of ${found.size === 1 ? 'a problem' : `${found.size} problems`}:`;
+      throw new MediaError('CONFIG_ERROR', [heading, ...lines].join('\n  '));
+    },
+  };
+}

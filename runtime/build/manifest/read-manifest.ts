@@ -1,0 +1,76 @@
+import { readFileSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { MediaError, messageOf } from '../../../sdk/errors.js';
+import { KINDS } from '../../kinds/index.js';
+import { sha256 } from '../../store/bytes.js';
+import type { Asset, FileSource, Manifest } from './asset.js';
+import { inBuildOrder } from './build-order.js';
+import { checkAsset, FILE_KINDS, kindOf, type Surroundings } from './check-asset.js';
+import { checkNames } from './check-names.js';
+import { createProblems, type Problems } from './problems.js';
+import { besideManifest, type Draft, readDrafts } from './read-drafts.js';
+
+const MAX_ASSETS = 100_000;
+const MAX_INPUT_FILE_BYTES = 256 * 1024 * 1024;
+
+function hashFile(path: string): FileSource | string {
+  try {
+    const found = statSync(path, { throwIfNoEntry: false });
+    if (!found?.isFile()) return `There is no file ${path}`;
+    if (found.size > MAX_INPUT_FILE_BYTES) return `${path} is over 256 MiB`;
+    return { path, sha256: sha256(readFileSync(path)) };
+  } catch (error) {
+    return `${path} cannot be read (${messageOf(error)})`;
+  }
+}
+
+function createFileFinder(
+  path: string,
+  drafts: readonly Draft[],
+  problems: Problems,
+): Surroundings['findFile'] {
+  const byName = new Map(drafts.map((draft) => [draft.name, draft]));
+  const hashed = new Map<string, FileSource | string>();
+
+  return (written, family) => {
+    if (/^\.{0,2}[/\\]/.test(written)) {
+      const source = hashed.get(written) ?? hashFile(besideManifest(path, written));
+      hashed.set(written, source);
+      return source;
+    }
+    const draft = byName.get(written);
+    if (!draft) {
+      const advice = problems.suggest(written, byName.keys()) || ` For a file, write "./${written}".`;
+      return `No asset is named "${written}".${advice}`;
+    }
+    const kind = kindOf(draft);
+    const fits = kind === undefined || KINDS[kind].family === family;
+    return fits ? { asset: written } : `"${written}" is ${kind}, and this field takes ${family} files`;
+  };
+}
+
+/** Reads `assets.toml` and its sheets. Where anything is wrong, one `CONFIG_ERROR` lists all of it. */
+export function readManifest(path: string): Manifest {
+  const problems = createProblems();
+  const { drafts, defaults } = readDrafts(path, problems);
+  if (drafts.length > MAX_ASSETS) {
+    const problem = `${path} has ${drafts.length} assets, and the most is ${MAX_ASSETS}`;
+    throw new MediaError('TOO_LARGE', `${problem}. Split them between manifests in separate folders.`);
+  }
+  for (const [kind, { place }] of defaults) {
+    if (FILE_KINDS.some((known) => known === kind)) continue;
+    const advice = problems.suggest(kind, FILE_KINDS) || ` Choose from ${FILE_KINDS.join(', ')}.`;
+    problems.add(place(), `"${kind}" is not a kind that makes files.${advice}`);
+  }
+
+  const surroundings = { problems, defaults, findFile: createFileFinder(path, drafts, problems) };
+  const checked = new Map<string, Asset>();
+  for (const draft of drafts) {
+    const asset = checkAsset(draft, surroundings);
+    if (asset) checked.set(asset.name, asset);
+  }
+  checkNames(drafts, checked, problems);
+  const assets = inBuildOrder(checked, problems);
+  problems.throwIfAny();
+  return { path, folder: join(dirname(path), 'assets'), assets };
+}

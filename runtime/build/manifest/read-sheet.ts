@@ -1,0 +1,117 @@
+import { createRequire } from 'node:module';
+import type { Options } from 'csv-parse/sync';
+import { MediaError } from '../../../sdk/errors.js';
+import { fold, nearest } from '../../config/near-miss.js';
+import { readText } from './read-text.js';
+
+const DELIMITERS = [',', ';', '\t', '|'];
+/** How far down the header may be, under a title and notes. */
+const MAX_HEADER_ROW = 50;
+
+const REMEDIES = {
+  missing: 'Check "from": it is a path from the manifest\'s folder',
+  notUtf8: 'In Excel, save it as "CSV UTF-8". In LibreOffice, save it as CSV with the character set UTF-8',
+};
+
+/** One row under the header. `number` is the one that a spreadsheet shows. */
+export interface SheetRow {
+  number: number;
+  /** Trimmed, by the folded name of the column. */
+  cells: Map<string, string>;
+}
+
+interface Header {
+  delimiter: string;
+  /** Among the rows, from 0. */
+  index: number;
+  titles: string[];
+  missing: string[];
+}
+
+function parseRows(text: string, options: Options): string[][] {
+  // Loaded here, since a manifest without rows has no need of it.
+  const { parse } = createRequire(import.meta.url)('csv-parse/sync') as typeof import('csv-parse/sync');
+  const rows = parse(text, { record_delimiter: '\n', relax_column_count: true, ltrim: true, ...options });
+  return rows.map((cells) => cells.map((cell) => cell.trim()));
+}
+
+/** The first row that has all the columns, or else the nearest thing to it, under any delimiter. */
+function findHeader(text: string, columns: readonly string[]): Header | undefined {
+  const lenient = { to: MAX_HEADER_ROW, relax_quotes: true, skip_records_with_error: true };
+  const candidates = DELIMITERS.flatMap((delimiter) =>
+    parseRows(text, { ...lenient, delimiter }).flatMap((titles, index) => {
+      const present = new Set(titles.map(fold));
+      const missing = columns.filter((column) => !present.has(fold(column)));
+      return titles.some(Boolean) ? { delimiter, index, titles, missing } : [];
+    }),
+  );
+  return candidates.sort(
+    (a, b) => a.missing.length - b.missing.length || a.index - b.index || b.titles.length - a.titles.length,
+  )[0];
+}
+
+function headerProblem({ titles, missing }: Header, columns: readonly string[]): string | undefined {
+  const named = titles.filter(Boolean);
+  if (missing.length > 0) {
+    const wanted = missing.map((column) => {
+      const meant = nearest(column, named);
+      return meant ? `"${column}" (did you mean "${meant}"?)` : `"${column}"`;
+    });
+    return `There is no column ${wanted.join(' or ')}. The header has: ${named.join(', ').slice(0, 300)}`;
+  }
+  const repeated = columns.find((column) => named.filter((title) => fold(title) === fold(column)).length > 1);
+  return repeated && `Two columns are called "${repeated}". Rename one`;
+}
+
+function readRows(text: string, path: string, delimiter: string): string[][] {
+  const unclosed = (row: number): MediaError => {
+    const remedy = 'Close it, and double each quotation mark inside a quoted cell';
+    return new MediaError('CONFIG_ERROR', `${path}, row ${row}: A quotation mark is left open. ${remedy}.`);
+  };
+  try {
+    return parseRows(text, { delimiter, rtrim: true });
+  } catch {
+    // Spreadsheets double the quotation marks in a cell, but people who type a sheet do not.
+    let rows: string[][];
+    try {
+      rows = parseRows(text, { delimiter, relax_quotes: true });
+    } catch (error) {
+      throw unclosed(Number(Object(error).records) + 1);
+    }
+    // An open quotation mark would swallow the rows up to the next one.
+    const swallowing = rows.findIndex((cells) => cells.some((cell) => /^".*\n/.test(cell)));
+    if (swallowing >= 0) throw unclosed(swallowing + 1);
+    return rows;
+  }
+}
+
+/**
+ * Reads the given columns of a CSV or TSV file. It throws where the file cannot be read at all, and
+ * reports a row that cannot.
+ */
+export function readSheet(
+  path: string,
+  columns: readonly string[],
+  report: (row: number, problem: string) => void,
+): SheetRow[] {
+  const text = readText(path, REMEDIES);
+  const header = findHeader(text, columns);
+  if (!header) {
+    throw new MediaError('CONFIG_ERROR', `${path} is empty. Start it with the header ${columns.join(',')}.`);
+  }
+  const problem = headerProblem(header, columns);
+  if (problem) throw new MediaError('CONFIG_ERROR', `${path}, row ${header.index + 1}: ${problem}.`);
+
+  const titles = header.titles.map(fold);
+  const places = columns.map((column) => [fold(column), titles.indexOf(fold(column))] as const);
+  return readRows(text, path, header.delimiter).flatMap((row, index) => {
+    const cells = new Map(places.map(([column, place]) => [column, row[place] ?? '']));
+    const isBlank = [...cells.values()].every((cell) => cell === '');
+    const repeatsHeader = titles.every((title, place) => fold(row[place] ?? '') === title);
+    if (index <= header.index || isBlank || repeatsHeader) return [];
+    if (!row.slice(titles.length).some(Boolean)) return { number: index + 1, cells };
+    const delimiter = JSON.stringify(header.delimiter);
+    report(index + 1, `It has more cells than the header. Put a cell that holds ${delimiter} in quotes.`);
+    return [];
+  });
+}

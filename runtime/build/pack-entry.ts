@@ -1,0 +1,35 @@
+import type { GenerateResult, MediaKind, Metadata } from '../../sdk/index.js';
+import type { Config } from '../config/slot.js';
+import { baseMime, extensionOf } from '../formats/mime.js';
+import { fileStem } from '../packs/asset-name.js';
+import type { PackEntry } from '../packs/pack-format.js';
+import { madeByOf, slotOf } from './made-by.js';
+
+/** The same result under another name, with its files named to match. */
+export function renamed(entry: PackEntry, name: string): PackEntry {
+  const files = entry.files.map((file, index) => ({
+    ...file,
+    path: `${fileStem(name, index)}.${extensionOf(file.mime)}`,
+  }));
+  return { ...entry, name, files };
+}
+
+function measure(value: unknown): number | undefined {
+  return typeof value === 'number' ? value : undefined;
+}
+
+/** What a pack keeps of a call and its result. */
+export function entryOf(
+  call: { name: string; kind: MediaKind; request: Metadata; take: number },
+  { refs, warnings, cues, promptHash, slot }: GenerateResult,
+  config: Config,
+): PackEntry {
+  const { name, kind, request, take } = call;
+  const files = refs.map(({ id, mime, size, meta }) => ({
+    ...{ path: '', sha256: id, mime: baseMime(mime), size },
+    ...{ width: measure(meta.width), height: measure(meta.height), durationMs: measure(meta.durationMs) },
+  }));
+  const madeBy = slot === undefined ? undefined : madeByOf(slotOf(config, kind, slot));
+  const notes = { warnings: warnings.length > 0 ? warnings : undefined, cues };
+  return renamed({ name, kind, request, take, madeBy, promptHash, files, ...notes }, name);
+}

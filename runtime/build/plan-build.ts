@@ -1,0 +1,72 @@
+import { hasCode, messageOf } from '../../sdk/errors.js';
+import { checkMedia } from '../formats/check-media.js';
+import { KINDS } from '../kinds/index.js';
+import { type Forecaster, type Scope, type Selection, scopeOf, walkAssets } from './check-build.js';
+import { openPackFolder, type PackFolder } from './folder/pack-folder.js';
+import { type BuildHost, createMaker, type Maker, readProjectFile } from './maker.js';
+import type { Asset, FileSource, Manifest } from './manifest/asset.js';
+import { createProblems } from './manifest/problems.js';
+import type { BuildReport } from './report.js';
+
+/**
+ * Prices what is to be made. What would make a call fail at once, such as a missing slot or a reference
+ * that is no picture, is thrown here for all assets together, before any of them is paid for.
+ */
+export async function pricePlan(
+  manifest: Manifest,
+  scope: Scope,
+  folder: PackFolder,
+  maker: Maker,
+): Promise<BuildReport> {
+  const problems = createProblems();
+  const seen = new Set<string>();
+  /** Hundreds of assets may share a mistake, so it is told at the first. */
+  function isFirst(what: string): boolean {
+    return !seen.has(what) && Boolean(seen.add(what));
+  }
+
+  async function checkProjectFiles({ kind, input, place }: Asset): Promise<void> {
+    for (const [field, { family }] of Object.entries(KINDS[kind].fileFields)) {
+      for (const source of [input[field] ?? []].flat() as FileSource[]) {
+        if (!('path' in source) || !isFirst(`file ${source.path}`)) continue;
+        const { data, mimeType } = await readProjectFile(source);
+        await checkMedia(family, data, mimeType).catch(() =>
+          problems.add(place(field), `${source.path} is not a whole ${family} file. Use one that opens`),
+        );
+      }
+    }
+  }
+
+  const forecast: Forecaster = async (target, work, fileOf) => {
+    const { asset, key } = target;
+    const source = await maker.findSource(target, work);
+    if ('earlier' in source) return { requests: 0, cost: 0, result: source.earlier };
+    if (!isFirst(`request ${source.take} ${key}`)) return { requests: 0, cost: 0 };
+    await checkProjectFiles(asset);
+    try {
+      const { cached, requests, cost } = await maker.estimate(target, source.take, fileOf);
+      return { requests, cost: cached ? 0 : cost };
+    } catch (error) {
+      if (!hasCode(error, 'CONFIG_ERROR') && !hasCode(error, 'INVALID_REQUEST')) throw error;
+      if (isFirst(`error ${messageOf(error)}`))
+        problems.add(asset.place(), `${asset.name}: ${messageOf(error)}`);
+      return {};
+    }
+  };
+
+  const plan = await walkAssets(manifest, scope, folder, forecast);
+  maker.signal?.throwIfAborted();
+  problems.throwIfAny();
+  return plan;
+}
+
+/** What a build would keep, what it would make and why, and the cost. It sends and writes nothing. */
+export function planBuild(
+  manifest: Manifest,
+  host: BuildHost,
+  selection: Selection = {},
+): Promise<BuildReport> {
+  const folder = openPackFolder(manifest.folder);
+  const maker = createMaker(host, folder);
+  return pricePlan(manifest, scopeOf(manifest, selection, maker.config), folder, maker);
+}
