@@ -25,7 +25,7 @@ const READS = {
     stream(store, ref, { start: 0 }).then(buffer),
 };
 
-export function damageCases(create: () => Promise<Damageable>) {
+export function damageCases(create: () => Promise<Damageable>, rangeStarts = [0, 300_000]) {
   async function stored() {
     const made = await create();
     const put = () => made.store.put(content, 'audio/wav', { promptHash: PROMPT_HASH });
@@ -63,10 +63,10 @@ export function damageCases(create: () => Promise<Damageable>) {
     expect(received).toBeLessThan(content.length);
   });
 
-  it.each([0, 300_000])('notices a cut file in a range that starts at %i', async (start) => {
+  it.each(rangeStarts)('notices a cut file in a range that starts at %i', async (start) => {
     const { store, overwrite, ref } = await stored();
     await overwrite(ref.id, DAMAGE.cut(content));
-    await expect(stream(store, ref, { start, end: start + 1 })).rejects.toMatchObject(DAMAGED);
+    await expect(stream(store, ref, { start, end: start + 1 }).then(buffer)).rejects.toMatchObject(DAMAGED);
     expect(await store.exists(ref.id)).toBe(false);
   });
 

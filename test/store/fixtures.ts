@@ -1,8 +1,14 @@
 import { randomUUID } from 'node:crypto';
+import { expect, onTestFinished } from 'vitest';
+import { storeInternals } from '../../runtime/store/backend.js';
 import type { AttemptDraft } from '../../runtime/store/ledger.js';
 import { createMemoryMediaStore } from '../../runtime/store/memory-store.js';
+import { createPgMediaStore, type PgMediaStoreOptions } from '../../runtime/store/postgres-store.js';
+import type { Dialect } from '../../runtime/store/sql/database.js';
+import { version1 } from '../../runtime/store/sql/migrations/version-1.js';
 import type { MediaStore } from '../../sdk/index.js';
-import { backends, type TestBackend } from '../support/backends.js';
+import { backends, postgres, type TestBackend } from '../support/backends.js';
+import { query } from '../support/postgres.js';
 
 export const bytesOf = (text: string) => new TextEncoder().encode(text);
 
@@ -34,4 +40,39 @@ export function draft(fields: Partial<AttemptDraft> = {}): AttemptDraft {
     model: 'm',
     ...fields,
   };
+}
+
+/** The store at a PostgreSQL URL that is not a test database's own. It is closed after the test. */
+export async function openAt(url: string, options?: PgMediaStoreOptions) {
+  const store = await createPgMediaStore(url, options);
+  onTestFinished(() => store.close?.());
+  return store;
+}
+
+/** PostgreSQL, reached at the address that `via` gives for each new database. */
+export function postgresVia(
+  via: (url: string) => Promise<string>,
+  options?: PgMediaStoreOptions,
+): TestBackend {
+  return {
+    name: 'postgres',
+    async create() {
+      const location = await via((await postgres.create()).location);
+      return { location, open: () => openAt(location, options) };
+    },
+  };
+}
+
+export const databaseOf = (store: MediaStore) => storeInternals(store)?.database ?? expect.unreachable();
+
+/** Gives a PostgreSQL database the empty tables of schema version 1. */
+export async function createVersion1(url: string) {
+  const types = {
+    serial: 'BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY',
+    blob: 'BYTEA',
+    scratchTable: 'TABLE',
+  };
+  const marker =
+    'CREATE TABLE media_schema (version INTEGER PRIMARY KEY); INSERT INTO media_schema VALUES (1)';
+  await query(url, [...version1(types as Dialect), marker].join(';'));
 }

@@ -1,4 +1,5 @@
 /* Where the tables are in a database that others use too, and who may read them. */
+import { MediaError } from '../../../sdk/errors.js';
 import { type Dialect, firstRow, rows, type Steps } from './database.js';
 import { version1 } from './migrations/version-1.js';
 import { migrate } from './schema.js';
@@ -31,11 +32,23 @@ function* revokeDefaultGrants(tables: readonly string[]): Steps<void> {
   for (const { statement } of revocations) yield* rows(statement);
 }
 
+/** A host that adds the option to a store in use would start empty, and pay for everything again. */
+function* assertNoStoreInPublic(schema: string): Steps<void> {
+  const sql = "SELECT 1 FROM pg_tables WHERE schemaname = 'public' AND tablename = 'media_schema'";
+  if (!(yield* firstRow(sql))) return;
+  throw new MediaError(
+    'CONFIG_ERROR',
+    `This database already has a store in "public". To keep its files, move its tables to "${schema}" with ` +
+      `ALTER TABLE ... SET SCHEMA. To start a second, empty store, run CREATE SCHEMA "${schema}" first.`,
+  );
+}
+
 /** Runs in a transaction, so no table is ever visible with its default grants. */
 export function* migratePrivately(dialect: Dialect, schema: string | undefined): Steps<void> {
   yield* dialect.lock(['media_schema']);
   // IF NOT EXISTS would need the right to create schemas even where this one is there.
   if (schema && !(yield* firstRow('SELECT 1 FROM pg_namespace WHERE nspname = ?', schema))) {
+    yield* assertNoStoreInPublic(schema);
     yield* rows(`CREATE SCHEMA "${schema}"`);
   }
   const before = yield* tableNames();
