@@ -1,11 +1,13 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { internalsOf } from '../../runtime/create-runtime.js';
-import { createRuntime } from '../../runtime/index.js';
+import { createMemoryMediaStore, createRuntime } from '../../runtime/index.js';
 import { createLibrary } from '../../runtime/sessions/library/library.js';
 import { planCleanup } from '../../runtime/store/cleanup-plan.js';
 import { type Database, each, type Steps } from '../../runtime/store/sql/database.js';
 import { SCAN_BATCH } from '../../runtime/store/sql/sql-scans.js';
+import type { MediaStore } from '../../sdk/index.js';
 import { durableBackends, openStore } from '../support/backends.js';
+import { thirdParty } from '../support/rig.js';
 
 const FILES = 2.5 * SCAN_BATCH;
 const SESSIONS = 100;
@@ -138,4 +140,28 @@ describe.each(durableBackends)('a store of several batches, on $name', (backend)
     expect(Math.max(...sizes)).toBe(SCAN_BATCH);
     expect(seenByOthers.size).toBeGreaterThanOrEqual(sizes.length);
   });
+});
+
+test('a very long list of unused files is deleted in parts, and reported whole', async () => {
+  const ids = Array.from({ length: 100_002 }, (_, n) => `${100_000 + n}${TAIL}`);
+  const described = { mime: 'text/plain', size: 2, ownerSessionId: null, ownerPluginId: null };
+  const claimed = ids.at(-1);
+  const parts: number[] = [];
+  const store: MediaStore = {
+    ...thirdParty(createMemoryMediaStore()),
+    listAssets: async () => ids.map((id) => ({ id, ...described, createdAt: '2026-01-01T00:00:00.000Z' })),
+    exists: async () => true,
+    async cleanup(_, { onlyIds = [] } = {}) {
+      parts.push(onlyIds.length);
+      const deletedIds = onlyIds.filter((id) => id !== claimed);
+      return { deletedIds, bytesDeleted: 2 * deletedIds.length, expiredRefs: [] } as never;
+    },
+  };
+  const runtime = await createRuntime({ config: { toml: '' }, env: {}, store });
+  onTestFinished(() => runtime.close());
+
+  const { deletedIds, ...rest } = await createLibrary(internalsOf(runtime)).remove({ unused: true });
+  expect(parts).toEqual([100_000, 2]);
+  expect(new Set(deletedIds).size).toBe(100_001);
+  expect(rest).toEqual({ bytesDeleted: 200_002, skipped: [{ id: claimed, reason: 'claimed' }] });
 });

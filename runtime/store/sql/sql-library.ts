@@ -145,10 +145,12 @@ export async function findMentions(
     const pairs = named.slice(start, start + SCAN_BATCH).map(({ id, sessionId }) => id + sessionId);
     const found = await scanStep<Mention>(
       database,
-      sql`SELECT ${POSITION}, substr(pair.key, 65) AS "sessionId"
-        FROM ${tableOf(pairs)} AS pair CROSS JOIN media_assets
-        WHERE media_assets.id = substr(pair.key, 1, 64) AND COALESCE(owner_session_id, '') <> substr(pair.key, 65)
-          AND NOT ${hasRef(sql`session_id = substr(pair.key, 65)`)}`,
+      // Nearly all have a reference, so that is looked for first, and the file's own row is seldom read.
+      sql`SELECT ${POSITION}, holder AS "sessionId"
+        FROM (SELECT substr(key, 1, 64) AS file, substr(key, 65) AS holder FROM ${tableOf(pairs)}) AS named
+          CROSS JOIN media_assets
+        WHERE (SELECT 1 FROM media_refs WHERE session_id = holder AND media_id = file) IS NULL
+          AND media_assets.id = file AND COALESCE(owner_session_id, '') <> holder`,
     );
     mentions.push(...found);
   }
