@@ -14,7 +14,7 @@ const NO_CREDIT =
   /insufficient[_ ](quota|credit|balance|funds)|credit[_ ]balance|(spend|usage)_limit_exceeded|billing_(hard_limit|not_active)|quota_exceeded|arrearage|exhausted balance|credits? (are|is) depleted/i;
 // Whole phrases, because "moderation" and "safety" are also the names of parameters.
 const MODERATION =
-  /moderation_blocked|content[_ ]?(policy|filter)|safety system|ResponsibleAIPolicy|requires moderation|nsfw content/i;
+  /moderation_blocked|content[_ ]?(policy|filter)|safety system|ResponsibleAIPolicy|requires moderation|(nsfw|inappropriate) content/i;
 const BAD_KEY = /(invalid|incorrect)[_ ]?api[_ ]?key|api[_ ]key[_ ](invalid|not valid|expired)/i;
 
 const REASON_BY_STATUS: Record<number, FailureReason> = {

@@ -2,6 +2,7 @@ import type { Wires } from '../sdk/index.js';
 import { a1111 } from './a1111/images.js';
 import { comfyui } from './comfyui/images.js';
 import { dashscopeWan } from './dashscope/images.js';
+import { dashscopeVideo } from './dashscope/video.js';
 import { elevenlabsSound } from './elevenlabs/sound.js';
 import { elevenlabsSpeech } from './elevenlabs/speech.js';
 import { elevenlabsTranscription } from './elevenlabs/transcription.js';
@@ -22,5 +23,5 @@ export const builtInWires: Wires = {
   speech: [openaiSpeech, openaiRealtimeSpeech, geminiSpeech, elevenlabsSpeech, replicateSpeech, falSpeech],
   transcription: [openaiTranscription, elevenlabsTranscription],
   sound: [elevenlabsSound, replicateSound, falSound],
-  video: [geminiVideo, replicateVideo, falVideo],
+  video: [dashscopeVideo, geminiVideo, replicateVideo, falVideo],
 };

@@ -21,14 +21,14 @@ interface SlotTable {
   providerRequestMetadata?: Record<string, unknown>;
 }
 
-const KINDS: MediaKind[] = ['image', 'speech', 'transcription', 'music'];
-const DEFAULT_WIRES = {
+const KINDS: MediaKind[] = ['image', 'speech', 'transcription', 'music', 'sound', 'video'];
+const DEFAULT_WIRES: Partial<Record<MediaKind, string>> = {
   image: 'openai-images',
   speech: 'openai-speech',
   transcription: 'openai-transcription',
-  music: '',
 };
-const LINE = 'The tide is out.';
+/** It names a speaker, as a slot with two voices expects. */
+const LINE = 'Mara: The tide is out.';
 
 const pages = filesUnder('docs/providers', /\.md$/).map(read).join('\n');
 const slots = [...pages.matchAll(/^```toml\r?\n(.*?)^```/gms)].flatMap(([, toml = '']) => {
@@ -55,10 +55,10 @@ function serveWhisperCpp() {
   });
 }
 
-async function mockFor({ wire, provider }: PageSlot): Promise<{ url: string }> {
+async function mockFor({ kind, wire, provider }: PageSlot): Promise<{ url: string }> {
   if (wire === 'openai-realtime-speech') return serveRealtime();
   if (provider === 'whisper-cpp') return serveWhisperCpp();
-  if (!/^(openai-(?!chat)|dashscope-|sdk\/)/.test(wire)) return serveProviderMocks();
+  if (kind === 'video' || !/^(openai-(?!chat)|dashscope-|sdk\/)/.test(wire)) return serveProviderMocks();
   const mock = await startMockProvider();
   onTestFinished(() => mock.close());
   return mock;
@@ -95,6 +95,8 @@ function use(ctx: PluginContext, kind: MediaKind, presetId: string) {
     speech: () => ctx.speech.generate({ text: LINE, presetId }),
     transcription: () => ctx.speech.transcribe({ audio, presetId }),
     music: () => ctx.music.generate({ prompt: 'a slow waltz', presetId }),
+    sound: () => ctx.sounds.generate({ prompt: 'a door creaks', presetId }),
+    video: () => ctx.video.generate({ prompt: 'a ferry leaves', presetId }),
   }[kind]();
 }
 
@@ -104,6 +106,8 @@ const RESULTS = {
   speech: file('audio'),
   transcription: { text: expect.stringMatching(/\w/) },
   music: file('audio'),
+  sound: file('audio'),
+  video: file('video'),
 };
 
 describe("the providers' pages", () => {

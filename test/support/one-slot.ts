@@ -15,7 +15,7 @@ export async function oneSlot(kind: string, wire: string, slot: object = {}, opt
   const runtime = await createRuntime({
     config: { toml: stringify({ covel: { [kind]: table } }) },
     env: { MOCK_API_KEY: 'test-key' },
-    store: createMemoryMediaStore(),
+    store: options.store ?? createMemoryMediaStore(),
     plugins: [{ id: 'p' }],
     ...options,
   });

@@ -65,6 +65,7 @@ const ENROLMENTS: Record<string, Enrolment> = {
   'sound elevenlabs-sound': mocked('eleven_text_to_sound_v2'),
   'sound replicate': mocked('owner/sound'),
   'sound fal': mocked('fal-ai/elevenlabs/sound-effects/v2'),
+  'video dashscope-wan': mocked('wan3.0-video'),
   'video gemini-video': mocked('gemini-omni-1.2-flash'),
   'video replicate': mocked('owner/video'),
   'video fal': mocked('fal-ai/veo3.1'),

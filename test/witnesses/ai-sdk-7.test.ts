@@ -1,45 +1,57 @@
 import { createFal } from '@ai-sdk/fal';
 import { createOpenAI } from '@ai-sdk/openai';
+import type { Wires } from 'mediawire/sdk';
 import { aiSdkImageWire, aiSdkSpeechWire, aiSdkTranscriptionWire } from 'mediawire/wires';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { startMockProvider } from '../../runtime/testing/mock-provider.js';
 import { samplePng, sampleWav } from '../../runtime/testing/sample-media.js';
+import { hasPostgres, postgres } from '../support/backends.js';
 import { type Answer, oneSlot, serveAnswers } from '../support/one-slot.js';
 import { serve } from '../support/serve.js';
 import { wireConfig, wireContext } from '../support/wire-call.js';
 
 const prompt = 'a harbour';
 
-it('draws, speaks and transcribes with the models of AI SDK 7, and pays once for each', async () => {
-  const mock = await startMockProvider();
-  onTestFinished(mock.close);
-  const openai = createOpenAI({ baseURL: `${mock.url}/v1`, apiKey: 'own-key' });
-  expect(openai.image('gpt-image-2').specificationVersion).toBe('v4');
-  const wires = {
-    image: [aiSdkImageWire('sdk', openai.image('gpt-image-2'))],
-    speech: [aiSdkSpeechWire('sdk', openai.speech('tts-1'))],
-    transcription: [aiSdkTranscriptionWire('sdk', openai.transcription('whisper-1'))],
-  };
-  const contextFor = async (kind: string) => (await oneSlot(kind, 'sdk', {}, { wires })).ctx;
-  const { images } = await contextFor('image');
-  const { speech } = await contextFor('speech');
-  const { speech: listener } = await contextFor('transcription');
-  const references = [{ data: samplePng(), mimeType: 'image/png' }];
-  const audio = { data: sampleWav(), mimeType: 'audio/wav' };
+async function contextOn(kind: string, wires: Wires) {
+  const store = await (await postgres.create()).open();
+  return (await oneSlot(kind, 'sdk', {}, { wires, store })).ctx;
+}
 
-  for (const cached of [false, true]) {
-    expect(await images.generate({ prompt, references })).toMatchObject({
-      cached,
-      refs: [{ mime: 'image/png' }],
-    });
-    expect(await speech.generate({ text: prompt })).toMatchObject({ cached, refs: [{ mime: 'audio/mpeg' }] });
-    expect(await listener.transcribe({ audio })).toMatchObject({
-      cached,
-      text: 'This is a mock transcript.',
-    });
-  }
-  expect(mock.charges).toBe(3);
-});
+it.runIf(hasPostgres)(
+  'draws, speaks and transcribes with the models of AI SDK 7, and pays once for each',
+  async () => {
+    const mock = await startMockProvider();
+    onTestFinished(mock.close);
+    const openai = createOpenAI({ baseURL: `${mock.url}/v1`, apiKey: 'own-key' });
+    expect(openai.image('gpt-image-2').specificationVersion).toBe('v4');
+    const wires = {
+      image: [aiSdkImageWire('sdk', openai.image('gpt-image-2'))],
+      speech: [aiSdkSpeechWire('sdk', openai.speech('tts-1'))],
+      transcription: [aiSdkTranscriptionWire('sdk', openai.transcription('whisper-1'))],
+    };
+    const { images } = await contextOn('image', wires);
+    const { speech } = await contextOn('speech', wires);
+    const { speech: listener } = await contextOn('transcription', wires);
+    const references = [{ data: samplePng(), mimeType: 'image/png' }];
+    const audio = { data: sampleWav(), mimeType: 'audio/wav' };
+
+    for (const cached of [false, true]) {
+      expect(await images.generate({ prompt, references })).toMatchObject({
+        cached,
+        refs: [{ mime: 'image/png' }],
+      });
+      expect(await speech.generate({ text: prompt })).toMatchObject({
+        cached,
+        refs: [{ mime: 'audio/mpeg' }],
+      });
+      expect(await listener.transcribe({ audio })).toMatchObject({
+        cached,
+        text: 'This is a mock transcript.',
+      });
+    }
+    expect(mock.charges).toBe(3);
+  },
+);
 
 describe('a model that sends several requests', () => {
   const drawn: Answer = [200, { images: [{ url: 'ORIGIN/a.png' }] }];
@@ -48,9 +60,9 @@ describe('a model that sends several requests', () => {
   const failureOf = (wire: ReturnType<typeof falAt>) =>
     wire.generate(wireConfig(), { model: 'm', prompt, n: 1 }, wireContext()).catch((error) => error);
 
-  it('may have billed when its download fails, and the repeat says so', async () => {
+  it.runIf(hasPostgres)('may have billed when its download fails, and the repeat says so', async () => {
     const provider = await serveAnswers(drawn, [404, {}], drawn, [200, samplePng()]);
-    const { ctx } = await oneSlot('image', 'sdk', {}, { wires: { image: [falAt(provider.url)] } });
+    const ctx = await contextOn('image', { image: [falAt(provider.url)] });
     await expect(ctx.images.generate({ prompt })).rejects.toMatchObject({
       code: 'OUTCOME_UNKNOWN',
       billed: 'maybe',

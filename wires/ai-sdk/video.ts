@@ -8,7 +8,7 @@ import {
   type WireConfig,
   type WireContext,
 } from '../../sdk/index.js';
-import { replyFailure } from '../../sdk/reply-failure.js';
+import { reasonInWords, replyFailure } from '../../sdk/reply-failure.js';
 import { jobFailure } from '../shared/job-failure.js';
 import { pixelsOf } from '../shared/picture-shape.js';
 import {
@@ -73,7 +73,7 @@ function resolutionOptions({ provider }: Resumable, params: VideoParams): object
 /** fal's package reports a poll that failed as a job that failed, which would give up a paid job. */
 function reportedFailure({ modelId }: Resumable, words: string, poll: SeenRequest | undefined): MediaError {
   if (poll?.status && poll.status >= 400) return replyFailure(poll.status, new Headers(), words);
-  if (!UNREAD_REPLY.test(words)) return jobFailure(modelId, words);
+  if (!UNREAD_REPLY.test(words)) return jobFailure(modelId, words, reasonInWords(words));
   return new MediaError('PROVIDER_FAILED', `A poll failed (${words}).`, { transient: true });
 }
 

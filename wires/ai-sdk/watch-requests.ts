@@ -1,11 +1,16 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { subscribe } from 'node:diagnostics_channel';
-import type { DiagnosticsChannel } from 'undici';
 
 /** One request that a model sent. It has no status until it is answered. */
 export interface SeenRequest {
   method: string;
   status?: number;
+}
+
+/** What Node's `fetch` publishes. Only the second channel has a `response`. */
+interface FetchMessage {
+  request: { method: string };
+  response: { statusCode: number };
 }
 
 const watching = new AsyncLocalStorage<SeenRequest[]>();
@@ -18,14 +23,14 @@ function subscribeOnce(): void {
   subscribe('undici:request:create', (message) => {
     const seen = watching.getStore();
     if (!seen) return;
-    const { request } = message as DiagnosticsChannel.RequestCreateMessage;
-    const record = { method: request.method ?? 'GET' };
+    const { request } = message as FetchMessage;
+    const record = { method: request.method };
     records.set(request, record);
     seen.push(record);
   });
   // A reply arrives in the context of its connection, which an earlier call may have opened.
   subscribe('undici:request:headers', (message) => {
-    const { request, response } = message as DiagnosticsChannel.RequestHeadersMessage;
+    const { request, response } = message as FetchMessage;
     const record = records.get(request);
     if (record) record.status = response.statusCode;
   });

@@ -1,5 +1,6 @@
 import { createHash, randomInt } from 'node:crypto';
 import {
+  type FailureReason,
   type ImageParams,
   type ImageWire,
   type ImageWireResult,
@@ -12,7 +13,6 @@ import {
   requestBody,
   z,
 } from '../../sdk/index.js';
-import { providerMessage, refusal } from '../../sdk/reply-failure.js';
 import { jobFailure } from '../shared/job-failure.js';
 import { pixelsOf } from '../shared/picture-shape.js';
 import { fillWorkflow, loadWorkflow } from './workflow.js';
@@ -81,17 +81,16 @@ async function isQueued(api: ProviderApi, id: string): Promise<boolean> {
 }
 
 /** A node that calls a paid service reports its account's trouble in these words. */
-function nodeFailure(message: string): MediaError {
-  const said = `a ComfyUI node: ${providerMessage(message)}`;
-  if (message.startsWith('Unauthorized')) return refusal('auth', said);
-  if (message.startsWith('Payment Required')) return refusal('credit', said);
-  return jobFailure('ComfyUI', message);
+function accountTrouble(message: string): FailureReason | undefined {
+  if (message.startsWith('Unauthorized')) return 'auth';
+  return message.startsWith('Payment Required') ? 'credit' : undefined;
 }
 
 function resultOf({ outputs, status }: HistoryEntry, baseUrl: string): ImageWireResult {
   if (status?.status_str === 'error') {
     const [event = 'error', data] = status.messages.at(-1) ?? [];
-    throw nodeFailure(data?.exception_message ?? event);
+    const message = data?.exception_message ?? event;
+    throw jobFailure('ComfyUI', message, accountTrouble(message));
   }
   // Preview nodes write files of type "temp".
   const saved = Object.values(outputs).flatMap(({ images }) =>

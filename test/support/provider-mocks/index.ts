@@ -4,6 +4,7 @@ import { Hono } from 'hono';
 import { serve } from '../serve.js';
 import { a1111 } from './a1111.js';
 import { comfyui } from './comfyui.js';
+import { dashscopeVideo } from './dashscope-video.js';
 import { elevenlabs } from './elevenlabs.js';
 import { fal } from './fal.js';
 import { google } from './google.js';
@@ -16,8 +17,9 @@ import { replicate } from './replicate.js';
 export const WORKFLOW_FILE = fileURLToPath(new URL('workflow.json', import.meta.url));
 
 /**
- * Answers successfully as Google, ElevenLabs, Replicate, fal, ComfyUI, AUTOMATIC1111, MiniMax and a chat gateway at once,
- * with a new placeholder each time. A request that lacks its key or a required field is refused.
+ * Answers successfully as Google, ElevenLabs, Replicate, fal, ComfyUI, AUTOMATIC1111, MiniMax,
+ * a chat gateway and DashScope's video API at once, with a new placeholder each time.
+ * A request that lacks its key or a required field is refused.
  * On Replicate and fal, a model whose name has `speech`, `music` or `sound` in it makes audio,
  * and one with `video` makes video.
  */
@@ -25,7 +27,17 @@ export function providerMocks() {
   const app = new Hono()
     .get('/files/:name', (c) => linkedFile(c.req.param('name')))
     .onError((error, c) => c.json({ detail: error.message }, 422));
-  for (const provider of [google, elevenlabs, replicate, fal, comfyui, a1111, minimax, openaiChat])
+  for (const provider of [
+    google,
+    elevenlabs,
+    replicate,
+    fal,
+    comfyui,
+    a1111,
+    minimax,
+    openaiChat,
+    dashscopeVideo,
+  ])
     app.route('/', provider());
   return app;
 }
