@@ -100,7 +100,7 @@ describe('closing', () => {
     const running = call(RUN);
     await started();
     const closed = close();
-    await expect(call('GET /health')).rejects.toThrow();
+    await expect(call('GET /health')).rejects.toMatchObject({ cause: { code: 'ECONNREFUSED' } });
     held.finish?.('done');
     expect((await running).body).toEqual({ result: 'done' });
     await closed;

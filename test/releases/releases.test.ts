@@ -50,6 +50,20 @@ describe.each(versions)('what %s stored', (version) => {
       expect(heard).toEqual({ submits: 0, tasks: [TASK] });
     });
 
+    it.each(['story', 'fork'])(
+      'finds the files of session "%s" by each key of their metadata',
+      async (id) => {
+        const { runtime, expected } = await reopen(version, backend);
+        const { media } = (await runtime.getSession(id)).context('tales');
+        const all = await media.list();
+        expect(all).toEqual(expected.listed);
+        for (const [key, value] of all.flatMap(({ meta }) => Object.entries(meta))) {
+          const matching = all.filter(({ meta }) => meta[key] === value);
+          if (typeof value !== 'object') expect(await media.list({ [key]: value }), key).toEqual(matching);
+        }
+      },
+    );
+
     it('keeps records, notes, attachments and credentials', async () => {
       const { runtime, expected } = await reopen(version, backend);
       const session = await runtime.getSession('story');

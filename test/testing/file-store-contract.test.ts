@@ -93,10 +93,11 @@ const broken: [flaw: string, caughtBy: string, override: (files: FileStore) => P
   ['has a lock that does nothing', 'one holder', () => ({ withSessionLock: (_, work) => work() })],
 ];
 
-test.each(broken)('rejects a store that %s', async (_, caughtBy, override) => {
+test.each(broken)('rejects a store that %s', async (flaw, caughtBy, override) => {
   const checks = fileStoreContract(() => {
     const files = hostFileStore();
     return { ...files, ...override(files) };
   });
-  await expect(checks.find(({ name }) => name.includes(caughtBy))?.run()).rejects.toThrow();
+  const error = flaw === 'throws for an unknown id' ? { message: 'ENOENT' } : { code: 'ERR_ASSERTION' };
+  await expect(checks.find(({ name }) => name.includes(caughtBy))?.run()).rejects.toMatchObject(error);
 });

@@ -92,7 +92,9 @@ const broken: [flaw: string, check: string, Change][] = [
 it.each(broken)('rejects a store that %s (%s)', async (_flaw, name, change) => {
   const checks = contractWith(change).filter((check) => check.name.includes(name));
   expect(checks).toHaveLength(1);
-  await expect(checks[0]?.run()).rejects.toThrow();
+  // A store that loses a race has deleted the file, which the check then fails to read.
+  const code = name === 'put with a reference while' ? 'NOT_FOUND' : 'ERR_ASSERTION';
+  await expect(checks[0]?.run()).rejects.toMatchObject({ code });
 });
 
 it('accepts a store that has no optional method, gives Blobs and lists in another order', async () => {

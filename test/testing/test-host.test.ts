@@ -119,7 +119,7 @@ describe('leaks', () => {
     const call = ctx.images.generate({ prompt, signal: caller.signal });
     await submit.reached;
     caller.abort();
-    await expect(call).rejects.toThrow();
+    await expect(call).rejects.toBe(caller.signal.reason);
     submit.release();
     await expect
       .poll(leaks, { timeout: 20_000 })

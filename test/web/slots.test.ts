@@ -36,7 +36,7 @@ describe.runIf(needs('chromium'))('slots and spending in the studio', () => {
     const { page, ctx, fakes, visit } = await openStudio();
     for (const prompt of ['one', 'two', 'one']) await ctx.images.generate({ prompt });
     fakes.music.fail('submit', new Error('socket hang up'));
-    await expect(ctx.music.generate({ prompt: 'lost' })).rejects.toThrow();
+    await expect(ctx.music.generate({ prompt: 'lost' })).rejects.toMatchObject({ code: 'OUTCOME_UNKNOWN' });
     await visit('slots');
 
     await hasText(

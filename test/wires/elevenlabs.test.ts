@@ -92,7 +92,7 @@ describe('elevenlabs-speech', () => {
     const chunks = (await stream({}, { baseUrl: url }))?.audio[Symbol.asyncIterator]();
     expect(String(Buffer.from((await chunks?.next())?.value))).toBe('first');
     server.closeAllConnections();
-    await expect(chunks?.next()).rejects.toThrow();
+    await expect(chunks?.next()).rejects.toThrow('terminated');
   });
 
   it.each([
