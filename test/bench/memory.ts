@@ -5,7 +5,7 @@ import { startServer } from './built.js';
 import { against, figure, inChild, MIB, median, ours, report } from './harness.js';
 
 /** How far the resident set peaks above where it stood, in MiB. Linux keeps the peak, so none is missed. */
-async function addedMemory(work: () => Promise<unknown>) {
+export async function addedMemory(work: () => Promise<unknown>) {
   const status = (field: string) =>
     Number(new RegExp(`${field}:\\s+(\\d+)`).exec(readFileSync('/proc/self/status', 'utf8'))?.[1]) / 1024;
   globalThis.gc?.();
