@@ -5,7 +5,9 @@ import type { PgMediaStoreOptions } from '../../runtime/store/postgres-store.js'
 import { effect, firstRow, type WriteOptions } from '../../runtime/store/sql/database.js';
 import { createTurns } from '../../runtime/store/sql/postgres-turns.js';
 import { putText } from '../../runtime/testing/store-contract/rules.js';
+import type { MediaStore } from '../../sdk/index.js';
 import { hasPostgres, postgres } from '../support/backends.js';
+import { query } from '../support/postgres.js';
 import { failure, gate, idsOf, rig } from '../support/rig.js';
 import { startRelay } from '../support/tcp-relay.js';
 import { databaseOf, openAt, postgresVia } from './fixtures.js';
@@ -81,6 +83,34 @@ describe.runIf(hasPostgres)('a busy pool', () => {
       });
   });
 });
+
+it.runIf(hasPostgres)(
+  "takes over a session's lock only after its old holder's transaction has ended",
+  async () => {
+    const { open, location } = await postgres.create();
+    const [stalled, other] = [await open(), await open()];
+    const withLock = <T>(store: MediaStore, work: () => Promise<T>) =>
+      storeInternals(store)?.openDirectory(600_000).withLock('s', work);
+    const order: string[] = [];
+    const isBlocked = async () =>
+      (
+        await query(
+          location,
+          "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'",
+        )
+      ).length > 0;
+    let takeover: Promise<unknown> | undefined;
+    async function outliveTheLease() {
+      await query(location, 'UPDATE media_session_locks SET lease_until = 0');
+      takeover = withLock(other, async () => order.push('new holder'));
+      await vi.waitUntil(async () => order.length > 0 || isBlocked(), PATIENCE);
+      order.push('old holder');
+    }
+    await withLock(stalled, () => databaseOf(stalled).transaction(effect(outliveTheLease)));
+    await takeover;
+    expect(order).toEqual(['old holder', 'new holder']);
+  },
+);
 
 describe.runIf(hasPostgres)('connections that go silent', () => {
   async function relayed(options?: PgMediaStoreOptions) {

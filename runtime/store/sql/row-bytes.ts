@@ -21,6 +21,8 @@ import { type Database, firstRow, rows, type Steps } from './database.js';
 /** Deleting a file is one statement, which must end well within the query time-out. */
 const MAX_FILE_BYTES = 1024 ** 3;
 const PIECE_BYTES = 512 * 1024;
+/** The driver turns each chunk into text twice its size, and larger ones leave more garbage at once. */
+const STREAM_CHUNK_BYTES = 128 * 1024;
 /** A read this small costs no more than any other query. */
 const SMALL_READ_BYTES = 32 * 1024;
 
@@ -158,7 +160,8 @@ export function createRowBytes(database: Database): ByteStore {
 
     async open(file, range) {
       await prepareToRead(file);
-      const read = (start: number, length: number): Promise<Uint8Array> => slice(file.id, start, length);
+      const read = (start: number, length: number): Promise<Uint8Array> =>
+        slice(file.id, start, Math.min(length, STREAM_CHUNK_BYTES));
       return { stream: slicedStream(file, range, read) };
     },
 

@@ -30,19 +30,22 @@ export function createSessionLocks(database: Database): SessionLocks {
   const held = new AsyncLocalStorage<readonly HeldLock[]>();
   const inTurn = createKeyedMutex();
 
-  async function acquire({ id, token }: HeldLock, leaseMs: number): Promise<void> {
+  function* take(lock: HeldLock, leaseMs: number): Steps<boolean> {
+    const insert = `INSERT INTO media_session_locks (id, holder, lease_until) VALUES (?, ?, ${now} + ?)
+      ON CONFLICT (id) DO NOTHING RETURNING id`;
+    if (yield* firstRow(insert, lock.id, lock.token, leaseMs)) return true;
+    // A delete waits for a transaction that the old holder has begun. On PostgreSQL an update would not.
+    const expired = `DELETE FROM media_session_locks WHERE id = ? AND lease_until <= ${now} RETURNING id`;
+    return (yield* firstRow(expired, lock.id)) !== undefined && (yield* take(lock, leaseMs));
+  }
+
+  async function acquire(lock: HeldLock, leaseMs: number): Promise<void> {
     const giveUpAt = performance.now() + Math.max(MAX_LOCK_WAIT_MS, 2 * leaseMs);
     for (let pauseMs = 2; performance.now() < giveUpAt; pauseMs = Math.min(2 * pauseMs, MAX_PAUSE_MS)) {
-      const taken = firstRow(
-        `INSERT INTO media_session_locks (id, holder, lease_until) VALUES (?, ?, ${now} + ?)
-          ON CONFLICT (id) DO UPDATE SET holder = excluded.holder, lease_until = excluded.lease_until
-          WHERE media_session_locks.lease_until <= ${now} RETURNING id`,
-        ...[id, token, leaseMs],
-      );
-      if (await database.run(taken)) return;
+      if (await database.run(take(lock, leaseMs))) return;
       await setTimeout(pauseMs * (0.5 + Math.random()));
     }
-    throw new MediaError('CONFLICT', `Session "${id}" stayed locked by another process. Try again.`);
+    throw new MediaError('CONFLICT', `Session "${lock.id}" stayed locked by another process. Try again.`);
   }
 
   function* whileHeld<T>(locks: readonly HeldLock[], steps: Steps<T>): Steps<T> {
