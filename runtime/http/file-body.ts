@@ -1,4 +1,3 @@
-import { createHash } from 'node:crypto';
 import type { HttpBindings } from '@hono/node-server';
 import type { Context } from 'hono';
 import { MediaError } from '../../sdk/errors.js';
@@ -8,25 +7,11 @@ import { transferOf } from './transfer.js';
 
 export type Content = Uint8Array | AsyncIterable<Uint8Array>;
 
-/** What the bytes of a reply must be. */
-interface Expected {
-  length: number;
-  sha256?: string;
-}
-
-export function damaged(): MediaError {
-  return new MediaError(
-    'STORE_ERROR',
-    'The stored file is damaged: its bytes are not those that were saved.',
-  );
-}
-
 /**
- * Gives the content in small pieces, and keeps the latest back until more is known. So a client never has
- * all the bytes that it was promised unless they are right, and a small file is judged before its first piece.
+ * Gives the content in small pieces, and keeps the latest back until more is known. So a client never has all
+ * that it was promised if the length is wrong or the store fails, and a small file is judged before its first piece.
  */
-export async function* checked(content: Content, { length, sha256 }: Expected): AsyncGenerator<Uint8Array> {
-  const hash = sha256 ? createHash('sha256') : undefined;
+export async function* exactly(length: number, content: Content): AsyncGenerator<Uint8Array> {
   let size = 0;
   let latest: Uint8Array | undefined;
   for await (const chunk of content instanceof Uint8Array ? [content] : content) {
@@ -35,10 +20,10 @@ export async function* checked(content: Content, { length, sha256 }: Expected): 
     for (let at = 0; at < chunk.length; at += READ_CHUNK_BYTES) {
       if (latest) yield latest;
       latest = chunk.subarray(at, at + READ_CHUNK_BYTES);
-      hash?.update(latest);
     }
   }
-  if (size !== length || hash?.digest('hex') !== sha256) throw damaged();
+  if (size !== length)
+    throw new MediaError('STORE_ERROR', 'The stored file is damaged: its length has changed.');
   if (latest) yield latest;
 }
 

@@ -3,7 +3,7 @@ import { canonicalMime } from '../formats/mime.js';
 import { mimeSchema } from '../store/media-store.js';
 import { type Span, selectRange } from './byte-range.js';
 import { Refusal } from './failure.js';
-import { type Content, checked, pacedBody } from './file-body.js';
+import { type Content, exactly, pacedBody } from './file-body.js';
 import { transferOf } from './transfer.js';
 
 /** Raster images, audio and video. A `+` is left out because a browser takes any `+xml` type for a document. */
@@ -18,8 +18,6 @@ export interface ServedFile {
   /** Changes when the bytes do. */
   version: string;
   cacheControl: string;
-  /** The hash that the whole file must have, where its store does not check that. */
-  sha256?: string;
   /** Its store has no streams, so any read holds all of it in memory. */
   isReadWhole?: boolean;
   /** A span is never the whole file. */
@@ -46,8 +44,7 @@ async function bodyOf(
   const { reply } = transferOf(c);
   try {
     await reply.grow(file.isReadWhole ? file.size : Math.min(length, STREAM_BYTES), c.req.raw.signal);
-    const expected = { length, sha256: span ? undefined : file.sha256 };
-    return await pacedBody(c, checked(await file.read(span), expected));
+    return await pacedBody(c, exactly(length, await file.read(span)));
   } catch (error) {
     reply.release();
     throw error;

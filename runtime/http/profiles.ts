@@ -1,4 +1,5 @@
 import type { Internals } from '../create-runtime.js';
+import { isBrowserPrivate } from '../sessions/library/availability.js';
 import type { RateLimits } from './options.js';
 
 /** Everything in which one kind of deployment differs from another. */
@@ -28,9 +29,7 @@ const PROFILES: Record<Profile['name'], Omit<Profile, 'name'>> = {
   commercial: { access: 'tokens', library: false, cleanup: false, rateLimits: HOSTED },
 };
 
-export function profileOf({ tier, env, backend }: Internals): Profile {
-  const isBrowserPrivate =
-    tier === 'self' && backend.bytes?.inMemory && env.NODE_ENV?.trim().toLowerCase() === 'production';
-  const name = isBrowserPrivate ? 'browser-private' : tier;
+export function profileOf(internals: Internals): Profile {
+  const name = isBrowserPrivate(internals) ? 'browser-private' : internals.tier;
   return { name, ...PROFILES[name] };
 }

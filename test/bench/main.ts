@@ -14,6 +14,7 @@ const BENCHMARKS = {
   'in-flight': 'in-flight.inFlight',
   'million-sqlite': 'million-files.sqlite',
   'million-postgres': 'million-files.postgres',
+  assets: 'assets.idleBuild',
   'large-file': 'memory.largeFile',
   burst: 'memory.burst',
   reads: 'reads.reads',

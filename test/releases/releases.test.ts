@@ -1,4 +1,4 @@
-import { cpSync, readdirSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { createHttpApp } from 'mediawire/http';
 import { MockAgent } from 'undici';
@@ -9,7 +9,9 @@ import { durableBackends, type TestBackend } from '../support/backends.js';
 import { query } from '../support/postgres.js';
 import { harp, requests, runtimeOn, TASK } from './contents.js';
 
-const versions = readdirSync(import.meta.dirname).filter((name) => /^\d/.test(name));
+const versions = readdirSync(import.meta.dirname).filter((name) =>
+  existsSync(join(import.meta.dirname, name, 'llm.toml')),
+);
 
 /** Opens a copy of what a release stored, with no way to reach a provider. */
 async function reopen(version: string, backend: TestBackend) {

@@ -1,17 +1,14 @@
 import type { Hono } from 'hono';
 import type { MediaAssetLookup } from '../../../sdk/index.js';
 import { lookupFor, readBytes } from '../../media/read-media.js';
-import { contentId } from '../../store/bytes.js';
 import { isMediaId, mediaIdSchema, mediaNotFound } from '../../validation/identifiers.js';
 import { parseInput } from '../../validation/parse-input.js';
 import type { Span } from '../byte-range.js';
 import { withFileName } from '../content-disposition.js';
 import { Refusal, rethrowFromStore } from '../failure.js';
-import { damaged } from '../file-body.js';
 import { fileReply, type ServedFile } from '../file-reply.js';
 import { type Grant, LIBRARY_SCOPE } from '../media-token.js';
 import type { RouteContext } from '../route-context.js';
-import { createSpanReader } from '../span-reader.js';
 
 /** As long as a session's token lasts. The bytes under an id never change. */
 const CACHE_CONTROL = 'private, max-age=300, immutable';
@@ -20,8 +17,7 @@ export function signedReadRoutes(
   app: Hono,
   { internals, profile, access, tokens, mediaUrl }: RouteContext,
 ): void {
-  const { store, labels, bytes: builtIn } = internals.backend;
-  const readSpan = createSpanReader();
+  const { store, labels } = internals.backend;
 
   /** A token proves only that access was there when it was signed. */
   async function readable(id: string, { scope, incarnation }: Grant): Promise<MediaAssetLookup | null> {
@@ -33,11 +29,8 @@ export function signedReadRoutes(
 
   async function read({ id, mime, size }: MediaAssetLookup, span?: Span): ReturnType<ServedFile['read']> {
     const ref = { id, mime, size };
-    const open = store.openReadStream?.bind(store, ref);
-    if (open) return span && !builtIn ? readSpan(open, span) : open(span);
-    const whole = await readBytes(store, ref);
-    if (span && !builtIn && (await contentId(whole)) !== id) throw damaged();
-    return whole.subarray(span?.start, span && span.end + 1);
+    if (store.openReadStream) return store.openReadStream(ref, span);
+    return (await readBytes(store, ref)).subarray(span?.start, span && span.end + 1);
   }
 
   app.get('/api/sessions/:id/media-token', async (c) => {
@@ -61,7 +54,6 @@ export function signedReadRoutes(
       mime: asset.mime,
       size: asset.size,
       version: id,
-      sha256: builtIn ? undefined : id,
       isReadWhole: !store.openReadStream,
       cacheControl: CACHE_CONTROL,
       read: (span) => read(asset, span),
