@@ -1,5 +1,11 @@
 import { describe, expect, it } from 'vitest';
-import { elevenlabsMusic, elevenlabsSpeech, elevenlabsTranscription } from '../../wires/index.js';
+import {
+  elevenlabsMusic,
+  elevenlabsSound,
+  elevenlabsSpeech,
+  elevenlabsTranscription,
+} from '../../wires/index.js';
+import { alignmentOf } from '../support/provider-mocks/elevenlabs.js';
 import { ignored, itFails, type ScriptedReply, script } from '../support/provider-mocks/scripted.js';
 import { serve } from '../support/serve.js';
 import { wireConfig, wireContext } from '../support/wire-call.js';
@@ -10,6 +16,12 @@ const stream = async (params = {}, config = {}) =>
   elevenlabsSpeech.stream?.(wireConfig(config), { ...line, ...params }, wireContext());
 const compose = (params = {}) =>
   elevenlabsMusic.compose(wireConfig(), { model: 'music_v2', prompt: 'a waltz', ...params }, wireContext());
+const makeSound = (params = {}) =>
+  elevenlabsSound.compose(
+    wireConfig(),
+    { model: 'eleven_text_to_sound_v2', prompt: 'rain', ...params },
+    wireContext(),
+  );
 const audio = { data: Buffer.from('sound'), mimeType: 'audio/wav', fileName: 'clip.wav' };
 const transcribe = (params = {}) =>
   elevenlabsTranscription.transcribe(wireConfig(), { model: 'scribe_v2', audio, ...params }, wireContext());
@@ -25,10 +37,17 @@ describe.each([
   ['streamed elevenlabs-speech', () => stream()],
   ['elevenlabs-transcription', () => transcribe()],
   ['ElevenLabs music', () => compose()],
+  ['elevenlabs-sound', () => makeSound()],
+  ['timed elevenlabs-speech', () => say({ timestamps: true })],
 ])('%s failures', (_id, call) => {
   itFails(call, [
     ['a bad key', 'PROVIDER_REFUSED', /invalid_api_key/, detail(401, 'invalid_api_key')],
-    ['a bad field', 'PROVIDER_REFUSED', /too long/, [422, { detail: [{ loc: ['body'], msg: 'too long' }] }]],
+    [
+      'a bad field',
+      'PROVIDER_REFUSED',
+      /text: too long/,
+      [422, { detail: [{ loc: ['body', 'text'], msg: 'too long' }] }],
+    ],
     ['no credit', 'PROVIDER_REFUSED', /no credit/, detail(401, 'quota_exceeded')],
     ['throttling', 'RATE_LIMITED', /system_busy/, detail(429, 'system_busy')],
     ['an error under 200', 'PROVIDER_FAILED', /oops/, detail(200, 'oops')],
@@ -105,6 +124,58 @@ describe('elevenlabs-speech', () => {
   });
 });
 
+describe('elevenlabs-speech beside other parts', () => {
+  it.each([
+    ['eleven_multilingual_v2', { previous_text: 'Before.', next_text: 'After.' }],
+    ['eleven_v3', {}],
+  ])('sends %s the neighbouring text that it takes', async (model, fields) => {
+    const sent = script(sound);
+    await say({ model, previousText: 'Before.', nextText: 'After.' });
+    expect(sent[0]?.body).toEqual({ text: 'Hello', model_id: model, ...fields });
+  });
+});
+
+describe('elevenlabs-speech with timestamps', () => {
+  const timed = (alignment: unknown): ScriptedReply => [200, { audio_base64: btoa('sound'), alignment }];
+
+  // Each character takes a hundredth of a second, so the times count characters.
+  it.each<[text: string, model: string, ...cues: [string, number, number][]]>([
+    [' Well,  "hi"!\nBye', 'eleven_v3', ['Well,', 1, 6], ['"hi"!', 8, 13], ['Bye', 14, 17]],
+    ['😀 a 😀', 'eleven_v3', ['😀', 0, 1], ['a', 2, 3], ['😀', 4, 5]],
+    ['「東京、大阪」', 'eleven_v3', ['「東京、', 0, 4], ['大阪」', 4, 7]],
+    ['[sighs] No', 'eleven_v3', ['No', 8, 10]],
+    ['[sic] No', 'eleven_flash_v2', ['[sic]', 0, 5], ['No', 6, 8]],
+    ['A <break time="1s" /> B', 'eleven_flash_v2', ['A', 0, 1], ['B', 22, 23]],
+  ])('times the words of %j on %s', async (text, model, ...cues) => {
+    script(timed(alignmentOf(text)));
+    expect(await say({ text, model, timestamps: true })).toHaveProperty(
+      'cues',
+      cues.map(([text, start, end]) => ({ text, start: start / 100, end: end / 100 })),
+    );
+  });
+
+  it.each([null, 'soon', { ...alignmentOf('Hello'), character_end_times_seconds: [0.01] }])(
+    'keeps the clip, and invents no times, when the alignment is %j',
+    async (alignment) => {
+      script(timed(alignment));
+      expect(await say({ timestamps: true, format: 'pcm' })).toEqual({
+        audio: { data: Buffer.from('sound'), mimeType: 'audio/L16;rate=24000' },
+        warnings: [],
+      });
+    },
+  );
+});
+
+describe.each([
+  ['elevenlabs-sound', makeSound],
+  ['ElevenLabs music', compose],
+])('%s', (_id, call) => {
+  itFails(
+    () => call({ providerRequestMetadata: { output_format: 'pcm_44100' } }),
+    [['a format that would not play', 'CONFIG_ERROR', /no container/]],
+  );
+});
+
 describe('elevenlabs-transcription', () => {
   const word = (text: string, start: number, speaker_id = 'a') => [
     { type: 'word', text, start, end: start + 0.5, speaker_id },
@@ -128,7 +199,10 @@ describe('elevenlabs-transcription', () => {
     ].flat(2);
     const sent = script([200, { text: 'all of it', words, audio_duration_secs: 5 }]);
     expect(
-      await transcribe({ language: 'en', providerRequestMetadata: { keyterms: ['x', 'y'], diarize: true } }),
+      await transcribe({
+        language: 'en-GB',
+        providerRequestMetadata: { keyterms: ['x', 'y'], diarize: true },
+      }),
     ).toEqual({
       text: 'all of it',
       usage: { seconds: 5 },
