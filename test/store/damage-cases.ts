@@ -73,7 +73,7 @@ export function damageCases(create: () => Promise<Damageable>, rangeStarts = [0,
   it('takes a file back as soon as it is restored, and a cancelled read for no damage', async () => {
     const { store, overwrite, lose, ref } = await stored();
     await (lose ? lose(ref.id) : overwrite(ref.id, 'x'));
-    await expect(store.get(ref)).rejects.toThrow();
+    await expect(store.get(ref)).rejects.toMatchObject(lose ? { code: 'NOT_FOUND' } : DAMAGED);
     expect(await store.exists(ref.id)).toBe(false);
     await overwrite(ref.id, new Uint8Array(content));
     expect(await store.exists(ref.id)).toBe(true);
