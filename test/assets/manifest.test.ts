@@ -53,7 +53,7 @@ test('all problems are told at once, each with its line or row', () => {
       "assets.toml, line 9: note: "transcription" is not a kind that makes files. Choose from image, speech, music, sound, video.",
       "s.csv, row 3: l/2: "text" is missing or empty.",
       "s.csv, row 5: The cell under "id" is empty, and the asset's name needs it.",
-      "s.csv, row 6: l/4: "speed" is "fast", and must be a number, with no separator between thousands.",
+      "s.csv, row 6: l/4: "speed" is "fast", and must be a number such as 1200 or 1.5.",
       "s.csv, row 7: The name "l/1" is also the name at s.csv, row 2. Rename one.",
       "s.csv, row 8: It has more cells than the header. Put a cell that holds "," in quotes.",
     ]
@@ -136,9 +136,10 @@ describe('a sheet', () => {
 
   test('gives numbers to the fields that take them, and defaults to empty cells', () => {
     const more = 'speed = "{Speed}"\n[defaults.speech]\nspeed = 0.9';
-    expect(rowsOf('id;line;speed\n1;007;1,25\n2;b;\n', more)).toEqual({
+    expect(rowsOf('id;line;speed\n1;007;1,25\n2;b;\n3;c;1.5E+00', more)).toEqual({
       'l/1': { text: '007', speed: 1.25 },
       'l/2': { text: 'b', speed: 0.9 },
+      'l/3': { text: 'c', speed: 1.5 },
     });
   });
 

@@ -14,7 +14,7 @@ const MANIFEST = '[[rows]]\nfrom = "rows.csv"\nname = "art/{id}"\nkind = "image"
 
 const sha256 = (bytes: Uint8Array) => createHash('sha256').update(bytes).digest('hex');
 const mediawire = (cwd: string, ...given: string[]) =>
-  execFileSync(process.execPath, [bin, ...given], { cwd, encoding: 'utf8' });
+  execFileSync(process.execPath, [bin, ...given], { cwd, encoding: 'utf8', stdio: 'pipe' });
 
 /** A project as a fresh clone has it. One asset is really built, and the others are entries like it. */
 function builtProject(url: string, count: number) {
@@ -30,7 +30,7 @@ function builtProject(url: string, count: number) {
     const bytes = samplePng(`${id}`, { bytes: FILE_BYTES });
     const file = { ...model.files[0], path: `art/${id}.png`, sha256: sha256(bytes), size: bytes.length };
     write(`assets/${file.path}`, bytes);
-    const request = { ...model.request, prompt: `A harbour at dusk with the lamps lit, view ${id}` };
+    const request = { ...model.request, prompt: `A harbour at dusk with the lamps lit in view ${id}` };
     return { ...model, name: `art/${id}`, request, files: [file] };
   });
   write('rows.csv', `id,prompt\n${entries.map(({ request }, id) => `${id},${request.prompt}\n`).join('')}`);

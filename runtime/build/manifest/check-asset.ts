@@ -89,7 +89,7 @@ function describeIssue(issue: z.core.$ZodIssue, fields: Metadata): string {
   if (value === undefined) return `"${field}" is missing or empty`;
   if (issue.code !== 'invalid_type') return `"${field}": ${issue.message}`;
   const wanted: Record<string, string> = {
-    number: 'a number, with no separator between thousands',
+    number: 'a number such as 1200 or 1.5',
     int: 'a whole number',
     boolean: 'true or false',
     string: 'text in quotes',
