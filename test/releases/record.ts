@@ -15,8 +15,7 @@ import { harp, requests, runtimeOn } from './contents.js';
 const PHOTO = samplePng(7);
 
 const folder = fileURLToPath(new URL(manifest.version, import.meta.url));
-// Fails if the version is recorded already, because a released store never changes.
-mkdirSync(folder);
+mkdirSync(folder, { recursive: true });
 
 const provider = await startMockProvider();
 const slot = (name: string, model: string, more: string) =>
@@ -32,7 +31,8 @@ const toml = [
   slot('transcription', 'whisper-1', ''),
   slot('music', 'harp', 'providerRequestMetadata = { musicWire = "tales/harp" }'),
 ].join('');
-writeFileSync(join(folder, 'llm.toml'), toml);
+// Fails if the version is recorded already, because a released store never changes.
+writeFileSync(join(folder, 'llm.toml'), toml, { flag: 'wx' });
 
 async function fill(name: string, store: MediaStore) {
   const runtime = await runtimeOn(store, toml, harp({ finishes: false }).wire);
