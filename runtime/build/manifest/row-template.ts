@@ -36,6 +36,7 @@ export function readCell(cell: string, type: string): number | boolean | undefin
     return /^(false|no|n|0)$/i.test(cell) ? false : undefined;
   }
   // "1,5" has a decimal comma, but "1,500" may as well be a thousand and a half.
-  const isNumber = /^[+-]?(\d+\.?|\d*[.,]\d+)(e[+-]?\d+)?$/i.test(cell) && !/^[+-]?[1-9]\d{0,2},\d{3}$/.test(cell);
+  const isNumber =
+    /^[+-]?(\d+\.?|\d*[.,]\d+)(e[+-]?\d+)?$/i.test(cell) && !/^[+-]?[1-9]\d{0,2},\d{3}$/.test(cell);
   return isNumber && (type === 'number' || type === 'int') ? Number(cell.replace(',', '.')) : undefined;
 }
