@@ -141,8 +141,10 @@ export function createFileBytes(root: string): ByteStore {
       try {
         const { size, ino, ctimeMs } = await handle.stat();
         assertSize(file, size);
+        // Each read allocates this much, however little it finds.
+        const highWaterMark = Math.min(READ_CHUNK_BYTES, size + 1);
         return {
-          stream: webStream(handle.createReadStream({ ...range, highWaterMark: READ_CHUNK_BYTES })),
+          stream: webStream(handle.createReadStream({ ...range, highWaterMark })),
           stamp: Date.now() - ctimeMs > COARSEST_CLOCK_MS ? `${ino} ${ctimeMs}` : undefined,
         };
       } catch (error) {

@@ -1,7 +1,9 @@
 import { MediaError } from '../../sdk/errors.js';
 import type { MediaStore } from '../../sdk/index.js';
+import { allFinished } from '../concurrency/all-finished.js';
 import { type StoreInternals, storeInternals } from './backend.js';
 import type { Measure, Temporary } from './bytes.js';
+import type { StoredFile } from './catalog.js';
 import type { Damage } from './checked-reads.js';
 import { builtInReads } from './media-store.js';
 import { storeError } from './store-error.js';
@@ -9,6 +11,8 @@ import { thirdPartyReads } from './third-party-reads.js';
 
 /** How many ids one query asks about. */
 const BATCH_IDS = 200;
+/** A small file costs mostly waiting, for a disk or a bucket. */
+const FILES_AT_ONCE = 8;
 
 /** A running put keeps writing to its temporary file, so one that is idle this long was left by a crash. */
 const STALE_TEMPORARY_MS = 60 * 60 * 1000;
@@ -55,11 +59,20 @@ async function rehashFiles({ catalog, bytes }: StoreInternals, report: VerifyRep
     return (await catalog.remove(file.id, { revision })) ? damage : undefined;
   }
 
-  for await (const file of catalog.storedFiles()) {
-    const damage = (await inspect(file)) && (await confirmDamage(file));
-    if (damage) report[damage].push(file.id);
-    report.checked += 1;
+  async function rehash(files: readonly StoredFile[]): Promise<void> {
+    const damages = await allFinished(files.map(inspect));
+    for (const [index, file] of files.entries()) {
+      const damage = damages[index] && (await confirmDamage(file));
+      if (damage) report[damage].push(file.id);
+      report.checked += 1;
+    }
   }
+
+  const files: StoredFile[] = [];
+  for await (const file of catalog.storedFiles()) {
+    if (files.push(file) === FILES_AT_ONCE) await rehash(files.splice(0));
+  }
+  await rehash(files);
 }
 
 async function findLeftovers({ catalog, bytes }: StoreInternals, report: VerifyReport): Promise<void> {

@@ -1,10 +1,14 @@
 import assert from 'node:assert';
 import { randomBytes } from 'node:crypto';
-import { join } from 'node:path';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
+import Sqlite from 'better-sqlite3';
 import { createPgMediaStore, createSqliteMediaStore } from '../../dist/runtime/index.js';
+import { contentPath, sha256 } from '../../dist/runtime/store/bytes.js';
+import { verifyStore } from '../../dist/runtime/store/verify.js';
 import { createDatabase, findPostgres, startPostgres } from '../support/postgres.js';
-import { against, inChild, interleave, MIB, median, report, scratch, spread } from './harness.js';
+import { against, figure, inChild, interleave, MIB, median, report, scratch, spread } from './harness.js';
 import { addedMemory } from './memory.js';
 
 async function onPostgres(work: (url: string) => Promise<void>) {
@@ -36,11 +40,11 @@ export const ranges = () =>
     await store.close();
   });
 
-const open = (location: string) =>
-  location.startsWith('postgres') ? createPgMediaStore(location) : createSqliteMediaStore(location);
+const open = (location: string, s3?: object) =>
+  location.startsWith('postgres') ? createPgMediaStore(location, { s3 }) : createSqliteMediaStore(location);
 
-export async function putStream(location: string) {
-  const store = await open(location);
+export async function putStream(location: string, s3?: object) {
+  const store = await open(location, s3);
   async function* video(mebibytes: number) {
     for (let chunk = 0; chunk < mebibytes * 16; chunk++) yield randomBytes(MIB / 16);
   }
@@ -49,8 +53,8 @@ export async function putStream(location: string) {
   return addedMemory(() => put(200));
 }
 
-export async function readStream(location: string) {
-  const store = await open(location);
+export async function readStream(location: string, s3?: object) {
+  const store = await open(location, s3);
   async function read(ref) {
     for await (const _ of await store.openReadStream(ref));
   }
@@ -71,4 +75,38 @@ export async function streams() {
   }
   await measure('SQLite', join(scratch(), 'media.db'));
   await onPostgres((url) => measure('PostgreSQL', url));
+}
+
+export async function verifyAll(location: string, files: number) {
+  const store = createSqliteMediaStore(location);
+  return addedMemory(async () => {
+    const { checked, missing, corrupt, orphans } = await verifyStore(store);
+    assert.deepEqual([checked, missing, corrupt, orphans], [files, [], [], []]);
+  });
+}
+
+export async function verify(_url: string, files = 1_000_000) {
+  const location = join(scratch(), 'media.db');
+  await createSqliteMediaStore(location).close();
+  const db = new Sqlite(location);
+  const insert = db.prepare(
+    "INSERT INTO media_assets (id, mime, size, path, created_at, revision) VALUES (?, 'text/plain', ?, ?, 0, 0)",
+  );
+  db.transaction(() => {
+    for (let index = 0; index < files; index++) {
+      const content = `file ${index}`;
+      const id = sha256(content);
+      const path = join(dirname(location), 'media', contentPath(id));
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, content);
+      insert.run(id, content.length, contentPath(id));
+    }
+  })();
+  db.close();
+  const start = performance.now();
+  const added = await inChild('store.verifyAll', location, files);
+  report(
+    `verify of ${files} small files, in ${figure((performance.now() - start) / 1000)} s`,
+    against('added memory in MiB', added, 'at most', 256),
+  );
 }
