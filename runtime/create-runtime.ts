@@ -6,9 +6,8 @@ import { createFileStore } from './attachments/file-store.js';
 import { createLifecycle } from './concurrency/lifecycle.js';
 import { loadConfig } from './config/load-config.js';
 import type { Config } from './config/slot.js';
-import { createFlights } from './generation/2-look-up/single-flight.js';
-import { createPermits } from './generation/3-wait-for-turn/account-queue.js';
 import { createGateway } from './generation/gateway.js';
+import { createSharedState } from './generation/shared-state.js';
 import { createJobs, type Jobs } from './jobs/jobs.js';
 import { createTransport } from './net/transport.js';
 import { createPackSet } from './packs/load-pack.js';
@@ -27,6 +26,7 @@ import { backendOf } from './store/backend.js';
 import { disabled } from './store/labels.js';
 import { createSqliteMediaStore } from './store/sqlite-store.js';
 import { readTier } from './tier.js';
+import { identifierSchema } from './validation/identifiers.js';
 import { parseInput } from './validation/parse-input.js';
 
 export const DEFAULT_DATABASE = '.mediawire/media.db';
@@ -53,6 +53,8 @@ const optionsSchema = z.strictObject({
     .strictObject({ allowOrigins: z.array(z.string()).optional(), dispatcher: anObject.optional() })
     .optional(),
   labels: z.boolean().optional(),
+  cacheOnly: z.boolean().optional(),
+  budgets: z.function().optional(),
   leaseMs: z.int32().min(30).optional(),
   dispatch: z.function().optional(),
   logger: anObject.optional(),
@@ -61,6 +63,7 @@ const optionsSchema = z.strictObject({
 const openingSchema = z.strictObject({
   plugins: z.array(z.string()).optional(),
   media: z.unknown().optional(),
+  payer: identifierSchema.optional(),
 });
 
 /** What the HTTP app and the command line need of a runtime beyond its public face. */
@@ -98,7 +101,17 @@ async function readConfig({ config, env = process.env }: RuntimeOptions): Promis
       throw error;
     };
     const problems = [{ severity: 'error', message: error.message } as const];
-    return { directory: process.cwd(), plugins: [], slots: [], problems, resolve };
+    return {
+      directory: process.cwd(),
+      plugins: [],
+      slots: [],
+      textSlots: [],
+      problems,
+      budgets: [],
+      budgetErrors: [],
+      resolve,
+      chain: resolve,
+    };
   }
 }
 
@@ -124,8 +137,9 @@ function joinParts(options: RuntimeOptions, config: Config, store: MediaStore): 
       closing: lifecycle.closing,
       addPack: packs.add,
     }),
-    permits: createPermits(),
-    flights: createFlights(lifecycle),
+    cacheOnly: options.cacheOnly ?? false,
+    hostBudgets: options.budgets,
+    ...createSharedState(backend.ledger, lifecycle, logger, leaseMs),
   };
   return Object.assign(parts, { jobs: createJobs(parts, options.dispatch) });
 }
@@ -182,6 +196,8 @@ function publicFace(parts: Internals, options: RuntimeOptions): Runtime {
     registerSpeechWire: (wire) => register({ speech: [wire] }),
     registerTranscriptionWire: (wire) => register({ transcription: [wire] }),
     registerMusicWire: (wire) => register({ music: [wire] }),
+    registerSoundWire: (wire) => register({ sound: [wire] }),
+    registerVideoWire: (wire) => register({ video: [wire] }),
     getTextWire: (id) => wires.find('text', id)?.wire,
     async reload() {
       parts.config = await readConfig(options);

@@ -2,6 +2,7 @@
  * What a host needs: the runtime and its stores.
  * @module mediawire
  */
+export type { Budget } from './config/slot.js';
 export { createRuntime } from './create-runtime.js';
 export type { Gateway, GatewayResult } from './generation/gateway.js';
 export type { ActionDescription } from './plugins/describe-action.js';
@@ -12,6 +13,7 @@ export type { ImportFile, ImportSource } from './sessions/import-files.js';
 export type { ContextOptions } from './sessions/plugin-context.js';
 export type { Session } from './sessions/session.js';
 export type { Job } from './sessions/session-jobs.js';
+export type { BudgetSource, BudgetStatus } from './spending/budgets.js';
 export type { UnknownOutcome, UsageFilter, UsageReport, UsageTotals } from './spending/usage-report.js';
 export type { JobStatus } from './store/job-rows.js';
 export { createMemoryMediaStore } from './store/memory-store.js';

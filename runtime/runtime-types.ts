@@ -6,9 +6,11 @@ import type {
   MediaStore,
   MusicWire,
   Plugin,
+  SoundWire,
   SpeechWire,
   TextWire,
   TranscriptionWire,
+  VideoWire,
   Wires,
 } from '../sdk/index.js';
 import type { Gateway } from './generation/gateway.js';
@@ -16,6 +18,7 @@ import type { ActionDescription } from './plugins/describe-action.js';
 import type { PluginTrust } from './plugins/plugin-set.js';
 import type { ImportSource } from './sessions/import-files.js';
 import type { Session } from './sessions/session.js';
+import type { BudgetSource } from './spending/budgets.js';
 import type { UsageFilter, UsageReport } from './spending/usage-report.js';
 import type { SessionDirectory } from './store/session-directory.js';
 
@@ -52,6 +55,10 @@ export interface RuntimeOptions {
   leaseMs?: number;
   /** Puts a job's id on the host's own queue, which must deliver it to `runtime.runJob` at least once. */
   dispatch?: (id: string) => unknown;
+  /** More budgets for each call, beside those of `llm.toml`, such as those of a user's plan. */
+  budgets?: BudgetSource;
+  /** Never pay: every request that has no result yet fails with `NOT_CACHED`. */
+  cacheOnly?: boolean;
   /** Default: silent. */
   logger?: Logger;
 }
@@ -62,6 +69,8 @@ export interface OpenSessionOptions {
   plugins?: readonly string[];
   /** Files that a new session starts with, as `importMedia` takes them. If that fails, there is no session. */
   media?: ImportSource;
+  /** Whose budgets the session spends from now on. Default: its own id. A fork keeps its parent's. */
+  payer?: string;
 }
 
 /** Plugins, wires, slots and a store, joined. Two runtimes share nothing but what they are given. */
@@ -83,6 +92,8 @@ export interface Runtime {
   registerSpeechWire(wire: SpeechWire): void;
   registerTranscriptionWire(wire: TranscriptionWire): void;
   registerMusicWire(wire: MusicWire): void;
+  registerSoundWire(wire: SoundWire): void;
+  registerVideoWire(wire: VideoWire): void;
   /** A text wire that the host or a plugin registered, by its full id. */
   getTextWire(id: string): TextWire | undefined;
   /** Reads the slots again. A running call keeps its binding, and a file that cannot be read changes nothing. */

@@ -5,6 +5,7 @@ import type {
   GenerateResult,
   ImageRequest,
   MusicRequest,
+  ScriptRequest,
   SoundRequest,
   SpeechRequest,
   SpeechStream,
@@ -55,12 +56,12 @@ export interface ImagesContext {
 
 /** `ctx.speech`. */
 export interface SpeechContext {
-  generate(request: SpeechRequest): Promise<GenerateResult>;
+  generate(request: SpeechRequest | ScriptRequest): Promise<GenerateResult>;
   /** Yields audio as it arrives, and stores the clip under the same promptHash as `generate`. */
-  stream(request: SpeechRequest): Promise<SpeechStream>;
+  stream(request: SpeechRequest | ScriptRequest): Promise<SpeechStream>;
   transcribe(request: TranscriptionRequest): Promise<TranscriptionResult>;
   /** What `generate` would cost now, or `transcribe` for a request with `audio`. It sends and writes nothing. */
-  estimate(request: SpeechRequest | TranscriptionRequest): Promise<Estimate>;
+  estimate(request: SpeechRequest | ScriptRequest | TranscriptionRequest): Promise<Estimate>;
   /** False where neither the slot nor a fallback can be used. Name a transcription slot to ask about that. */
   isAvailable(presetId?: string): boolean;
 }

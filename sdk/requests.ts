@@ -118,7 +118,24 @@ export interface ImageRequest extends ImageInput, GenerateOptions {
 }
 
 /** The input of `ctx.speech.generate` and `ctx.speech.stream`. */
-export interface SpeechRequest extends SpeechInput, GenerateOptions {}
+export interface SpeechRequest extends SpeechInput, GenerateOptions {
+  /** Return `cues`: the provider's own timings where it has them, and else one for each part, with a warning. */
+  timestamps?: boolean;
+}
+
+/** One line of a script. What it leaves out comes from the request. */
+export interface ScriptLine {
+  text: string;
+  voice?: string;
+  instructions?: string;
+  /** Silence after the line. */
+  pauseMs?: number;
+}
+
+/** Speech in several lines or voices. It gives one clip with a cue for each line, and each line is bought once. */
+export interface ScriptRequest extends Omit<SpeechRequest, 'text'> {
+  script: readonly ScriptLine[];
+}
 
 /** The input of `ctx.music.generate`. */
 export interface MusicRequest extends MusicInput, GenerateOptions {}

@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { setTimeout } from 'node:timers/promises';
 
 export interface Abortable {
@@ -6,6 +5,28 @@ export interface Abortable {
   signal: AbortSignal;
   /** The point of no return: throws if aborted, and otherwise lets the work finish whatever comes. */
   commit(): void;
+}
+
+type AbortListener = (reason: unknown) => void;
+
+const listeners = new WeakMap<AbortSignal, Set<AbortListener>>();
+
+/**
+ * Gives a function that stops listening. A signal searches its whole list for each listener that is added
+ * or removed, which is too slow for the thousands of calls that share one, so they share one listener too.
+ */
+export function onAbort(signal: AbortSignal, listener: AbortListener): () => void {
+  const known = listeners.get(signal);
+  const all = known ?? new Set();
+  if (!known) {
+    listeners.set(signal, all);
+    const tellAll = (): void => {
+      for (const one of all) one(signal.reason);
+    };
+    signal.addEventListener('abort', tellAll, { once: true });
+  }
+  all.add(listener);
+  return () => void all.delete(listener);
 }
 
 /**
@@ -22,22 +43,18 @@ export function abortable<T>(
 
   return new Promise((resolve, reject) => {
     const controller = new AbortController();
+    const stops = signals.map((source) => onAbort(source, abort));
     function detach(): void {
-      for (const source of signals) source.removeEventListener('abort', abort);
+      for (const stop of stops) stop();
     }
-    function abort(this: AbortSignal): void {
+    function abort(reason: unknown): void {
       detach();
-      reject(this.reason);
-      controller.abort(this.reason);
+      reject(reason);
+      controller.abort(reason);
     }
     function commit(): void {
       controller.signal.throwIfAborted();
       detach();
-    }
-    for (const source of signals) {
-      // Any number of calls may share a signal, and each removes its listener.
-      setMaxListeners(0, source);
-      source.addEventListener('abort', abort);
     }
     work({ signal: controller.signal, commit }).then(resolve, reject).finally(detach);
   });

@@ -53,13 +53,14 @@ function warnOfLostKey(target: Target, variable: string, env: Env, report: Repor
   }
 }
 
+export function keyVariableOf(provider: string): string {
+  return `${provider.toUpperCase().replace(/[^A-Z0-9]+/g, '_')}_API_KEY`;
+}
+
 /** The slot's own `apiKey`, else the provider's variable. `namedVariable` is the one that `apiKey` refers to. */
 export function readKey(target: Target, namedVariable: string | undefined, env: Env, report: Report): Key {
   if (report.hasError('apiKey')) return { key: 'missing', keyVariable: namedVariable };
-  const providerVariable = target.provider
-    ?.toUpperCase()
-    .replace(/[^A-Z0-9]+/g, '_')
-    .concat('_API_KEY');
+  const providerVariable = target.provider && keyVariableOf(target.provider);
   const keyVariable = target.apiKey === undefined ? providerVariable : namedVariable;
   const apiKey = target.apiKey ?? (keyVariable && readVariable(env, keyVariable));
 

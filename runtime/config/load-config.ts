@@ -2,8 +2,10 @@ import { dirname, resolve as resolvePath } from 'node:path';
 import { MediaError } from '../../sdk/errors.js';
 import type { MediaKind } from '../../sdk/index.js';
 import { KIND_NAMES } from '../kinds/index.js';
+import { readBudgets } from './budgets.js';
+import { chainOf, fallbackProblems } from './fallbacks.js';
 import { nearest } from './near-miss.js';
-import { type Outline, readOutline } from './outline.js';
+import { concernsBudgets, type Outline, readOutline } from './outline.js';
 import { parseDocument, readDocument } from './read-document.js';
 import { readSlot, type SlotReading } from './read-slot.js';
 import { createReport, errorsOf } from './report.js';
@@ -20,10 +22,19 @@ const DEFAULT_CONCURRENCY = 4;
 export async function loadConfig(source: string | { toml: string }, env: Env): Promise<Config> {
   const isFile = typeof source === 'string';
   const label = isFile ? resolvePath(source) : 'The configuration';
-  const outline = readOutline(isFile ? await readDocument(label) : parseDocument(source.toml, label), env);
+  const document = isFile ? await readDocument(label) : parseDocument(source.toml, label);
+  const outline = readOutline(document, env);
   const readings = outline.tables.flatMap(([name, table]) => readSlot(name, table, env) ?? []);
   const byName = new Map(readings.map((reading) => [reading.summary.name, reading]));
+  for (const reading of readings) {
+    const faults = fallbackProblems(reading, byName);
+    reading.problems.push(...faults);
+    if (faults.length > 0) reading.slot = undefined;
+  }
   const working = workingSlots(readings);
+  const budgetReport = createReport();
+  const budgets = readBudgets(outline.budgets, [...byName.keys()], budgetReport);
+  const fileProblems = [...outline.problems, ...budgetReport.problems];
 
   // A broken default is still the default: another slot never takes over a call, and its bill, unasked.
   const defaults = new Map(KIND_NAMES.map((kind) => [kind, defaultSlot(readings, kind)]));
@@ -39,7 +50,7 @@ export async function loadConfig(source: string | { toml: string }, env: Env): P
     return report.problems;
   });
 
-  function resolve(kind: MediaKind, presetId?: string): Slot {
+  function chain(kind: MediaKind, presetId?: string): [Slot, ...Slot[]] {
     const reading = presetId === undefined ? defaults.get(kind) : byName.get(presetId);
     if (!reading) {
       throw new MediaError('CONFIG_ERROR', explainAbsence(label, outline, readings, kind, presetId));
@@ -51,6 +62,13 @@ export async function loadConfig(source: string | { toml: string }, env: Env): P
     }
     const slot = working.get(name);
     if (!slot) throw new MediaError('CONFIG_ERROR', errorsOf(reading.problems).join('\n'));
+    const [, ...fallbacks] = chainOf(name, byName);
+    return [slot, ...fallbacks.flatMap((fallback) => working.get(fallback) ?? [])];
+  }
+
+  function resolve(kind: MediaKind, presetId?: string): Slot {
+    const [slot] = chain(kind, presetId);
+    if (slot.keyProblem) throw new MediaError('CONFIG_ERROR', slot.keyProblem, { reason: 'auth' });
     return slot;
   }
 
@@ -58,8 +76,12 @@ export async function loadConfig(source: string | { toml: string }, env: Env): P
     directory: isFile ? dirname(label) : process.cwd(),
     plugins: outline.plugins,
     slots: readings.map(({ summary }) => summary),
-    problems: [outline, ...readings].flatMap(({ problems }) => problems).concat(overlooked),
+    textSlots: outline.tables.map(([name]) => name).filter((name) => !byName.has(name)),
+    problems: [...fileProblems, ...readings.flatMap(({ problems }) => problems), ...overlooked],
+    budgets,
+    budgetErrors: errorsOf(fileProblems.filter((problem) => concernsBudgets(problem, document))),
     resolve,
+    chain,
   };
 }
 
@@ -68,22 +90,32 @@ function defaultSlot(readings: SlotReading[], kind: MediaKind): SlotReading | un
   return (
     ofKind.find(({ summary }) => summary.name === kind) ??
     ofKind.find(({ summary }) => kindNamed(summary.name) === kind) ??
+    ofKind.find(({ isChatModel }) => !isChatModel) ??
     ofKind[0]
   );
 }
 
-/** Slots of one account share one queue, so each gets the lowest concurrency that any of them sets. */
+function lowest(values: readonly (number | undefined)[]): number | undefined {
+  const given = values.filter((value) => value !== undefined);
+  return given.length > 0 ? Math.min(...given) : undefined;
+}
+
+/** Slots of one account share one queue, so each gets the lowest limits that any of them sets. */
 function workingSlots(readings: SlotReading[]): Map<string, Slot> {
-  const slots = readings.flatMap(({ slot }) => slot ?? []);
-  const lowest = new Map<string, number>();
-  for (const { account, concurrency } of slots) {
-    if (concurrency) lowest.set(account, Math.min(concurrency, lowest.get(account) ?? concurrency));
+  const accounts = new Map<string, NonNullable<SlotReading['slot']>[]>();
+  for (const slot of readings.flatMap((reading) => reading.slot ?? [])) {
+    accounts.set(slot.account, [...(accounts.get(slot.account) ?? []), slot]);
   }
   return new Map(
-    slots.map((slot) => [
-      slot.name,
-      { ...slot, concurrency: lowest.get(slot.account) ?? DEFAULT_CONCURRENCY },
-    ]),
+    [...accounts.values()].flatMap((slots) => {
+      const concurrency = lowest(slots.map((slot) => slot.concurrency)) ?? DEFAULT_CONCURRENCY;
+      const shared = {
+        concurrency: lowest(slots.map((slot) => slot.accountLimit?.concurrency)),
+        perMinute: lowest(slots.map((slot) => slot.accountLimit?.perMinute)),
+      };
+      const accountLimit = shared.concurrency || shared.perMinute ? shared : undefined;
+      return slots.map((slot) => [slot.name, { ...slot, concurrency, accountLimit }] as const);
+    }),
   );
 }
 

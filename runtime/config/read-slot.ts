@@ -1,11 +1,12 @@
-import type { MediaKind, Metadata } from '../../sdk/index.js';
+import type { FailureReason, MediaKind, Metadata } from '../../sdk/index.js';
 import { KINDS, routingKey } from '../kinds/index.js';
 import type { Unit } from '../kinds/kind.js';
-import { accountOf, readHeaders, readKey } from './credentials.js';
+import { accountOf, keyVariableOf, readHeaders, readKey } from './credentials.js';
 import { nearest } from './near-miss.js';
 import { BUILT_IN_WIRES, DEFAULT_WIRES, KNOWN_PROVIDERS } from './providers.js';
 import { createReport, errorsOf, type Report } from './report.js';
 import {
+  ACCOUNT_LIMIT_FIELDS,
   PRICING_FIELDS,
   ROUTING_FIELDS,
   readClosedTable,
@@ -15,12 +16,15 @@ import {
 } from './settings.js';
 import { shutdownNotice } from './shutdowns.js';
 import type { ConfigProblem, Slot, SlotSummary } from './slot.js';
-import { ROUTING_KEYS, slotKind } from './slot-kind.js';
+import { isChatModel, ROUTING_KEYS, slotKind } from './slot-kind.js';
 import { reportStrayKeys } from './stray-keys.js';
 import { type Env, expandVariables, variablesIn } from './variables.js';
 
 /** Long enough for a queue at a busy provider, or a large picture on a home GPU. */
 const DEFAULT_TIMEOUT_MS = 600_000;
+
+/** Failures that are the slot's own. One that the request caused would meet the next slot too. */
+export const SLOT_FAILURES: readonly FailureReason[] = ['unreachable', 'busy', 'auth', 'credit'];
 
 /** What the OpenAI wires append. Providers' consoles show addresses that end in it. */
 const OPENAI_ENDPOINT = /\/(images\/(generations|edits)|audio\/(speech|transcriptions))(?=$|\?)/;
@@ -34,7 +38,10 @@ const RATE_UNITS: Record<string, Unit> = {
 export interface SlotReading {
   summary: SlotSummary;
   problems: ConfigProblem[];
-  /** Absent where there is an error. `concurrency` is the slot's own, if it sets one. */
+  fallback?: string[];
+  /** A chat model that can also make media, which serves a kind by default only where nothing else does. */
+  isChatModel?: boolean;
+  /** Absent where there is an error beside a missing key. The limits are the slot's own, if it sets any. */
   slot?: Omit<Slot, 'concurrency'> & { concurrency?: number };
 }
 
@@ -80,7 +87,12 @@ export function readSlot(name: string, written: Metadata, env: Env): SlotReading
   if (shutdown) report.warning('model', shutdown);
 
   const summary = { name, kind, provider, model, wireId, ...keyState };
-  if (!provider || !model || !wireId || errorsOf(problems).length > 0) return { summary, problems };
+  const accountLimit =
+    settings.accountLimit &&
+    readClosedTable('accountLimit', settings.accountLimit, ACCOUNT_LIMIT_FIELDS, report);
+  const reading = { summary, problems, fallback: settings.fallback, isChatModel: isChatModel(table) };
+  const keyErrors = errorsOf(problems.filter(({ key = '' }) => /^(apiKey|headers)\b/.test(key)));
+  if (!provider || !model || !wireId || errorsOf(problems).length > keyErrors.length) return reading;
   const metadata = Object.entries(settings.providerRequestMetadata ?? {});
   const slot = {
     name,
@@ -89,6 +101,8 @@ export function readSlot(name: string, written: Metadata, env: Env): SlotReading
     model,
     baseUrl,
     apiKey,
+    keyVariable: keyVariableOf(provider),
+    keyProblem: keyErrors.join('\n') || undefined,
     headers,
     protocol: settings.protocol,
     wireId,
@@ -97,14 +111,21 @@ export function readSlot(name: string, written: Metadata, env: Env): SlotReading
     timeoutMs: settings.timeoutMs ?? KINDS[kind].timeoutMs ?? DEFAULT_TIMEOUT_MS,
     account: accountOf({ ...target, apiKey }),
     concurrency: settings.concurrency,
+    accountLimit,
+    maxWaitMs: settings.maxWaitMs,
+    fallbackOn: settings.fallbackOn ?? SLOT_FAILURES,
+    voices: new Map(
+      Object.entries(settings.voices ?? {}).map(([alias, voice]) => [alias.trim().toLowerCase(), voice]),
+    ),
     retryUnknown: settings.retryUnknown ?? false,
     reuse: settings.reuse ?? 'session',
     allowOrigins: settings.allowOrigins ?? [],
     maxBatch: settings.maxBatch,
     maxTextLength: settings.maxTextLength,
+    maxUploadBytes: settings.maxUploadBytes,
     pricing,
   };
-  return { summary, problems, slot };
+  return { ...reading, slot };
 }
 
 function chooseWire(draft: Draft): string | undefined {

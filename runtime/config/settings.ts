@@ -10,16 +10,41 @@ import type { Report } from './report.js';
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const identifier = text.regex(/^[^\p{Cc}\p{Cf}]*$/u, 'has an invisible character in it. Type it again');
-const price = z.number('must be a number from 0 up, without quotes or a currency sign').min(0);
+export const price = z.number('must be a number from 0 up, without quotes or a currency sign').min(0);
 const table = z.custom<Metadata>(isPlainObject, 'must be a table, such as { name = "value" }');
+
+const milliseconds = (least: z.ZodInt): z.ZodInt =>
+  least.max(MAX_TIMER_MS, `must be at most ${MAX_TIMER_MS} (24 days)`);
+
+/** One of some words, in any letter case. */
+export function choice<const Word extends string>(words: readonly [Word, ...Word[]]): z.ZodType<Word> {
+  const quoted = words.map((word) => `"${word}"`);
+  return text
+    .toLowerCase()
+    .pipe(z.enum(words, `must be ${quoted.slice(0, -1).join(', ')} or ${quoted.at(-1)}`));
+}
+
+/** A list, or one value by itself. */
+function oneOrMore<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+  return z.preprocess((value) => [value].flat(), z.array(item));
+}
+
+export const names = oneOrMore(identifier);
 
 // Messages never quote an address: a variable may have put a secret in it.
 const address = z
-  .url({
-    protocol: /^https?$/,
-    error: 'must be a full address that starts with http:// or https://',
+  .string('must be a full address that starts with http:// or https://')
+  .refine((url) => !/<\w+>|(?<!\$)\{\w+\}/.test(url), {
+    error: 'still has a placeholder in angle or curly brackets. Put your own value in its place',
     abort: true,
   })
+  .pipe(
+    z.url({
+      protocol: /^https?$/,
+      error: 'must be a full address that starts with http:// or https://',
+      abort: true,
+    }),
+  )
   .transform((url) => new URL(url))
   .refine((url) => !url.username && !url.password, 'holds a user name or password. Move it to "headers"');
 
@@ -40,19 +65,36 @@ export const SLOT_FIELDS = {
   providerRequestMetadata: table,
   imageApi: identifier,
   defaults: table,
-  timeoutMs: count.max(MAX_TIMER_MS, `must be at most ${MAX_TIMER_MS} (24 days)`),
+  timeoutMs: milliseconds(count),
+  maxWaitMs: milliseconds(z.int('must be a whole number from 0 up, without quotes').min(0)),
   concurrency: count,
+  accountLimit: table,
+  fallback: names,
+  fallbackOn: oneOrMore(choice(['unreachable', 'busy', 'auth', 'credit', 'moderation', 'input'])),
+  voices: z.record(z.string(), identifier, 'must be a table, such as { narrator = "alloy" }'),
   retryUnknown: flag,
-  reuse: text.toLowerCase().pipe(z.enum(['session', 'shared'], 'must be "session" or "shared"')),
+  reuse: choice(['session', 'shared']),
   allowOrigins: z.array(origin, 'must be a list, such as ["https://cdn.example.com"]'),
   maxBatch: count,
   maxTextLength: count,
+  maxUploadBytes: count,
   pricing: table,
 };
 
-export const PRICING_FIELDS = { perImage: price, perCall: price, perKChars: price, perSecond: price };
+export const PRICING_FIELDS = {
+  perImage: price,
+  perCall: price,
+  perKChars: price,
+  perSecond: price,
+  inputPerMToken: price,
+  outputPerMToken: price,
+  maxPerCall: price,
+};
 
-export const PLUGIN_FIELDS = {
+export const ACCOUNT_LIMIT_FIELDS = { concurrency: count, perMinute: count };
+
+export const MEDIAWIRE_FIELDS = {
+  budgets: z.unknown(),
   plugins: z.array(text, 'must be a list, such as ["storybook", "./my-plugin"]'),
 };
 

@@ -41,8 +41,21 @@ function routedKinds(table: Metadata): MediaKind[] {
   return KIND_NAMES.filter((kind) => meant.has(routingKey(kind)));
 }
 
+function outputsOf(table: Metadata): string[] {
+  return [valueNear(table, 'output')].flat().map(wordOf);
+}
+
+/** Whether the slot writes text, and nothing but its `output` says that it makes media too. */
+export function isChatModel(table: Metadata): boolean {
+  return (
+    outputsOf(table).includes('text') &&
+    valueNear(table, 'tag') === undefined &&
+    routedKinds(table).length === 0
+  );
+}
+
 function kindOfOutput(table: Metadata, routed: MediaKind[]): MediaKind | undefined {
-  const outputs = [valueNear(table, 'output')].flat().map(wordOf);
+  const outputs = outputsOf(table);
   const named = KIND_NAMES.find((kind) => outputs.includes(kind));
   if (named || !outputs.includes('audio')) return named;
   const [only, other] = routed;

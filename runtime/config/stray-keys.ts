@@ -58,6 +58,7 @@ export function reportStrayKeys(table: Metadata, kind: MediaKind, report: Report
 
 function adviceFor(key: string, kind: MediaKind): string {
   if (key === 'providerOptions') return `Put fields for the provider in "${METADATA}".`;
+  if (nearest(key, ['budgets', 'budget'])) return 'Write [[mediawire.budgets]], with slots = [...].';
   if (key === 'plugins') return 'Put it under [mediawire].';
   if (nearest(key, Object.keys(KINDS[kind].slotDefaults), 0)) return 'Put it in "defaults".';
   if (nearest(key, Object.keys(PRICING_FIELDS), 0)) return 'Put it in "pricing".';

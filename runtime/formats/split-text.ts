@@ -2,7 +2,6 @@ import { crc32 } from 'node:zlib';
 import { MediaError } from '../../sdk/errors.js';
 import type { WireLimits } from '../../sdk/wire.js';
 import { sentenceEnds, sentenceEndsAtLineEnds, wordEnds } from './sentence-ends.js';
-import { splitTextAsFirstReleased } from './split-text-as-first-released.js';
 import { after, type Breaks, between, cut, type Span } from './text-breaks.js';
 import { measureText } from './text-size.js';
 
@@ -123,12 +122,7 @@ export function fitsOneRequest(text: string, limits: WireLimits): boolean {
  * Splits a text into parts that each fit one request: at paragraphs where it can, then at sentences, clauses,
  * words and characters. With `small`, a text longer than a page gets short parts, so that an edit is cheap.
  */
-export function splitText(
-  text: string,
-  limits: WireLimits | number,
-  options: { small?: boolean } = {},
-): string[] {
-  if (typeof limits === 'number') return splitTextAsFirstReleased(text, limits);
+export function splitText(text: string, limits: WireLimits, options: { small?: boolean } = {}): string[] {
   const plain = text.replace(/\r\n?/g, '\n');
   const small = options.small === true && plain.length > PAGE_LENGTH;
   if (!small && fitsOneRequest(text, limits)) return [text];

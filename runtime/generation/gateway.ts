@@ -1,35 +1,27 @@
+import { randomUUID } from 'node:crypto';
 import type {
   CallOptions,
   ImageInput,
   MediaBytes,
   MediaKind,
+  MediaRef,
   MusicInput,
-  Progress,
   SoundInput,
   SpeechInput,
   TranscriptionWireResult,
   Usage,
   VideoInput,
 } from '../../sdk/index.js';
-import { abortable, withDeadline } from '../concurrency/abortable.js';
-import { createAudioJoiner } from '../formats/join-audio.js';
-import { parseInput } from '../validation/parse-input.js';
-import { callOptionsSchema } from './1-resolve/call-options.js';
-import { type Bindings, type Job, resolveJob } from './1-resolve/resolve-request.js';
-import { splitJob } from './1-resolve/split-request.js';
-import { createWireRun, resent, WireFailure } from './5-attempt/call-wire.js';
-import {
-  allFinished,
-  type CheckedFile,
-  checkOutput,
-  sumUsage,
-  trimmed,
-  usageOf,
-} from './5-attempt/check-outputs.js';
-import { timedOut } from './5-attempt/run-attempt.js';
-import type { Finished, Pending } from './5-attempt/wire-reply.js';
-import type { Services } from './generation-call.js';
-import { tellAll } from './generator.js';
+import { abortable } from '../concurrency/abortable.js';
+import type { Transcript } from '../kinds/kind.js';
+import { parseCallOptions } from './1-resolve/call-options.js';
+import { resolveChain } from './1-resolve/resolve-chain.js';
+import type { Bindings } from './1-resolve/resolve-request.js';
+import { getOrGenerate } from './3-choose-slot/get-or-generate.js';
+import { bytesOf } from './6-attempt/check-outputs.js';
+import { describeResult } from './7-claim/describe-result.js';
+import type { FileSink, Services } from './generation-call.js';
+import { tellAll } from './progress.js';
 
 /** What every call of the {@link Gateway} returns beside its result. */
 export interface GatewayResult {
@@ -37,7 +29,7 @@ export interface GatewayResult {
   usage: Usage;
 }
 
-/** Calls a slot with no session: the bytes are checked, but nothing is stored, cached or counted. */
+/** Calls a slot with no session: the bytes are checked, and the cost is counted, but nothing is stored or cached. */
 export interface Gateway {
   generateImage(
     request: ImageInput & CallOptions & { references?: readonly MediaBytes[]; mask?: MediaBytes },
@@ -53,92 +45,79 @@ export interface Gateway {
   ): Promise<GatewayResult & TranscriptionWireResult>;
 }
 
-interface Bought extends GatewayResult, Pick<Finished, 'transcript'> {
-  files: CheckedFile[];
+interface Bought extends GatewayResult {
+  files: MediaBytes[];
+  transcript?: Transcript;
 }
 
-async function buy(
-  { transport, lifecycle }: Services,
-  job: Job,
-  signal: AbortSignal,
-  report: (progress: Progress) => void,
-): Promise<Bought> {
-  const warnings = [...job.warnings];
-  function note(pending: Pending): void {
-    warnings.push(...pending.warnings);
-    report({ phase: 'polling', ...(pending.percent !== undefined && { percent: pending.percent }) });
-  }
-
-  const run = createWireRun(transport, job, { signal });
-  await run.prepare();
-  report({ phase: 'submitted' });
-  const reply = await run.submit();
-  if (run.resends > 0) warnings.push(resent(run));
-  if ('task' in reply) note(reply);
-  const finished = 'task' in reply ? await run.poll(reply, lifecycle.halted, note) : reply;
-  const kept = trimmed(job, finished);
-  const files = await allFinished(kept.outputs.map((output) => checkOutput(transport, job, output, signal)));
-  const usage = usageOf(
-    job,
-    finished.usage,
-    files.map(({ measures }) => measures),
-  );
-  return { files, transcript: finished.transcript, warnings: [...warnings, ...kept.warnings], usage };
+/** Holds one call's files in memory. */
+function memorySink(): FileSink {
+  const held = new Map<string, Uint8Array>();
+  return {
+    async keep(file) {
+      const bytes = await bytesOf(file);
+      const id = randomUUID();
+      held.set(id, bytes);
+      return { id, mime: file.mime, size: bytes.length, meta: file.measures };
+    },
+    read: async ({ id }: MediaRef) => held.get(id) as Uint8Array,
+  };
 }
 
 export function createGateway(services: Services, bindings: () => Bindings): Gateway {
-  const { lifecycle, permits, logger } = services;
+  const { lifecycle, logger } = services;
 
-  async function call(kind: MediaKind, given: unknown): Promise<Bought> {
-    const request = parseInput(callOptionsSchema, given, `The ${kind} request`);
-    const report = tellAll(logger, [request.onProgress]);
-    const whole = await resolveJob(kind, request, bindings());
-    const { slot } = whole;
-    const expired = (): Error => timedOut(slot, 'Raise timeoutMs, or use a session, which can resume a job.');
+  async function buy(kind: MediaKind, request: unknown): Promise<Bought> {
+    const options = parseCallOptions(kind, request);
+    const bound = bindings();
+    const files = memorySink();
 
-    report({ phase: 'queued' });
-    const parts = await abortable([request.signal, lifecycle.halted], ({ signal }) =>
-      allFinished(
-        (splitJob(whole) ?? [whole]).map((job) =>
-          permits(slot, [signal, lifecycle.closing], () =>
-            withDeadline(slot.timeoutMs, expired, [signal], (deadline) =>
-              buy(services, job, deadline, report),
-            ),
-          ),
-        ),
-      ),
-    ).catch((error: unknown) => Promise.reject(error instanceof WireFailure ? error.verdict.error : error));
-
-    return {
-      files: parts.flatMap(({ files }) => files),
-      transcript: parts[0]?.transcript,
-      warnings: [...new Set(parts.flatMap(({ warnings }) => warnings))],
-      usage: sumUsage(parts.map(({ usage }) => usage)),
-    };
+    async function work(signal: AbortSignal): Promise<Bought> {
+      const gateway = { scope: `gateway ${randomUUID()}`, signal };
+      const chain = await resolveChain(kind, options, bound, { services, gateway, files });
+      const waiter = { signal, onProgress: tellAll(logger, [options.onProgress]) };
+      const { call, delivery } = await getOrGenerate(
+        chain.map((one) => ({ call: one })),
+        waiter,
+      );
+      const { warnings, transcript } = describeResult(call.request, delivery);
+      const read = async (asset: MediaRef): Promise<MediaBytes> => ({
+        data: await files.read(asset),
+        mimeType: asset.mime,
+      });
+      return {
+        files: await Promise.all(delivery.assets.map(read)),
+        transcript,
+        warnings,
+        usage: delivery.usage ?? {},
+      };
+    }
+    return abortable([options.signal, lifecycle.halted], ({ signal }) => lifecycle.track(work(signal)));
   }
 
-  async function audioOf(kind: MediaKind, request: unknown): Promise<GatewayResult & { audio: MediaBytes }> {
-    const { files, warnings, usage } = await lifecycle.track(call(kind, request));
-    const joiner = createAudioJoiner();
-    if (files.length > 1) for (const file of files) joiner.add(file);
-    const { bytes, mime } = files.length > 1 ? joiner.finish() : (files[0] as CheckedFile);
-    return { audio: { data: bytes, mimeType: mime }, warnings, usage };
+  async function buyAudio(kind: MediaKind, request: unknown): Promise<GatewayResult & { audio: MediaBytes }> {
+    const { files, warnings, usage } = await buy(kind, request);
+    return { audio: files[0] as MediaBytes, warnings, usage };
   }
 
   return {
     async generateImage(request) {
-      const { files, warnings, usage } = await lifecycle.track(call('image', request));
-      return { images: files.map(({ bytes, mime }) => ({ kind: 'bytes', bytes, mime })), warnings, usage };
+      const { files, warnings, usage } = await buy('image', request);
+      return {
+        images: files.map(({ data, mimeType }) => ({ kind: 'bytes', bytes: data, mime: mimeType })),
+        warnings,
+        usage,
+      };
     },
-    synthesize: (request) => audioOf('speech', request),
-    compose: (request) => audioOf('music', request),
-    generateSound: (request) => audioOf('sound', request),
+    synthesize: (request) => buyAudio('speech', request),
+    compose: (request) => buyAudio('music', request),
+    generateSound: (request) => buyAudio('sound', request),
     async generateVideo(request) {
-      const { audio: video, ...rest } = await audioOf('video', request);
-      return { video, ...rest };
+      const { files, warnings, usage } = await buy('video', request);
+      return { video: files[0] as MediaBytes, warnings, usage };
     },
     async transcribe(request) {
-      const { transcript, warnings, usage } = await lifecycle.track(call('transcription', request));
+      const { transcript, warnings, usage } = await buy('transcription', request);
       return { text: '', ...transcript, warnings, usage };
     },
   };

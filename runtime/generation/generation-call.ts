@@ -1,86 +1,110 @@
+/* What the stages of one call pass to each other. */
 import { randomUUID } from 'node:crypto';
-import type { Logger, Metadata, Usage } from '../../sdk/index.js';
+import type { FailureReason, GenerateResult, Logger, MediaRef, Metadata, Usage } from '../../sdk/index.js';
 import type { Lifecycle } from '../concurrency/lifecycle.js';
+import type { MediaFacts } from '../formats/inspection.js';
 import type { Caller } from '../media/caller.js';
 import type { Transport } from '../net/contract.js';
+import { HOST_PLUGIN_ID } from '../plugins/plugin-set.js';
+import type { Allowance, BudgetSources } from '../spending/budgets.js';
 import type { Backend } from '../store/backend.js';
 import {
   type Attempt,
-  type AttemptDraft,
   type AttemptKey,
   type AttemptResult,
   type Lease,
   SHARED_SCOPE,
   scopeOf,
 } from '../store/ledger.js';
-import type { Job } from './1-resolve/resolve-request.js';
-import type { Flights } from './2-look-up/single-flight.js';
-import type { Permits } from './3-wait-for-turn/account-queue.js';
+import type { ResolvedRequest } from './1-resolve/resolve-request.js';
+import type { SharedState } from './shared-state.js';
 
 /** What one runtime's generations share. */
-export interface Services {
+export interface Services extends BudgetSources, SharedState {
   backend: Backend;
   transport: Transport;
   logger: Logger;
   leaseMs: number;
   lifecycle: Lifecycle;
-  permits: Permits;
-  flights: Flights<Batch>;
+  /** Makes every call `cacheOnly`. */
+  cacheOnly: boolean;
 }
 
-/** A job, and who wants it. */
-export interface Order {
+/** A checked file, on its way to wherever the call's results go. */
+export interface FinishedFile extends MediaFacts {
+  content(): Promise<Uint8Array | Blob>;
+}
+
+/** Where a call's files go: the store, or for the gateway, memory. */
+export interface FileSink {
+  keep(file: FinishedFile, pin: string, meta: Metadata): Promise<MediaRef>;
+  read(asset: MediaRef): Promise<Uint8Array>;
+}
+
+/** A call of the gateway. It has no session, so nothing is looked up, kept or resumed for it. */
+export interface GatewayCall {
+  scope: string;
+  /** Ends its request even after it was sent, since nobody could collect the result. */
+  signal: AbortSignal;
+}
+
+/** One request under one slot, and who wants it. A chain has one for each slot, and a split request one for each part. */
+export interface GenerationCall {
   services: Services;
-  job: Job;
-  caller: Caller;
+  request: ResolvedRequest;
+  /** Exactly one of these two is set. */
+  caller?: Caller;
+  gateway?: GatewayCall;
+  files: FileSink;
   /** The plugin's own description of the files. */
   metadata: Metadata;
-  isPart?: boolean;
+  cacheOnly: boolean;
+  startedAt: number;
+  /** The whole request's promptHash under each of the chain's other slots. */
+  rivalHashes: readonly string[];
+  /** Set where another slot would take the call over, for these reasons. A probe is sent in spite of a cooldown. */
+  fallback?: { reasons: readonly FailureReason[]; isProbe: boolean };
+  allowance(): Promise<Allowance>;
 }
 
 /** A result whose files are in the store. */
-export interface Batch extends AttemptResult {
+export interface StoredResult extends AttemptResult {
   warnings: string[];
-  /** The ledger's row, unless the files were found by their metadata. */
-  attempt?: Pick<Attempt, 'id' | 'pinned' | 'usage'>;
+  /** The ledger's row, unless the files were found by their metadata or just joined. */
+  attempt?: Pick<Attempt, 'id' | 'pinned' | 'usage' | 'slot'>;
 }
 
-/** A batch as one caller got it. */
-export interface Delivery extends Batch {
-  /** Present where this caller paid. */
+/** A result as one call got it. */
+export interface Delivery extends StoredResult {
+  source: Exclude<GenerateResult['source'], 'pack'>;
+  /** Present where this call paid. */
   usage?: Usage;
   /** The caller's session holds and lists every file already. */
-  held: boolean;
+  held?: boolean;
+  /** For a result that was just joined: its parts, and the pin of a file that was made from them. */
+  joined?: { parts: StoredResult[]; pin: string };
 }
 
-export function keyOf({ job, caller }: Order): AttemptKey {
-  const scope = job.slot.reuse === 'shared' ? SHARED_SCOPE : scopeOf(caller.session);
-  return { scope, pluginId: caller.pluginId, promptHash: job.promptHash };
-}
-
-export function draftOf(order: Order): AttemptDraft {
-  const { kind, name: slot, provider, model } = order.job.slot;
-  return {
-    ...keyOf(order),
-    id: randomUUID(),
-    sessionId: order.caller.session.id,
-    kind,
-    slot,
-    provider,
-    model,
-  };
+export function keyOf({ request, caller, gateway }: GenerationCall): AttemptKey {
+  const ownScope = caller && (request.slot.reuse === 'shared' ? SHARED_SCOPE : scopeOf(caller.session));
+  const scope = ownScope ?? gateway?.scope ?? '';
+  return { scope, pluginId: caller?.pluginId ?? HOST_PLUGIN_ID, promptHash: request.promptHash };
 }
 
 export function newLease({ leaseMs }: Services): Lease {
   return { token: randomUUID(), ms: leaseMs };
 }
 
-export function batchOf(attempt: Attempt | null): Batch | undefined {
+export function resultOf(attempt: Attempt | null): StoredResult | undefined {
   if (attempt?.state !== 'done' || !attempt.result) return undefined;
   return { ...attempt.result, warnings: attempt.warnings, attempt };
 }
 
-/** What a file's metadata says of the request, after the plugin's own keys so that it cannot be forged. */
-export function describe({ metadata, caller, job }: Order, measures: Metadata | undefined): Metadata {
-  return { ...metadata, ...measures, pluginId: caller.pluginId, promptHash: job.promptHash };
+/** A file's metadata. The request's identity comes after the plugin's own keys, so that it cannot be forged. */
+export function fileMetadata(
+  own: Metadata,
+  measures: Metadata | undefined,
+  { pluginId, promptHash }: AttemptKey,
+): Metadata {
+  return { ...own, ...measures, pluginId, promptHash };
 }

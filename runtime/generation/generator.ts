@@ -1,49 +1,20 @@
-import { hasCode, messageOf } from '../../sdk/errors.js';
-import type { Estimate, GenerateResult, Logger, MediaKind, Metadata, Progress } from '../../sdk/index.js';
+/* One call from top to bottom. The numbered folders are its stages, in order. */
+import { amended, hasCode, isMediaError } from '../../sdk/errors.js';
+import type { Billed, Estimate, GenerateResult, MediaKind, Metadata, Progress } from '../../sdk/index.js';
 import type { Abortable } from '../concurrency/abortable.js';
-import type { Transcript } from '../kinds/kind.js';
+import type { AudioListener, Transcript } from '../kinds/kind.js';
 import type { Caller } from '../media/caller.js';
-import { pluginMetadata } from '../media/provenance.js';
-import { parseInput } from '../validation/parse-input.js';
-import { type CallRequest, callOptionsSchema } from './1-resolve/call-options.js';
-import { type Bindings, resolveJob } from './1-resolve/resolve-request.js';
-import { splitJob } from './1-resolve/split-request.js';
-import { collect, obtain } from './2-look-up/get-or-generate.js';
-import type { Waiter } from './2-look-up/single-flight.js';
-import type { AudioListener } from './5-attempt/call-wire.js';
-import { generateInParts } from './generate-in-parts.js';
-import { keyOf, type Order, type Services } from './generation-call.js';
-
-type ProgressListener = (progress: Progress) => void;
-
-/** A listener's own failure must not reach a paid attempt that other calls share. */
-export function tellAll(
-  logger: Logger,
-  listeners: readonly (ProgressListener | undefined)[],
-): ProgressListener {
-  return (progress) => {
-    for (const listener of listeners) {
-      (async () => listener?.({ ...progress }))().catch((error: unknown) =>
-        logger.warn({ reason: messageOf(error) }, 'an onProgress listener failed'),
-      );
-    }
-  };
-}
-
-async function generate(order: Order, waiter: Waiter, guard: Abortable): Promise<Generated> {
-  const parts = splitJob(order.job);
-  if (parts) return generateInParts(order, parts, waiter, guard);
-  const delivery = await obtain(order, waiter);
-  try {
-    const { transcript } = delivery;
-    const result = await collect(order, guard, { ...delivery, held: delivery.held || !!transcript });
-    return transcript ? { ...result, transcript: structuredClone(transcript) } : result;
-  } catch (error) {
-    // Cleanup took a shared result between the look and the claim. One call never pays twice.
-    if (!hasCode(error, 'NOT_FOUND') || delivery.usage) throw error;
-    return collect(order, guard, await obtain(order, waiter));
-  }
-}
+import { type CallOptions, parseCallOptions } from './1-resolve/call-options.js';
+import { canServe, resolveChain } from './1-resolve/resolve-chain.js';
+import type { Bindings } from './1-resolve/resolve-request.js';
+import { type Found, lookUpChain } from './2-look-up/look-up.js';
+import { estimateCost } from './3-choose-slot/estimate-cost.js';
+import { getOrGenerate } from './3-choose-slot/get-or-generate.js';
+import type { Waiter } from './4-wait-for-turn/single-flight.js';
+import { claimResult } from './7-claim/claim-result.js';
+import type { Services } from './generation-call.js';
+import { tellAll } from './progress.js';
+import { storeSink } from './store-sink.js';
 
 /** What a request of any kind gives. A transcription has a `transcript` and no refs. */
 export interface Generated extends GenerateResult {
@@ -58,54 +29,89 @@ export interface Generator {
   isAvailable(kind: MediaKind, presetId?: string): boolean;
 }
 
+/** For a failure that no attempt has judged, such as a shutdown or a claim that did not go through. */
+const BILLED_BY_PHASE: Record<Progress['phase'], Billed> = {
+  queued: 'no',
+  submitted: 'maybe',
+  polling: 'maybe',
+  saving: 'yes',
+};
+
 export function createGenerator(
   services: Services,
   caller: Caller,
   bindings: () => Bindings,
   onProgress?: (progress: Progress, metadata: Metadata) => void,
 ): Generator {
-  async function place<T>(
+  const files = storeSink(services);
+
+  /** Stages 1 and 2: what the request is under each slot of its chain, and what exists of it. */
+  function resolveAndLookUp(
     kind: MediaKind,
-    given: unknown,
-    fulfil: (order: Order, waiter: Waiter, guard: Abortable) => Promise<T>,
-    onAudio?: AudioListener,
-  ): Promise<T> {
-    const request: CallRequest = parseInput(callOptionsSchema, given, `The ${kind} request`);
-    const metadata = pluginMetadata(request.metadata);
-    // Taken before the first await, so that a reload cannot change a call that has begun.
-    const bound = bindings();
-    return caller.perform(request.signal, async (guard) => {
+    options: CallOptions,
+    bound: Bindings,
+    signal: AbortSignal,
+  ): Promise<Found[]> {
+    return services.lookUpQueue(caller.session.id, signal, async () => {
       await caller.session.current();
-      const job = await resolveJob(kind, request, bound);
-      const report = tellAll(services.logger, [
-        request.onProgress,
-        (progress) => onProgress?.(progress, metadata),
-      ]);
-      return fulfil(
-        { services, job, caller, metadata },
-        { signal: guard.signal, onProgress: report, onAudio },
-        guard,
-      );
+      return lookUpChain(await resolveChain(kind, options, bound, { services, caller, files }));
     });
   }
 
-  function resolves(kind: MediaKind, presetId: string | undefined): boolean {
+  /** Stages 3 to 7. */
+  async function deliver(
+    found: Found[],
+    waiter: Waiter,
+    guard: Abortable,
+    isRetry = false,
+  ): Promise<Generated> {
+    const { call, delivery } = await getOrGenerate(found, waiter);
     try {
-      const { config, wires, gate } = bindings();
-      wires.resolve(config.resolve(kind, presetId), gate);
-      return true;
-    } catch {
-      return false;
+      return await claimResult(call, caller, guard, delivery);
+    } catch (error) {
+      // Cleanup took a shared result between the look and the claim. One call never pays twice.
+      if (!hasCode(error, 'NOT_FOUND') || delivery.usage || isRetry) throw error;
+      return deliver(await lookUpChain(found.map((one) => one.call)), waiter, guard, true);
     }
   }
 
   return {
-    generate: (kind, request, onAudio) => place(kind, request, generate, onAudio),
-    estimate: (kind, request) =>
-      place(kind, request, async (order) => {
-        const cached = (await services.backend.ledger.find(keyOf(order))) !== null;
-        return { cached, requests: cached ? 0 : (splitJob(order.job)?.length ?? 1) };
-      }),
-    isAvailable: resolves,
+    async generate(kind, request, onAudio) {
+      const options = parseCallOptions(kind, request);
+      // Taken before the first await, so that a reload cannot change a call that has begun.
+      const bound = bindings();
+      const { metadata, signal } = options;
+      const tell = tellAll(services.logger, [
+        options.onProgress,
+        onProgress && ((step) => onProgress(step, metadata)),
+      ]);
+      let billed: Billed = 'no';
+      let slot = options.presetId;
+      function report(progress: Progress): void {
+        billed = BILLED_BY_PHASE[progress.phase];
+        tell(progress);
+      }
+
+      try {
+        return await caller.perform(signal, async (guard) => {
+          const found = await resolveAndLookUp(kind, options, bound, guard.signal);
+          slot = found[0]?.call.request.slot.name;
+          return deliver(found, { signal: guard.signal, onProgress: report, onAudio }, guard);
+        });
+      } catch (error) {
+        if (!isMediaError(error) || error === signal?.reason) throw error;
+        throw amended(error, { ...(error.slot === undefined && { slot, billed }), metadata });
+      }
+    },
+
+    async estimate(kind, request) {
+      const options = parseCallOptions(kind, request);
+      const bound = bindings();
+      return caller.perform(options.signal, async ({ signal }) =>
+        estimateCost(await resolveAndLookUp(kind, options, bound, signal), signal),
+      );
+    },
+
+    isAvailable: (kind, presetId) => canServe(kind, presetId, bindings()),
   };
 }

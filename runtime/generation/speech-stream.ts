@@ -1,6 +1,6 @@
 import type { GenerateResult, MediaRef, MediaStore, SpeechStream } from '../../sdk/index.js';
+import type { AudioListener } from '../kinds/kind.js';
 import { readStream } from '../media/read-media.js';
-import type { AudioListener } from './5-attempt/call-wire.js';
 
 /** Resolves with the first audio. Where none comes live, as on a hit, the stored clip is read instead. */
 export function streamSpeech(

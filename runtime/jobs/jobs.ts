@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { MediaError, messageOf } from '../../sdk/errors.js';
 import type { Action } from '../../sdk/index.js';
 import { pause } from '../concurrency/abortable.js';
+import { createCollector } from '../generation/6-attempt/collect-abandoned.js';
 import type { LiveSession } from '../media/caller.js';
 import { HOST_PLUGIN_ID } from '../plugins/plugin-set.js';
 import type { Parts } from '../sessions/plugin-context.js';
@@ -180,6 +181,7 @@ export function createJobs(parts: Parts, dispatch: Dispatch | undefined): Jobs {
       if (isWorking) return;
       isWorking = true;
       void repeatUntilClose(parts, 'look for jobs', beatMs(parts), takeDueJobs);
+      void repeatUntilClose(parts, 'look for abandoned tasks', parts.leaseMs / 3, createCollector(parts));
       void repeatUntilClose(parts, 'remove expired jobs', EXPIRY_PAUSE_MS, removeExpired);
     },
   };

@@ -1,12 +1,49 @@
 import { z } from 'zod';
 import type { ImageInput } from '../../sdk/index.js';
-import type { Kind } from './kind.js';
+import { hasTransparency } from '../formats/transparency.js';
+import type { Kind, Splitting } from './kind.js';
 import * as reply from './reply-fields.js';
 import * as field from './request-fields.js';
 import * as setting from './setting-fields.js';
 
 const MAX_IMAGES = 100;
 const MAX_REFERENCES = 32;
+
+/** Models round each side to a multiple of 16 or 64, which changes a shape by less than this. */
+const SHAPE_TOLERANCE = 0.1;
+
+const splitting: Splitting = {
+  split({ input: { n = 1 }, limits: { maxBatch } }) {
+    if (!maxBatch || n <= maxBatch) return [];
+    const parts = Array.from({ length: Math.ceil(n / maxBatch) }, (_, index) => {
+      const offset = index * maxBatch;
+      const count = Math.min(maxBatch, n - offset);
+      return { input: { n: count }, position: { index, offset }, weight: count };
+    });
+    return [parts];
+  },
+  async join(parts) {
+    const assets = [];
+    for await (const part of parts) assets.push(...part.assets);
+    return { assets };
+  },
+};
+
+const review: Kind['review'] = async ({ size, background }, { measures: { width, height }, read }) => {
+  const warnings: string[] = [];
+  const [, across, down] = /^(\d+):(\d+)$/.exec(String(size)) ?? [];
+  if (
+    width &&
+    height &&
+    Math.abs(Math.log((width / height) * (Number(down) / Number(across)))) > SHAPE_TOLERANCE
+  ) {
+    warnings.push(`"size" was ${size}, but the provider made a picture of ${width}x${height}.`);
+  }
+  if (background === 'transparent' && hasTransparency(await read()) === false) {
+    warnings.push('"background" was "transparent", but the provider made an opaque picture.');
+  }
+  return warnings;
+};
 
 export const image: Kind = {
   callsIn: (ctx) => ctx.images,
@@ -48,4 +85,6 @@ export const image: Kind = {
   hashesSlotName: false,
   units: ['images', 'seconds'],
   expectedUsage: ({ n }) => ({ images: n }),
+  splitting,
+  review,
 };

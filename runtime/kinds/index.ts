@@ -3,7 +3,7 @@ import { image } from './image.js';
 import type { Kind, KindCalls } from './kind.js';
 import { music } from './music.js';
 import { sound } from './sound.js';
-import { speech } from './speech.js';
+import { speech } from './speech/index.js';
 import { transcription } from './transcription.js';
 import { video } from './video.js';
 

@@ -1,10 +1,37 @@
 import { z } from 'zod';
-import type { Kind } from './kind.js';
+import type { TranscriptSegment } from '../../sdk/index.js';
+import { cutRecording } from '../formats/cut-recording.js';
+import type { Kind, Splitting } from './kind.js';
 import * as reply from './reply-fields.js';
 import * as field from './request-fields.js';
 import * as setting from './setting-fields.js';
 
 const segment = reply.timedText.extend({ speaker: z.string().optional() });
+
+const splitting: Splitting = {
+  async split({ files: { audio }, limits: { maxUploadBytes } }) {
+    if (!audio || !maxUploadBytes || audio.size <= maxUploadBytes) return [];
+    const parts = cutRecording(await audio.load(), maxUploadBytes).map(({ bytes, mime, startSeconds }) => ({
+      input: {},
+      files: { audio: { data: bytes, mimeType: mime } },
+      weight: bytes.length,
+      placement: { startSeconds },
+    }));
+    return [parts];
+  },
+  async join(parts) {
+    const texts: string[] = [];
+    const segments: TranscriptSegment[] = [];
+    for await (const { transcript, part } of parts) {
+      const shifted = (time: number): number =>
+        Number((time + (part.placement?.startSeconds ?? 0)).toFixed(3));
+      if (transcript?.text.trim()) texts.push(transcript.text.trim());
+      for (const one of transcript?.segments ?? [])
+        segments.push({ ...one, start: shifted(one.start), end: shifted(one.end) });
+    }
+    return { assets: [], transcript: { text: texts.join(' '), ...(segments.length > 0 && { segments }) } };
+  },
+};
 
 export const transcription: Kind = {
   callsIn: ({ speech }) => ({ generate: speech.transcribe, estimate: speech.estimate }),
@@ -27,4 +54,5 @@ export const transcription: Kind = {
   hashesSlotName: false,
   units: ['seconds'],
   expectedUsage: () => ({}),
+  splitting,
 };

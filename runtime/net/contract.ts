@@ -1,9 +1,11 @@
-import type { MediaError, PluginHttp, WireContext } from '../../sdk/index.js';
+import type { MediaError, PluginHttp, WireBase, WireContext } from '../../sdk/index.js';
 
 /** What the transport needs to know of a slot. */
 export interface SlotTrust {
   baseUrl?: string;
   apiKey?: string;
+  /** Where the key is looked for. */
+  keyVariable?: string;
   headers: Record<string, string>;
   allowOrigins: readonly string[];
   timeoutMs: number;
@@ -12,17 +14,30 @@ export interface SlotTrust {
 
 /** What a wire's failure means for the bill and for the job. */
 export interface Verdict {
-  /** Coded and free of secrets, with no `cause`. */
+  /** Coded and free of secrets, with `billed` decided and no `cause`. */
   error: MediaError;
   /**
    * - `unsent`: a submit was given up while waiting to resend, because nobody wants it any more.
+   * - `throttled`: the provider turned a submit away for now. It cost nothing, and may be sent again.
    * - `failed`: the provider refused the work or ended it. There is nothing to collect.
    * - `unknown`: a submit may have been accepted and billed.
    * - `retry`: a poll failed in a way that may pass. The task stands.
    * - `blocked`: a poll needs a person first (a bad key, a refused address). The task stands.
    */
-  outcome: 'unsent' | 'failed' | 'unknown' | 'retry' | 'blocked';
+  outcome: 'unsent' | 'throttled' | 'failed' | 'unknown' | 'retry' | 'blocked';
+  /** The wait that the provider asked for. */
+  retryAfterMs?: number;
 }
+
+/** How an attempt keeps within its account's limits and its budgets. */
+export interface Pacing {
+  /** Hears of each busy reply that the transport waits out by itself. */
+  onBusy(retryAfterMs: number | undefined): void;
+  /** Awaited before a request that may have been billed is sent again. It throws to stop that. */
+  beforeResend(): Promise<void>;
+}
+
+export type FailureReader = WireBase<never>['readFailure'];
 
 export interface ExchangeOptions {
   slot: SlotTrust;
@@ -32,6 +47,9 @@ export interface ExchangeOptions {
   signal: AbortSignal;
   /** Asked before each resend of a submit that has not been accepted. */
   isWanted(): boolean;
+  /** With it, a submit that is turned away as busy is not repeated here, but judged `throttled`. */
+  pacing?: Pacing;
+  readFailure?: FailureReader;
 }
 
 /** All the traffic of one call to one wire method, watched so that its failure can be judged. */
@@ -40,8 +58,6 @@ export interface Exchange extends Omit<WireContext, 'attemptId'> {
   run<T>(work: () => Promise<T>): Promise<T>;
   /** Judges whatever the method threw, or the signal's reason if it never returned. */
   judge(error: unknown): Verdict;
-  /** How often a submit was resent after an unknown outcome, which `retryUnknown` allows. */
-  readonly resends: number;
   /** Closes sockets and bodies that the wire left open. */
   end(): void;
 }
@@ -49,6 +65,8 @@ export interface Exchange extends Omit<WireContext, 'attemptId'> {
 export interface DownloadOptions {
   /** Absent for a plugin's own download. */
   slot?: SlotTrust;
+  /** The headers that carry the slot's key. Default: a bearer token. */
+  auth?(apiKey: string): Record<string, string>;
   maxBytes: number;
   signal: AbortSignal;
 }

@@ -1,7 +1,7 @@
 import { isMediaError, MediaError } from '../../sdk/errors.js';
 import { parseUrl } from './address.js';
 import { declaresMoreThan, limitedBody, tooLarge } from './body.js';
-import type { Download, DownloadOptions, SlotTrust } from './contract.js';
+import type { Download, DownloadOptions } from './contract.js';
 import { followRedirects } from './redirects.js';
 import { describeCause, RequestFailure } from './request-failure.js';
 import { retrying } from './retry.js';
@@ -18,13 +18,17 @@ function downloadFailed(url: URL, cause: string, status?: number): MediaError {
 }
 
 /** A server that needs a key for its API needs it for its own files too. Other origins never get these. */
-function credentials(slot: SlotTrust | undefined): Headers {
+function credentials({
+  slot,
+  auth = (key) => ({ authorization: `Bearer ${key}` }),
+}: DownloadOptions): Headers {
   if (!slot?.baseUrl) return new Headers();
-  return new Headers({ ...(slot.apiKey ? { authorization: `Bearer ${slot.apiKey}` } : {}), ...slot.headers });
+  return new Headers({ ...(slot.apiKey ? auth(slot.apiKey) : {}), ...slot.headers });
 }
 
-async function open(line: Line, url: URL, { slot, maxBytes, signal }: DownloadOptions): Promise<Download> {
-  const request = { url, method: 'GET', headers: credentials(slot), signal };
+async function open(line: Line, url: URL, options: DownloadOptions): Promise<Download> {
+  const { maxBytes, signal } = options;
+  const request = { url, method: 'GET', headers: credentials(options), signal };
   const response = await followRedirects(request, (hop) => send(line, hop)).catch((error: unknown) => {
     if (!(error instanceof RequestFailure) || !(error.reply || error.failure.transient)) throw error;
     const { status } = error.failure;

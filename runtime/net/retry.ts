@@ -6,12 +6,6 @@ const BACKOFF = { retries: 4, minTimeout: 150, factor: 2, randomize: true };
 /** Covers a per-minute rate limit. A longer wait is the caller's decision. */
 const MAX_RETRY_AFTER_MS = 60_000;
 
-function retryAfterMs(reply: Response | undefined): number {
-  const value = reply?.headers.get('retry-after') ?? '';
-  const ms = Number.isNaN(Number(value)) ? Date.parse(value) - Date.now() : Number(value) * 1000;
-  return Number.isNaN(ms) ? 0 : ms;
-}
-
 /** Repeats `attempt` while it throws a transient {@link RequestFailure} that `mayRepeat` accepts. */
 export async function retrying<T>(
   attempt: () => Promise<T>,
@@ -25,7 +19,7 @@ export async function retrying<T>(
       signal,
       async shouldRetry({ error }) {
         if (!(error instanceof RequestFailure && error.failure.transient && mayRepeat(error))) return false;
-        const wait = retryAfterMs(error.reply);
+        const wait = error.retryAfterMs ?? 0;
         if (wait > MAX_RETRY_AFTER_MS) return false;
         if (wait > 0) await sleep(wait, undefined, { signal });
         return true;

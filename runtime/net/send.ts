@@ -1,5 +1,6 @@
 import type { Dispatcher } from 'undici';
 import { failureBody } from './body.js';
+import type { FailureReader } from './contract.js';
 import type { Dispatchers } from './dispatchers.js';
 import {
   brokeOff,
@@ -29,6 +30,7 @@ export interface Line {
   trust: Trust;
   /** How long a server may stay silent. Default: undici's five minutes. */
   timeoutMs?: number;
+  readFailure?: FailureReader;
 }
 
 /** Kept up to date while a request is under way, because a deadline may ask at any moment. */
@@ -81,5 +83,5 @@ export async function send(
     throw new RequestFailure(brokeOff(request.url, error), true, { cause: error });
   }
   if (response.status < 400) return response;
-  throw failedReply(response, await failureBody(response));
+  throw failedReply(response, await failureBody(response), line.readFailure);
 }

@@ -10,16 +10,19 @@ export interface Traffic {
   readonly underWay: Set<Departure>;
   /** Some request was neither unsent nor refused. Even a GET is billed by some providers. */
   reachedProvider: boolean;
-  /** A request that may cost money was accepted. */
-  accepted: boolean;
+  /** How many requests that may cost money were accepted. */
+  accepted: number;
+  /** The latest request that has ended: whether it may cost money, and whether the provider took it on. */
+  last?: { paid: boolean; taken: boolean };
   /** Why the fate of a request that may cost money is unknown. While it is set, no other is sent. */
   doubt?: MediaError;
   /** Set when a resend was given up because nobody wants the result. */
   abandoned?: MediaError;
   /** Why the latest request failed, if it did. */
-  lastFailure?: MediaError;
+  lastFailure?: RequestFailure;
   /** The method and path of the latest request. */
   lastRequest?: string;
+  /** Requests that were sent again after an unknown outcome, which `retryUnknown` allows. */
   resends: number;
 }
 
@@ -33,17 +36,10 @@ export interface Sendable<T> {
   isTaken?(result: T): boolean;
 }
 
-export type ResendRules = Pick<ExchangeOptions, 'isWanted'> & { retryUnknown: boolean };
+export type ResendRules = Pick<ExchangeOptions, 'isWanted' | 'pacing'> & { retryUnknown: boolean };
 
 export function createTraffic(): Traffic {
-  return { underWay: new Set(), reachedProvider: false, accepted: false, resends: 0 };
-}
-
-/** Seeing no traffic proves nothing, because a wire may use a client of its own. */
-export function isSurelyUnbilled(traffic: Traffic): boolean {
-  const underWay = [...traffic.underWay];
-  const sawTraffic = traffic.lastFailure !== undefined || underWay.length > 0;
-  return sawTraffic && !traffic.reachedProvider && !underWay.some(({ mayHaveLeft }) => mayHaveLeft);
+  return { underWay: new Set(), reachedProvider: false, accepted: 0, resends: 0 };
 }
 
 async function recorded<T>(traffic: Traffic, request: Sendable<T>): Promise<T> {
@@ -52,14 +48,14 @@ async function recorded<T>(traffic: Traffic, request: Sendable<T>): Promise<T> {
   try {
     const result = await request.attempt(departure);
     traffic.lastFailure = undefined;
-    if (request.isTaken?.(result) ?? true) {
-      traffic.reachedProvider = true;
-      traffic.accepted ||= request.paid;
-    }
+    traffic.last = { paid: request.paid, taken: request.isTaken?.(result) ?? true };
+    traffic.reachedProvider ||= traffic.last.taken;
+    if (traffic.last.taken && request.paid) traffic.accepted++;
     return result;
   } catch (error) {
     if (!(error instanceof RequestFailure)) throw error;
-    traffic.lastFailure = error.failure;
+    traffic.lastFailure = error;
+    traffic.last = { paid: request.paid, taken: false };
     traffic.reachedProvider ||= error.mayBeBilled;
     if (request.paid && error.mayBeBilled) traffic.doubt = error.failure;
     throw error;
@@ -70,26 +66,38 @@ async function recorded<T>(traffic: Traffic, request: Sendable<T>): Promise<T> {
 
 /** Sends a request, again as often as the pay-once rules allow, and notes what became of it. */
 export async function deliver<T>(traffic: Traffic, rules: ResendRules, request: Sendable<T>): Promise<T> {
-  if (!request.paid) return retrying(() => recorded(traffic, request), request.signal);
+  const { pacing } = rules;
+  function waitOut({ failure, retryAfterMs }: RequestFailure): true {
+    if (failure.reason === 'busy') pacing?.onBusy(retryAfterMs);
+    return true;
+  }
+
+  if (!request.paid) return retrying(() => recorded(traffic, request), request.signal, waitOut);
   let previous: RequestFailure | undefined;
   let ownDoubt: MediaError | undefined;
 
-  function attempt(): Promise<T> {
+  async function attempt(): Promise<T> {
     // This also stops the retry loop of a wire, or of a client library inside it.
     if (traffic.doubt && !ownDoubt) throw traffic.doubt;
-    if (previous && !traffic.accepted && !rules.isWanted()) {
+    if (previous && traffic.accepted === 0 && !rules.isWanted()) {
       const message = `The request was not sent again, because nobody waits for it. ${previous.message}`;
       traffic.abandoned = new MediaError(previous.failure.code, message);
     }
     if (traffic.abandoned) throw traffic.abandoned;
-    if (previous?.mayBeBilled) traffic.resends++;
+    if (previous?.mayBeBilled) {
+      await pacing?.beforeResend();
+      traffic.resends++;
+    }
     return recorded(traffic, request);
   }
 
   const result = await retrying(attempt, request.signal, (failed) => {
     previous = failed;
     if (failed.mayBeBilled) ownDoubt = failed.failure;
-    return !failed.mayBeBilled || rules.retryUnknown;
+    if (failed.mayBeBilled) return rules.retryUnknown;
+    // While nothing is billed, the call can wait in its account's queue, where it holds no row and no money.
+    const isFree = traffic.accepted === 0 && !traffic.doubt;
+    return !(pacing && isFree && failed.failure.reason === 'busy') && waitOut(failed);
   });
   if (traffic.doubt === ownDoubt) traffic.doubt = undefined;
   return result;

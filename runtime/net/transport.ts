@@ -38,13 +38,15 @@ export function createTransport(options: TransportOptions = {}): Transport {
   }
 
   function exchange(exchangeOptions: ExchangeOptions): Exchange {
-    const { slot, step, signal } = exchangeOptions;
+    const { slot, step, signal, pacing, readFailure } = exchangeOptions;
     const ended = new AbortController();
     const traffic = createTraffic();
     const channel: Channel = {
       ...lineFor(slot),
       traffic,
       step,
+      pacing,
+      readFailure,
       signal: AbortSignal.any([signal, ended.signal]),
       retryUnknown: slot.retryUnknown,
       isWanted: () => exchangeOptions.isWanted(),
@@ -54,9 +56,6 @@ export function createTransport(options: TransportOptions = {}): Transport {
       webSocket: (url, init) => wireSocket(channel, url, init),
       run: (work) => runningWire.run(channel, work),
       judge: (error) => judge(error, traffic, exchangeOptions),
-      get resends() {
-        return traffic.resends;
-      },
       end: () => ended.abort(),
     };
   }

@@ -73,7 +73,7 @@ export async function wireFetch(
     lostAnswer(failure);
     if (error instanceof RequestFailure && error.reply) return error.reply;
     // A wire that polls inside its submit has paid already, so "nothing was sent" would mislead.
-    if (traffic.accepted && request.method === 'GET' && isMediaError(failure) && failure.transient) {
+    if (traffic.accepted > 0 && request.method === 'GET' && isMediaError(failure) && failure.transient) {
       throw brokeOff(request.url, error instanceof RequestFailure ? error.cause : error);
     }
     throw failure;

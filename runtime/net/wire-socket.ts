@@ -12,6 +12,7 @@ const CLEAN_CLOSE = [1000, 1005];
 /** A WebSocket tells nothing of why its handshake failed, so the refusal is read underneath it. */
 function watchHandshake(
   url: URL,
+  { readFailure }: Channel,
   onFailure: (failed: RequestFailure) => void,
 ): Dispatcher.DispatcherComposeInterceptor {
   return (dispatch) => (options, handler) => {
@@ -20,7 +21,7 @@ function watchHandshake(
     let size = 0;
 
     function fail(controller: Dispatcher.DispatchController, error: Error): void {
-      const failed = refusal && failedReply(refusal, Buffer.concat(chunks));
+      const failed = refusal && failedReply(refusal, Buffer.concat(chunks), readFailure);
       // No work is ordered before the socket opens, so even a 5xx has cost nothing.
       onFailure(failed && !failed.mayBeBilled ? failed : neverSent(url, error));
       handler.onResponseError?.(controller, error);
@@ -98,7 +99,7 @@ async function connect(channel: Channel, url: URL, headers: Headers): Promise<Wi
   return new Promise((resolve, reject) => {
     const socket = new WebSocket(destination.url, {
       headers: Object.fromEntries(destination.headers),
-      dispatcher: agent.compose(watchHandshake(url, reject)),
+      dispatcher: agent.compose(watchHandshake(url, channel, reject)),
     });
     const wireSocket = wireSocketOver(socket, url, channel);
     socket.addEventListener('open', () => resolve(wireSocket));

@@ -2,7 +2,6 @@ import { MediaError } from '../../sdk/errors.js';
 import { forkFiles } from '../attachments/fork-files.js';
 import type { LiveSession } from '../media/caller.js';
 import { copyRefs } from '../store/copy-refs.js';
-import { scopeOf } from '../store/ledger.js';
 import type { SessionRecord } from '../store/session-directory.js';
 import { activeSession, deleteSession } from './delete-session.js';
 import { objectsIn } from './find-refs.js';
@@ -18,7 +17,7 @@ async function copyInto(stores: SessionStores, parent: SessionRecord, child: Ses
   await copyRefs(backend.store, parent.id, child.id);
   await backend.fileMetadata.copy(parent.id, child.id);
   await backend.labels.copy(parent.id, child.id);
-  await backend.ledger.inherit(scopeOf(parent), scopeOf(child), child.id);
+  await backend.ledger.inherit(parent, child);
 
   const newFileIds = files && (await forkFiles(files, parent.id, child.id));
   // Refs are not checked again: a file that is gone shows as unavailable in both sessions.

@@ -12,6 +12,7 @@ interface Opening {
   /** Imported only into a new session. */
   media?: ImportSource;
   ownerTokenHash?: string;
+  payer?: string;
   /** Refuse an id that is taken. */
   mustBeNew?: boolean;
 }
@@ -39,17 +40,23 @@ export async function openSession(
   opening: Opening,
 ): Promise<SessionRecord> {
   const { directory, backend, logger } = stores;
-  const { plugins, media, mustBeNew } = opening;
+  const { plugins, media, payer, mustBeNew } = opening;
   const known = await directory.get(id);
   const exists = known?.state === 'active';
-  if (exists && !plugins && !mustBeNew) return known;
+  const hasPayer = async (session: SessionRecord): Promise<boolean> =>
+    payer === undefined || (await backend.ledger.payerOf(session)) === payer;
+  if (exists && !plugins && !mustBeNew && (await hasPayer(known))) return known;
 
   function open(refs?: ReadonlyMap<string, MediaRef>): Promise<SessionRecord> {
     return directory.withLock(id, async () => {
       const existing = await activeSession(stores, id);
-      if (!existing) return create(stores, newSessionRecord(id, opening), refs);
-      if (mustBeNew) throw idTaken(id);
-      const session = { ...existing, plugins: plugins ?? existing.plugins };
+      if (existing && mustBeNew) throw idTaken(id);
+      const session = existing
+        ? { ...existing, plugins: plugins ?? existing.plugins }
+        : newSessionRecord(id, opening);
+      // First, so that a new session never spends as anyone else.
+      if (payer !== undefined) await backend.ledger.setPayer(session, payer);
+      if (!existing) return create(stores, session, refs);
       if (JSON.stringify(session) !== JSON.stringify(existing)) await directory.save(session);
       return session;
     });

@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import type { MediaRef, PluginContext } from '../../sdk/index.js';
+import { HOST_PLUGIN_ID } from '../plugins/plugin-set.js';
+import { type BudgetStatus, sessionBudgets } from '../spending/budgets.js';
 import type { RecordChange, SessionRecord } from '../store/session-directory.js';
 import { rethrowAsStoreError } from '../store/store-error.js';
 import { identifierSchema } from '../validation/identifiers.js';
@@ -42,6 +44,8 @@ export interface Session {
   fork(newId?: string): Promise<Session>;
   /** Makes a collection (default `imports`) hold these files' refs by name, and no others. */
   importMedia(files: ImportSource, options?: { collection?: string }): Promise<Record<string, MediaRef>>;
+  /** Where each budget stands that this session's calls count against. */
+  budgets(): Promise<BudgetStatus[]>;
   /** Gives a new credential for the HTTP routes, which ends the one before. Only its hash is stored. */
   issueOwnerToken(): Promise<string>;
   /** Removes the records, then releases the files. Repeating it does nothing. */
@@ -98,6 +102,11 @@ export function createSession(parts: SessionParts, record: SessionRecord): Sessi
       hostCall(parts, () =>
         syncMedia(parts, session, files, parseInput(identifierSchema, collection, 'The collection')),
       ),
+    budgets: () =>
+      hostCall(parts, async () => {
+        const { plugins } = await session.current();
+        return sessionBudgets(parts, session, [HOST_PLUGIN_ID, ...(plugins ?? parts.plugins.trust.keys())]);
+      }),
     issueOwnerToken: () =>
       hostCall(parts, () =>
         session.whileCurrent(async (current) => {

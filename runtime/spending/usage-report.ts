@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Usage } from '../../sdk/index.js';
-import type { Attempt, Ledger } from '../store/ledger.js';
+import type { Attempt, Ledger, SpendingGroup } from '../store/ledger.js';
+import { fromMoney } from '../store/money.js';
 import { identifierSchema } from '../validation/identifiers.js';
 import { parseInput } from '../validation/parse-input.js';
 import { sumUsage } from './sum-usage.js';
@@ -9,10 +10,11 @@ import { sumUsage } from './sum-usage.js';
 export interface UsageFilter {
   sessionId?: string;
   pluginId?: string;
+  payer?: string;
   slot?: string;
-  /** Attempts begun at or after this time. */
+  /** Attempts submitted at or after this time. */
   since?: Date;
-  /** Attempts begun before this time. */
+  /** Attempts submitted before this time. */
   until?: Date;
 }
 
@@ -25,6 +27,8 @@ export interface UsageTotals {
   /** Still running, or waiting for a call to resume them. */
   pending: number;
   usage: Usage;
+  /** Beside `usage.cost`: the estimates of attempts that are still running, or may have been billed. */
+  possibleCost: number;
 }
 
 /** An attempt that may be on the bill with nothing to show for it. */
@@ -43,57 +47,81 @@ export interface UnknownOutcome {
 /** What `runtime.usage` returns. */
 export interface UsageReport {
   total: UsageTotals;
-  /** One for each session, plugin and slot, in the order of their first attempts. */
-  groups: (UsageTotals & { sessionId: string; pluginId: string; slot: string })[];
+  /** One for each payer, session, plugin and slot, in the order of their first attempts. */
+  groups: (UsageTotals & { payer: string; sessionId: string; pluginId: string; slot: string })[];
   unknown: UnknownOutcome[];
 }
 
 const filterSchema = z.strictObject({
   sessionId: identifierSchema.optional(),
   pluginId: identifierSchema.optional(),
+  payer: identifierSchema.optional(),
   slot: identifierSchema.optional(),
   since: z.date().optional(),
   until: z.date().optional(),
 });
 
-function standingOf({ state, live, leaseExpired }: Attempt): 'done' | 'failed' | 'unknown' | 'pending' {
-  if (state === 'done' || state === 'failed' || state === 'unknown') return state;
-  // Nothing can resume it: its holder died in the submit, or its session was deleted.
-  return leaseExpired && (state === 'submitting' || !live) ? 'unknown' : 'pending';
+type Sums = Pick<SpendingGroup, 'counts' | 'usage' | 'cost' | 'possibleCost'>;
+
+const NOTHING: Sums = {
+  counts: { attempts: 0, done: 0, failed: 0, unknown: 0, pending: 0 },
+  usage: {},
+  cost: null,
+  possibleCost: 0,
+};
+
+function added(a: Sums, b: Sums): Sums {
+  const counts = { ...a.counts };
+  for (const name of Object.keys(counts) as (keyof Sums['counts'])[]) counts[name] += b.counts[name];
+  return {
+    counts,
+    usage: sumUsage([a.usage, b.usage]),
+    cost: a.cost === null ? b.cost : a.cost + (b.cost ?? 0),
+    possibleCost: a.possibleCost + b.possibleCost,
+  };
 }
 
-function doubtAbout(attempt: Attempt): string | undefined {
-  if (standingOf(attempt) === 'unknown')
-    return attempt.error?.message ?? 'Its process died during the submit, or its session was deleted.';
-  return attempt.submits > 1 ? `retryUnknown sent it ${attempt.submits} times.` : undefined;
+function totalsOf({ counts, usage, cost, possibleCost }: Sums): UsageTotals {
+  return {
+    ...counts,
+    usage: { ...usage, ...(cost !== null && { cost: fromMoney(cost) }) },
+    possibleCost: fromMoney(possibleCost),
+  };
 }
 
-function totalsOf(attempts: readonly Attempt[]): UsageTotals {
-  const counts = { done: 0, failed: 0, unknown: 0, pending: 0 };
-  for (const attempt of attempts) counts[standingOf(attempt)]++;
-  return { attempts: attempts.length, ...counts, usage: sumUsage(attempts.map(({ usage }) => usage)) };
+function doubtAbout({ state, error, submits }: Attempt): string {
+  if (state !== 'done' && error) return error.message;
+  return submits > 1
+    ? `retryUnknown sent it ${submits} times.`
+    : 'Its process died during the submit, or its session was deleted.';
+}
+
+function unknownOutcome(attempt: Attempt): UnknownOutcome {
+  const { id: attemptId, sessionId, pluginId, slot, provider, model } = attempt;
+  const createdAt = new Date(attempt.submittedAt).toISOString();
+  return { attemptId, sessionId, pluginId, slot, provider, model, createdAt, reason: doubtAbout(attempt) };
 }
 
 export async function usageReport(ledger: Ledger, filter: UsageFilter = {}): Promise<UsageReport> {
-  const attempts = await ledger.spending(parseInput(filterSchema, filter, 'The filter'));
-  const groups = new Map<string, { sessionId: string; pluginId: string; slot: string; members: Attempt[] }>();
+  const groups = new Map<string, SpendingGroup>();
   const unknown: UnknownOutcome[] = [];
+  let total = NOTHING;
 
-  for (const attempt of attempts) {
-    const { id: attemptId, sessionId, pluginId, slot, provider, model } = attempt;
-    const key = JSON.stringify([sessionId, pluginId, slot]);
-    const group = groups.get(key) ?? { sessionId, pluginId, slot, members: [] };
-    group.members.push(attempt);
-    groups.set(key, group);
-
-    const reason = doubtAbout(attempt);
-    const createdAt = new Date(attempt.createdAt).toISOString();
-    if (reason) unknown.push({ attemptId, sessionId, pluginId, slot, provider, model, createdAt, reason });
+  for await (const page of ledger.spending(parseInput(filterSchema, filter, 'The filter'))) {
+    for (const group of page.groups) {
+      const key = JSON.stringify([group.payer, group.sessionId, group.pluginId, group.slot]);
+      groups.set(key, { ...group, ...added(groups.get(key) ?? NOTHING, group) });
+      total = added(total, group);
+    }
+    unknown.push(...page.doubtful.map(unknownOutcome));
   }
 
   return {
-    total: totalsOf(attempts),
-    groups: [...groups.values()].map(({ members, ...names }) => ({ ...names, ...totalsOf(members) })),
+    total: totalsOf(total),
+    groups: [...groups.values()].map(({ payer, sessionId, pluginId, slot, ...sums }) => ({
+      ...{ payer, sessionId, pluginId, slot },
+      ...totalsOf(sums),
+    })),
     unknown,
   };
 }

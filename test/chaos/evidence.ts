@@ -1,12 +1,15 @@
 import { internalsOf } from '../../runtime/create-runtime.js';
-import { resolveJob } from '../../runtime/generation/1-resolve/resolve-request.js';
-import { splitJob } from '../../runtime/generation/1-resolve/split-request.js';
+import { parseCallOptions } from '../../runtime/generation/1-resolve/call-options.js';
+import { resolveChain } from '../../runtime/generation/1-resolve/resolve-chain.js';
+import { splitRequest } from '../../runtime/generation/3-choose-slot/split-request.js';
+import { storeSink } from '../../runtime/generation/store-sink.js';
 import type { Runtime } from '../../runtime/index.js';
 import { sha256 } from '../../runtime/store/bytes.js';
 import type { Attempt } from '../../runtime/store/ledger.js';
 import { PIN_PREFIX } from '../../runtime/store/pins.js';
 import type { MockProvider } from '../../runtime/testing/mock-provider.js';
 import type { MediaStore } from '../../sdk/index.js';
+import { submittedAttempts } from '../support/attempts.js';
 import type { Returned } from './storm.js';
 import type { Wish } from './workload.js';
 
@@ -59,15 +62,18 @@ export async function readClaimed(store: MediaStore, snapshot: Snapshot) {
 
 /** The ledger keeps no prompts, so its rows are matched to the bill by working out their hashes. */
 export async function matchBill(runtime: Runtime, mock: MockProvider, wishes: Wish[]) {
-  const { config, wires, backend } = internalsOf(runtime);
-  const attempts = await backend.ledger.spending({});
+  const services = internalsOf(runtime);
+  const bindings = { config: services.config, wires: services.wires, gate: () => undefined };
+  const attempts = await submittedAttempts(runtime.store);
   const bill: Evidence['bill'] = [];
   const batches: Evidence['batches'] = [];
 
   for (const { name, request, sessions } of wishes) {
     const kind = 'text' in request ? 'speech' : 'image';
-    const whole = await resolveJob(kind, { ...request }, { config, wires, gate: () => undefined });
-    const parts = splitJob(whole) ?? [whole];
+    const origin = { services, files: storeSink(services) };
+    const [call] = await resolveChain(kind, parseCallOptions(kind, request), bindings, origin);
+    const whole = call.request;
+    const parts = (await splitRequest(call))?.parts.map((part) => part.call.request) ?? [whole];
     const promptHashes = [whole, ...parts].map(({ promptHash }) => promptHash);
     // Speech is kept as the joined clip and its parts.
     batches.push({ name, promptHashes, files: whole.params.n ?? parts.length + 1 });

@@ -27,6 +27,9 @@ describe('a working slot', () => {
       account: expect.stringMatching(/^[0-9a-f]{16}$/),
       concurrency: 4,
       retryUnknown: false,
+      keyVariable: 'OPENAI_API_KEY',
+      fallbackOn: ['unreachable', 'busy', 'auth', 'credit'],
+      voices: new Map(),
       reuse: 'session',
       allowOrigins: [],
     });
@@ -220,7 +223,7 @@ describe('problems', () => {
   });
 
   it.each([
-    [slot('image', 'fallback = "b"'), 'has no effect'],
+    [slot('image', 'temperature = 1'), 'has no effect'],
     [slot('image', 'providerOptions = { a = 1 }'), 'providerRequestMetadata'],
     [slot('image', 'size = "512x512"'), 'Put it in "defaults"'],
     [slot('image', 'pricing = { perKChars = 0.04 }'), '"pricing.perKChars" has no effect'],

@@ -1,7 +1,7 @@
 import { MediaError } from 'mediawire/sdk';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { backendOf } from '../../runtime/store/backend.js';
 import { samplePng } from '../../runtime/testing/sample-media.js';
+import { submittedAttempts } from '../support/attempts.js';
 import { backends } from '../support/backends.js';
 import { failure, heldBy, idsOf, KEY, ownSlots, pinsIn, rig, sweep } from '../support/rig.js';
 import { serve } from '../support/serve.js';
@@ -79,7 +79,7 @@ describe('a submit that fails', () => {
       env: { OWN_API_KEY: KEY },
     });
     const error = await failure(ctx.images.generate({ prompt }));
-    const ledger = JSON.stringify(await backendOf(store).ledger.spending({}));
+    const ledger = JSON.stringify(await submittedAttempts(store));
     expect([error.code, generate.mock.calls.length]).toEqual([code, 1]);
     expect(ledger).toContain(code);
     expect(ledger + error.message).not.toContain(KEY);
@@ -95,7 +95,7 @@ describe.each(backends)('a paid job on $name', (backend) => {
     provider.expireLinks();
     expect([new Set(idsOf(result)).size, provider.charges]).toEqual([4, 1]);
     expect((await ctx.media.get(result.refs[2])).length).toBe(result.refs[2]?.size);
-    const kept = [result, await store.listAssets(), await backendOf(store).ledger.spending({})];
+    const kept = [result, await store.listAssets(), await submittedAttempts(store)];
     expect(JSON.stringify(kept)).not.toMatch(/signature|http:/);
   });
 
@@ -112,7 +112,7 @@ describe.each(backends)('a paid job on $name', (backend) => {
     const { ctx, provider, store, restart } = await rig({ backend });
     provider.misbehave('download', 'bad-key');
     expect((await failure(ctx.images.generate({ ...wan, n: 3 }))).code).toBe('DOWNLOAD_FAILED');
-    expect(await store.listRefs()).toEqual([]);
+    expect(await heldBy(store, 's')).toEqual([]);
 
     const result = await (await restart()).ctx.images.generate({ ...wan, n: 3 });
     expect([result.refs.length, provider.charges]).toEqual([3, 1]);
@@ -182,7 +182,8 @@ describe.each(backends)('a paid job on $name', (backend) => {
     expect(await failure(ctx.images.generate({ prompt, n: 2 }))).toMatchObject({ code: 'STORE_ERROR' });
     expect([provider.charges, await store.listRefs()]).toEqual([1, []]);
     expect((await runtime.usage()).unknown).toMatchObject([{ reason: expect.stringContaining('ENOSPC') }]);
-    room = 2;
+    // One more, for the probe that finds the store working again.
+    room = 3;
     expect((await ctx.images.generate({ prompt, n: 2 })).warnings).toEqual([
       expect.stringContaining('billed'),
     ]);

@@ -1,6 +1,7 @@
 import { sampleWav } from 'mediawire/testing';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { backendOf } from '../../runtime/store/backend.js';
+import { submittedAttempts } from '../support/attempts.js';
 import { backends, sqlite } from '../support/backends.js';
 import { failure, gate, KEY, mockSlots, ownSlots, pinsIn, rig } from '../support/rig.js';
 import { serve } from '../support/serve.js';
@@ -8,7 +9,7 @@ import { serve } from '../support/serve.js';
 const prompt = 'a harbour at dusk';
 const billed = [expect.stringContaining('billed')];
 const until = (check) => vi.waitFor(check, { timeout: 20_000, interval: 10 });
-const ledgerOf = async (store) => JSON.stringify(await backendOf(store).ledger.spending({}));
+const ledgerOf = async (store) => JSON.stringify(await submittedAttempts(store));
 
 it("keeps a paid result when the session's lock stays busy for too long", async () => {
   const { ctx, provider, database } = await rig({ backend: sqlite });

@@ -111,7 +111,7 @@ it('pays once for a part that comes twice, and reports the progress of the whole
   const onProgress = ({ phase, percent }) => seen.push(`${phase} ${percent ?? '-'}`);
   const { usage } = await ctx.speech.generate({ text: 'One fish. Two fish. One fish.', onProgress });
   expect([provider.charges, usage?.characters]).toEqual([2, 18]);
-  expect(seen).toEqual(['queued -', 'submitted -', 'polling 33', 'polling 66', 'polling 100', 'saving -']);
+  expect(seen).toEqual(['queued -', 'submitted -', 'polling 50', 'polling 100', 'saving -']);
 });
 
 it('still hits after the limit has changed', async () => {
@@ -149,7 +149,11 @@ describe('speech.stream', () => {
     const first = (await reader.read()).value;
     reader.releaseLock();
     open();
-    expect(Buffer.concat([first, await buffer(live.audio)]).equals(clip)).toBe(true);
+    expect(
+      Buffer.concat([first, await buffer(live.audio)])
+        .subarray(44)
+        .equals(clip.subarray(44)),
+    ).toBe(true);
 
     const { refs, promptHash } = await live.result;
     expect(await ctx.speech.generate({ text: 'Hi' })).toMatchObject({ cached: true, refs, promptHash });

@@ -31,7 +31,7 @@ describe('a submit', () => {
     ['a reply that is cut short', cutShort, 'unknown', 'OUTCOME_UNKNOWN'],
     ['a 400', reply(400), 'failed', 'PROVIDER_REFUSED'],
     ['a 429 for lack of credit', reply(429, 'insufficient_quota'), 'failed', 'PROVIDER_REFUSED'],
-    ['a Retry-After of an hour', reply(429, '', { 'retry-after': '3600' }), 'failed', 'RATE_LIMITED'],
+    ['a Retry-After of an hour', reply(429, '', { 'retry-after': '3600' }), 'throttled', 'RATE_LIMITED'],
     ['a body that never ends', endless, 'unknown', 'TOO_LARGE'],
     ['a body declared too large', reply(200, '', { 'content-length': 2 ** 30 }), 'unknown', 'TOO_LARGE'],
   ])('is sent once after %s', async (_name, step, outcome, code) => {
@@ -50,7 +50,6 @@ describe('a submit', () => {
     const exchange = exchangeWith(slotAt(url));
     expect(await submit(exchange, url, { method: 'POST', body: new Blob(['hi']).stream() })).toBe('ok');
     expect(seen.map(({ body }) => body)).toEqual(['hi', 'hi', 'hi']);
-    expect(exchange.resends).toBe(0);
   });
 
   it('waits for as long as Retry-After asks', async () => {
@@ -62,9 +61,10 @@ describe('a submit', () => {
 
   it('is resent after an unknown outcome where the slot allows it, and counts that', async () => {
     const { url } = await scripted(drop, reply(504), reply(200, 'ok'));
-    const exchange = exchangeWith(slotAt(url, { retryUnknown: true }));
+    const pacing = { onBusy() {}, beforeResend: vi.fn(async () => {}) };
+    const exchange = exchangeWith(slotAt(url, { retryUnknown: true }), { pacing });
     expect([await submit(exchange, url), await submit(exchange, url)]).toEqual(['ok', 'ok']);
-    expect(exchange.resends).toBe(2);
+    expect(pacing.beforeResend).toHaveBeenCalledTimes(2);
   });
 
   it.each([

@@ -58,7 +58,7 @@ describe.each(durableBackends)('on $name', (backend) => {
 
     const { usage, ...bought } = await held;
     expect(usage).toEqual({ images: 2 });
-    expect(await following).toEqual({ ...bought, cached: true });
+    expect(await following).toEqual({ ...bought, cached: true, source: 'store' });
     expect([{ phase: 'queued' }, ...following.progress]).toEqual(held.progress);
   });
 

@@ -1,12 +1,12 @@
 import Sqlite from 'better-sqlite3';
 import { expect, onTestFinished, vi } from 'vitest';
 import { createRuntime } from '../../runtime/index.js';
-import { backendOf } from '../../runtime/store/backend.js';
 import { sha256 } from '../../runtime/store/bytes.js';
 import type { AttemptState } from '../../runtime/store/ledger.js';
 import { PIN_PREFIX } from '../../runtime/store/pins.js';
 import { type MockProviderOptions, startMockProvider } from '../../runtime/testing/mock-provider.js';
 import type { GenerateResult } from '../../sdk/index.js';
+import { submittedAttempts } from '../support/attempts.js';
 import type { TestBackend } from '../support/backends.js';
 import { query } from '../support/postgres.js';
 import { isPostgres } from './database.js';
@@ -58,9 +58,7 @@ export async function createRig(backend: TestBackend, mockOptions?: MockProvider
     untilStates: (...expected: AttemptState[]) => until(async () => expect(await states()).toEqual(expected)),
     /** The files that unfinished attempts have written down. */
     savedOutputs: async () =>
-      (await backendOf(store).ledger.spending({}))
-        .flatMap(({ outputs }) => outputs ?? [])
-        .filter(({ asset }) => asset),
+      (await submittedAttempts(store)).flatMap(({ outputs }) => outputs ?? []).filter(({ asset }) => asset),
     cleanUp: () => store.cleanup(new Set(), { maxBytes: 0, dryRun: false }),
     claims: async () => (await holders()).filter((holder) => !holder.startsWith(PIN_PREFIX)),
     pins: async () => (await holders()).filter((holder) => holder.startsWith(PIN_PREFIX)),
@@ -80,7 +78,7 @@ export async function createRig(backend: TestBackend, mockOptions?: MockProvider
     /** Waits for short leases to run out, by the database's own clock. */
     async untilLeasesLapse() {
       const now = sqlite ? "unixepoch('subsec')" : 'EXTRACT(EPOCH FROM clock_timestamp())';
-      const held = `SELECT id FROM media_attempts WHERE holder IS NOT NULL AND lease_until >= ${now} * 1000`;
+      const held = `SELECT id FROM media_attempts WHERE lease_token IS NOT NULL AND lease_until >= ${now} * 1000`;
       await until(async () => expect(await sql(held)).toEqual([]));
     },
 

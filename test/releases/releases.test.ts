@@ -38,11 +38,12 @@ describe.each(versions)('what %s stored', (version) => {
       const results = await requests(session);
 
       for (const [name, { usage: _, ...result }] of Object.entries(expected.results)) {
-        expect(results[name], name).toEqual({ ...result, cached: true });
+        const origin = result.refs && { source: 'store', slot: expect.any(String) };
+        expect(results[name], name).toEqual({ ...result, ...origin, cached: true });
         for (const ref of result.refs ?? [])
           expect(sha256(await session.context('tales').media.get(ref))).toBe(ref.id);
       }
-      expect((await runtime.usage()).total).toEqual(expected.usage);
+      expect((await runtime.usage()).total).toEqual({ possibleCost: 0, ...expected.usage });
     });
 
     it('collects the job that was left running', async () => {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect, onTestFinished } from 'vitest';
 import { storeInternals } from '../../runtime/store/backend.js';
-import type { AttemptDraft } from '../../runtime/store/ledger.js';
+import type { AttemptDraft, Candidacy } from '../../runtime/store/ledger.js';
 import { createMemoryMediaStore } from '../../runtime/store/memory-store.js';
 import { createPgMediaStore, type PgMediaStoreOptions } from '../../runtime/store/postgres-store.js';
 import type { Dialect } from '../../runtime/store/sql/database.js';
@@ -38,8 +38,16 @@ export function draft(fields: Partial<AttemptDraft> = {}): AttemptDraft {
     slot: 'image',
     provider: 'openai',
     model: 'm',
+    ...{ payer: 's1', commandId: null, account: 'a', wholeHash: null, estimate: null, plan: null },
+    live: true,
+    warnings: [],
     ...fields,
   };
+}
+
+/** Stands for election with no rivals and no limits, unless they are given. */
+export function candidacy(attempt: AttemptDraft, rest: Partial<Candidacy> = {}): Candidacy {
+  return { draft: attempt, lease, rivalHashes: [], waitedMs: 0, limits: [], ...rest };
 }
 
 /** The store at a PostgreSQL URL that is not a test database's own. It is closed after the test. */

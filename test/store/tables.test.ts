@@ -6,7 +6,7 @@ import { pinFor } from '../../runtime/store/pins.js';
 import type { SessionRecord } from '../../runtime/store/session-directory.js';
 import { holdersOf, putText } from '../../runtime/testing/store-contract/rules.js';
 import { durableBackends, openStore } from '../support/backends.js';
-import { draft, lease, tableBackends } from './fixtures.js';
+import { candidacy, draft, lease, tableBackends } from './fixtures.js';
 
 const session: SessionRecord = {
   id: 's1',
@@ -126,7 +126,7 @@ describe.each(tableBackends)('the tables on $name', (backend) => {
   it('forgets all that it knows of a released session', async () => {
     const { store, ledger, fileMetadata, fileRows, releaseSession } = await open();
     const attempt = draft();
-    await ledger.open(attempt, lease);
+    await ledger.elect(candidacy(attempt));
     await ledger.update(attempt.id, lease, { state: 'done', pinned: true });
     const ref = await putText(store, 'a', {}, { sessionId: pinFor(attempt.id) });
     await store.claimAssets(['s1', filesHolder('s1')].map((sessionId) => ({ id: ref.id, sessionId })));

@@ -25,7 +25,7 @@ class Brush {
 }
 
 describe('the test host', () => {
-  it('serves all four kinds with no options, and counts submits but not hits', async () => {
+  it('serves each kind with no options, and counts submits but not hits', async () => {
     const { ctx, submits, leaks } = await open();
     for (const cached of [false, true]) {
       const line = await ctx.speech.generate({ text: 'Hello.' });
@@ -37,7 +37,15 @@ describe('the test host', () => {
       expect([line, ...others]).toMatchObject(Array(4).fill({ cached, warnings: [] }));
     }
     await (await ctx.speech.stream({ text: 'Another line.' })).result;
-    expect(submits).toEqual({ total: 5, image: 1, speech: 2, transcription: 1, music: 1 });
+    expect(submits).toEqual({
+      total: 5,
+      image: 1,
+      speech: 2,
+      transcription: 1,
+      music: 1,
+      sound: 0,
+      video: 0,
+    });
     expect(ctx).toMatchObject({ pluginId: 'mediawire', sessionId: 'test' });
     expect(await leaks()).toEqual(CLEAN);
   });

@@ -1,12 +1,15 @@
 import { z } from 'zod';
-import type { Progress } from '../../../sdk/index.js';
+import type { MediaKind, Metadata } from '../../../sdk/index.js';
+import { pluginMetadata } from '../../media/provenance.js';
+import { parseInput } from '../../validation/parse-input.js';
+import type { ProgressListener } from '../progress.js';
 
 /** Passes the rest of a request through, for the kind's schema. */
 export const callOptionsSchema = z.looseObject({
   presetId: z.string().optional(),
   signal: z.instanceof(AbortSignal).optional(),
   onProgress: z
-    .custom<(progress: Progress) => void>((value) => typeof value === 'function', 'must be a function')
+    .custom<ProgressListener>((value) => typeof value === 'function', 'must be a function')
     .optional(),
   providerOptions: z.record(z.string(), z.unknown()).optional(),
   take: z.int().min(1).optional(),
@@ -14,4 +17,23 @@ export const callOptionsSchema = z.looseObject({
   metadata: z.unknown().optional(),
 });
 
-export type CallRequest = z.infer<typeof callOptionsSchema>;
+/** What a request of any kind may hold. */
+export interface CallOptions {
+  presetId?: string;
+  signal?: AbortSignal;
+  onProgress?: ProgressListener;
+  providerOptions?: Metadata;
+  take?: number;
+  cacheOnly?: boolean;
+  metadata: Metadata;
+  /** The rest of the request, which the kind's schema checks once the slot's defaults are known. */
+  inputs: Metadata;
+  startedAt: number;
+}
+
+export function parseCallOptions(kind: MediaKind, request: unknown): CallOptions {
+  const parsed = parseInput(callOptionsSchema, request, `The ${kind} request`);
+  const { presetId, signal, onProgress, providerOptions, take, cacheOnly, metadata, ...inputs } = parsed;
+  const options = { presetId, signal, onProgress, providerOptions, take, cacheOnly };
+  return { ...options, metadata: pluginMetadata(metadata), inputs, startedAt: Date.now() };
+}

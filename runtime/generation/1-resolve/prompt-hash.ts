@@ -2,6 +2,7 @@ import type { Metadata } from '../../../sdk/index.js';
 import type { Slot } from '../../config/slot.js';
 import { KINDS } from '../../kinds/index.js';
 import { sha256 } from '../../store/bytes.js';
+import { canonicalJson } from '../../validation/canonical-json.js';
 
 /** Everything beside the slot that can change a result. */
 export interface Identity {
@@ -12,18 +13,6 @@ export interface Identity {
   fingerprint?: string;
   /** Tells apart the parts of a batch, which are otherwise the same request. */
   part?: { of: string; index: number };
-}
-
-/** JSON with sorted keys, and nothing for an absent field. */
-function canonicalJson(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
-  if (typeof value !== 'object' || value === null) return JSON.stringify(value);
-  const fields = value as Metadata;
-  const members = Object.keys(fields)
-    .filter((key) => fields[key] !== undefined)
-    .sort()
-    .map((key) => `${JSON.stringify(key)}:${canonicalJson(fields[key])}`);
-  return `{${members.join(',')}}`;
 }
 
 function unlessEmpty(table: Metadata = {}): Metadata | undefined {

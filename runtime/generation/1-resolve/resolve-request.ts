@@ -1,31 +1,37 @@
 import { isMediaError, MediaError, messageOf } from '../../../sdk/errors.js';
-import type { MediaKind, Metadata, WireFeature, WireLimits, WireParams } from '../../../sdk/index.js';
+import type { Metadata, Usage, WireFeature, WireLimits, WireParams } from '../../../sdk/index.js';
 import type { Config, Slot } from '../../config/slot.js';
 import { KINDS } from '../../kinds/index.js';
-import type { GivenFile, Input } from '../../kinds/kind.js';
+import type { Input } from '../../kinds/kind.js';
 import { redact } from '../../net/redact.js';
 import type { MediaWire, WireGate, WireRegistry } from '../../plugins/wire-registry.js';
 import { parseInput } from '../../validation/parse-input.js';
 import { plainJson } from '../../validation/plain-json.js';
-import type { CallRequest } from './call-options.js';
-import { type FileAccess, type InputFile, openInputFile } from './input-files.js';
+import type { CallOptions } from './call-options.js';
+import { type FileAccess, fileIds, type InputFiles, loadFiles, openFiles } from './input-files.js';
 import { type Identity, promptHash } from './prompt-hash.js';
 
 const PROVIDER_OPTIONS_LIMITS = { maxLength: 1024 * 1024, maxDepth: 32 };
 const REFUSED_UNLESS_SUPPORTED: readonly WireFeature[] = ['references', 'mask', 'image'];
 const DROPPED_UNLESS_SUPPORTED: readonly WireFeature[] = ['seed', 'speed', 'instructions', 'loop'];
 
-/** A request, resolved: what to ask of which wire, and the hash that names the answer. */
-export interface Job {
+/** What to ask of which wire, and the hash that names the answer. */
+export interface ResolvedRequest {
   slot: Slot;
   wire: MediaWire;
   promptHash: string;
   identity: Identity;
+  /** The inputs in the plugin's own words, with the slot's defaults. */
+  input: Input;
   /** What the wire receives, but for the files. */
   params: WireParams & Input;
-  files: Record<string, InputFile | InputFile[]>;
+  files: InputFiles;
   limits: WireLimits;
   warnings: string[];
+  /** For a part: the promptHash of the request that it was split from. */
+  wholeHash?: string;
+  /** For a fallback: the slot that the call named. */
+  fallbackFor?: Slot;
 }
 
 /** What a request is resolved against. */
@@ -37,9 +43,20 @@ export interface Bindings {
   access?: FileAccess;
 }
 
-/** How many files a finished job has. */
-export function fileCount({ slot, params }: Job): number {
+/** How many files a finished request has. */
+export function fileCount({ slot, params }: ResolvedRequest): number {
   return KINDS[slot.kind].family ? (params.n ?? 1) : 0;
+}
+
+/** What the request will use, as far as that can be known beforehand. Only a recording has to be read for it. */
+export async function expectedUsageOf({ slot, params, files }: ResolvedRequest): Promise<Usage> {
+  const recordings = Object.entries(files).filter(
+    ([, file]) => !Array.isArray(file) && file.family === 'audio',
+  );
+  return {
+    ...KINDS[slot.kind].expectedUsage(params),
+    ...(await loadFiles(Object.fromEntries(recordings))).usage,
+  };
 }
 
 /** A seed for a request that has none but must differ from its twin. Every provider takes 31 bits. */
@@ -47,28 +64,35 @@ export function seedFrom(hash: string): number {
   return Number.parseInt(hash.slice(0, 8), 16) >>> 1;
 }
 
-function definedFields<T extends object>(fields: T): T {
+export function definedFields<T extends object>(fields: T): T {
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined)) as T;
 }
 
-async function openFiles(kind: MediaKind, input: Input, access?: FileAccess): Promise<Job['files']> {
-  const files: Job['files'] = {};
-  for (const [name, { family }] of Object.entries(KINDS[kind].fileFields)) {
-    const given = input[name] as GivenFile | GivenFile[] | undefined;
-    const open = (file: GivenFile): Promise<InputFile> => openInputFile(family, file, access);
-    if (given) files[name] = await (Array.isArray(given) ? Promise.all(given.map(open)) : open(given));
-  }
-  return files;
+function unsupported(features: readonly WireFeature[], input: Input, wire: MediaWire): WireFeature[] {
+  return features.filter((feature) => input[feature] !== undefined && !wire.supports?.includes(feature));
+}
+
+/** Leaves out the inputs that the wire cannot honour, with a warning for each. */
+export function honoured(input: Input, slot: Slot, wire: MediaWire): { input: Input; warnings: string[] } {
+  const dropped = unsupported(DROPPED_UNLESS_SUPPORTED, input, wire);
+  return {
+    input: { ...input, ...Object.fromEntries(dropped.map((feature) => [feature, undefined])) },
+    warnings: dropped.map((name) => `"${name}" was ignored: the wire "${slot.wireId}" cannot honour it.`),
+  };
 }
 
 async function askWire(
-  job: Pick<Job, 'slot' | 'wire' | 'params'>,
+  slot: Slot,
+  wire: MediaWire,
+  params: WireParams,
 ): Promise<[WireLimits, string | undefined]> {
-  const { slot, wire, params } = job;
   try {
-    const own = wire.limits?.(slot.model);
-    const { maxBatch = own?.maxBatch, maxTextLength = own?.maxTextLength } = slot;
-    return [{ maxBatch, maxTextLength }, await wire.fingerprint?.(params as never)];
+    const { maxBatch, maxTextLength, maxUploadBytes } = slot;
+    const limits = {
+      ...wire.limits?.(slot.model),
+      ...definedFields({ maxBatch, maxTextLength, maxUploadBytes }),
+    };
+    return [limits, await wire.fingerprint?.(params as never)];
   } catch (error) {
     if (isMediaError(error)) throw error;
     const reason = redact(messageOf(error), slot);
@@ -79,39 +103,38 @@ async function askWire(
   }
 }
 
-export async function resolveJob(kind: MediaKind, request: CallRequest, bindings: Bindings): Promise<Job> {
-  const {
-    presetId,
-    take,
-    providerOptions: options,
-    signal: _,
-    onProgress: __,
-    metadata: ___,
-    cacheOnly: ____,
-    ...given
-  } = request;
-  const slot = bindings.config.resolve(kind, presetId);
-  const wire = bindings.wires.resolve(slot, bindings.gate);
-  const withDefaults = { ...slot.defaults, ...definedFields(given) };
-  const input = parseInput(KINDS[kind].inputSchema, withDefaults, `The ${kind} request`);
-  const providerOptions =
-    options && (plainJson(options, 'providerOptions', PROVIDER_OPTIONS_LIMITS) as Metadata);
+/** The inputs that count: with the provider's names for voices, and without files. */
+function hashedValues(input: Input, slot: Slot, wire: MediaWire): Input {
+  const { fileFields, withVoices } = KINDS[slot.kind];
+  const voiced = withVoices?.(input, (name) => slot.voices.get(name.toLowerCase()) ?? name) ?? input;
+  // Where the wire has no timings, asking for them changes nothing that is bought.
+  const left: string[] = [...Object.keys(fileFields), ...unsupported(['timestamps'], input, wire)];
+  return Object.fromEntries(Object.entries(voiced).filter(([name]) => !left.includes(name)));
+}
 
-  const isUnsupported = (feature: WireFeature): boolean =>
-    input[feature] !== undefined && !wire.supports?.includes(feature);
-  const refused = REFUSED_UNLESS_SUPPORTED.find(isUnsupported);
+export async function resolveRequest(
+  slot: Slot,
+  options: CallOptions,
+  bindings: Bindings,
+): Promise<ResolvedRequest> {
+  const { take } = options;
+  const kind = KINDS[slot.kind];
+  const wire = bindings.wires.resolve(slot, bindings.gate);
+  const withDefaults = { ...slot.defaults, ...definedFields(options.inputs) };
+  const input = parseInput(kind.inputSchema, withDefaults, `The ${slot.kind} request`);
+  const providerOptions =
+    options.providerOptions &&
+    (plainJson(options.providerOptions, 'providerOptions', PROVIDER_OPTIONS_LIMITS) as Metadata);
+
+  const [refused] = unsupported(REFUSED_UNLESS_SUPPORTED, input, wire);
   if (refused) {
     const problem = `The wire "${slot.wireId}" of slot "${slot.name}" cannot use "${refused}"`;
     throw new MediaError('INVALID_REQUEST', `${problem}. Leave it out, or name a slot that can.`);
   }
-  const dropped = DROPPED_UNLESS_SUPPORTED.filter(isUnsupported);
-
-  const values = Object.fromEntries(
-    Object.entries(input).filter(([name]) => !(name in KINDS[kind].fileFields)),
-  );
-  const params = definedFields<Job['params']>({
-    ...values,
-    ...Object.fromEntries(dropped.map((feature) => [feature, undefined])),
+  const values = hashedValues(input, slot, wire);
+  const { input: sent, warnings } = honoured(values, slot, wire);
+  const params = definedFields<ResolvedRequest['params']>({
+    ...sent,
     model: slot.model,
     providerRequestMetadata: slot.wireMetadata,
     providerOptions,
@@ -119,21 +142,11 @@ export async function resolveJob(kind: MediaKind, request: CallRequest, bindings
   });
 
   const files = await openFiles(kind, input, bindings.access);
-  const [limits, fingerprint] = await askWire({ slot, wire, params });
-  const ids = Object.fromEntries(
-    Object.entries(files).map(([name, file]) => [
-      name,
-      Array.isArray(file) ? file.map(({ id }) => id) : file.id,
-    ]),
-  );
-  const identity = { input: { ...values, ...ids }, providerOptions, take, fingerprint };
+  const [limits, fingerprint] = await askWire(slot, wire, params);
+  const identity = { input: { ...values, ...fileIds(files) }, providerOptions, take, fingerprint };
   const hash = promptHash(slot, identity);
 
   // A provider that is deterministic without a seed would sell the first take again.
   if (take !== undefined && take > 1 && wire.supports?.includes('seed')) params.seed ??= seedFrom(hash);
-
-  const warnings = dropped.map(
-    (name) => `"${name}" was ignored: the wire "${slot.wireId}" cannot honour it.`,
-  );
-  return { slot, wire, promptHash: hash, identity, params, files, limits, warnings };
+  return { slot, wire, promptHash: hash, identity, input, params, files, limits, warnings };
 }

@@ -1,20 +1,28 @@
 import type { MediaAssetRecord, MediaRef } from '../../../sdk/index.js';
 import { provenanceOf } from '../../media/provenance.js';
 import { fileCount } from '../1-resolve/resolve-request.js';
-import type { Batch, Order } from '../generation-call.js';
+import type { GenerationCall, StoredResult } from '../generation-call.js';
 
 /** Of the stored metadata, which may be another session's, only what the bytes themselves tell. */
 function measured({ id, mime, size, meta = {} }: MediaAssetRecord): MediaRef {
-  const names = mime.startsWith('image/') ? ['width', 'height'] : ['durationMs'];
+  const names = [
+    ...(mime.startsWith('audio/') ? [] : ['width', 'height']),
+    ...(mime.startsWith('image/') ? [] : ['durationMs']),
+  ];
   const measures = names.filter((name) => typeof meta[name] === 'number').map((name) => [name, meta[name]]);
   return { id, mime, size, meta: Object.fromEntries(measures) };
 }
 
 /** Finds a result that the ledger does not know, among the files that the session owns. */
-export async function findByMetadata({ services, job, caller }: Order): Promise<Batch | undefined> {
-  const count = fileCount(job);
-  if (count === 0) return undefined;
-  const filter = { promptHash: job.promptHash, pluginId: caller.pluginId };
+export async function findByMetadata({
+  services,
+  request,
+  caller,
+}: GenerationCall): Promise<StoredResult | undefined> {
+  const count = fileCount(request);
+  // A script's cues are not in the metadata, so its lines are found instead, and joined again.
+  if (!caller || count === 0 || request.input.script) return undefined;
+  const filter = { promptHash: request.promptHash, pluginId: caller.pluginId };
 
   // Files of two batches are never mixed. Those that a host stored itself count as one batch.
   const batches = new Map<string | undefined, { index: number; asset: MediaRef }[]>();
@@ -24,5 +32,5 @@ export async function findByMetadata({ services, job, caller }: Order): Promise<
   }
   const whole = [...batches.values()].find((files) => files.length >= count);
   const assets = whole?.sort((a, b) => a.index - b.index).map(({ asset }) => asset);
-  return assets && { assets: assets.slice(0, count), warnings: job.warnings };
+  return assets && { assets: assets.slice(0, count), warnings: request.warnings };
 }

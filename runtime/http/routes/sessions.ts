@@ -8,6 +8,7 @@ import { liveSession, sessionIdSchema } from '../../sessions/live-session.js';
 import { openSession } from '../../sessions/open-session.js';
 import { newOwnerToken } from '../../sessions/owner-token.js';
 import { hostCall } from '../../sessions/session.js';
+import { identifierSchema } from '../../validation/identifiers.js';
 import { parseInput } from '../../validation/parse-input.js';
 import { rethrowFromStore } from '../failure.js';
 import type { RouteContext } from '../route-context.js';
@@ -18,7 +19,10 @@ const forkSchema = z.strictObject({
     .default(() => randomUUID()),
 });
 
-const creationSchema = forkSchema.extend({ plugins: z.array(z.string()).optional() });
+const creationSchema = forkSchema.extend({
+  plugins: z.array(z.string()).optional(),
+  payer: identifierSchema.optional(),
+});
 
 function created(c: Context, id: string, ownerToken: string): Response {
   return c.json({ id, ownerToken }, 201, { 'cache-control': 'no-store' });
@@ -29,10 +33,10 @@ export function sessionRoutes(app: Hono, { internals, access, rateLimit, readJso
 
   app.post('/api/sessions', async (c) => {
     access.requireOperator(c);
-    const { id, plugins } = parseInput(creationSchema, await readJson(c), 'The body');
+    const { id, plugins, payer } = parseInput(creationSchema, await readJson(c), 'The body');
     refuseUnknownPlugins(internals, plugins);
     const { token, hash } = newOwnerToken();
-    const opening = { plugins, ownerTokenHash: hash, mustBeNew: true };
+    const opening = { plugins, payer, ownerTokenHash: hash, mustBeNew: true };
     await hostCall(internals, () => openSession(internals, id, opening));
     return created(c, id, token);
   });

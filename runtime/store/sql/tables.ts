@@ -7,12 +7,12 @@ import type { SessionDirectory } from '../session-directory.js';
 import { createSessionFiles, type SessionFiles } from '../session-files.js';
 import { createUnreleasedSessions, type UnreleasedSessions } from '../unreleased-sessions.js';
 import type { Database } from './database.js';
+import { createSqlLedger } from './ledger/index.js';
 import { createSessionLocks } from './session-locks.js';
 import { createSqlDirectory } from './sql-directory.js';
 import { createSqlFileRows } from './sql-file-rows.js';
 import { createSqlJobRows } from './sql-job-rows.js';
 import { createSqlLabels } from './sql-labels.js';
-import { createSqlLedger } from './sql-ledger.js';
 import { createSqlPluginFileMetadata } from './sql-plugin-file-metadata.js';
 
 /** What the runtime keeps beside a store's files. */

@@ -1,0 +1,65 @@
+import { MediaError } from '../../../sdk/errors.js';
+import { pause } from '../../concurrency/abortable.js';
+import { budgetExceeded } from '../../spending/budgets.js';
+import type { Attempt, AttemptProgress, Constraints, Lease } from '../../store/ledger.js';
+import type { Services } from '../generation-call.js';
+import { rideOutOutage } from './ride-out-outage.js';
+
+/** This process's right to run an attempt. */
+export interface AttemptLease {
+  /** The row, as far as this holder has come. */
+  readonly attempt: Attempt;
+  /** Fires when another holder has the attempt. */
+  readonly lost: AbortSignal;
+  /** Throws once the lease is lost. */
+  write(changes: Partial<AttemptProgress>): Promise<void>;
+  /** Accounts for one more request before it is sent. Throws where a budget has no room for it. */
+  countResend(constraints: Constraints, signal: AbortSignal): Promise<void>;
+  /** Deletes the row of a request that cost nothing. */
+  withdraw(): Promise<void>;
+  /** Stops renewing. */
+  end(): void;
+}
+
+/** Nothing can resume an attempt that was never live, so its row says only what it cost. */
+const NOT_KEPT = { task: undefined, outputs: undefined, result: undefined, pinned: undefined };
+
+export function leaseAttempt(services: Services, taken: Attempt, lease: Lease): AttemptLease {
+  const { ledger } = services.backend;
+  const attempt = { ...taken };
+  const lost = new AbortController();
+  const lose = (): void => lost.abort(new MediaError('CONFLICT', 'Another process took the attempt over.'));
+  let isLettingGo = false;
+
+  return {
+    attempt,
+    lost: lost.signal,
+    // A renewal that crosses our own last write finds no holder, and that is no loss.
+    end: services.leases.keep(lease.token, () => isLettingGo || lose()),
+
+    async write(changes) {
+      isLettingGo ||= changes.leaseToken === null;
+      const kept = taken.live ? changes : { ...changes, ...NOT_KEPT };
+      if (!(await rideOutOutage(services, () => ledger.update(attempt.id, lease, kept)))) lose();
+      lost.signal.throwIfAborted();
+      Object.assign(attempt, changes);
+    },
+
+    async countResend(constraints, signal) {
+      let answer = await ledger.resend(attempt, lease, constraints);
+      while (answer.outcome === 'account-full') {
+        await pause(answer.retryInMs, signal);
+        answer = await ledger.resend(attempt, lease, constraints);
+      }
+      if (answer.outcome === 'over-budget') throw budgetExceeded(answer, attempt);
+      if (answer.outcome === 'fenced') lose();
+      lost.signal.throwIfAborted();
+      attempt.submits++;
+    },
+
+    withdraw() {
+      isLettingGo = true;
+      return rideOutOutage(services, () => ledger.withdraw(attempt.id, lease));
+    },
+  };
+}

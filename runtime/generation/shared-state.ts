@@ -1,0 +1,35 @@
+import type { Logger } from '../../sdk/index.js';
+import type { Lifecycle } from '../concurrency/lifecycle.js';
+import type { Ledger } from '../store/ledger.js';
+import { createLookUpQueue, type LookUpQueue } from './2-look-up/look-up-queue.js';
+import { type Cooldowns, createCooldowns } from './3-choose-slot/cooldowns.js';
+import { type AccountQueues, createAccountQueues } from './4-wait-for-turn/account-queue.js';
+import { createSingleFlight, type SingleFlight } from './4-wait-for-turn/single-flight.js';
+import { createLeaseRenewal, type LeaseRenewal } from './6-attempt/lease-renewal.js';
+
+/** What the calls of one runtime share in memory. None of it has to survive a restart. */
+export interface SharedState {
+  lookUpQueue: LookUpQueue;
+  cooldowns: Cooldowns;
+  singleFlight: SingleFlight;
+  accountQueues: AccountQueues;
+  leases: LeaseRenewal;
+  /** The claims under way, which identical calls of a session wait for and do not repeat. */
+  claims: Map<string, Promise<unknown>>;
+}
+
+export function createSharedState(
+  ledger: Ledger,
+  lifecycle: Lifecycle,
+  logger: Logger,
+  leaseMs: number,
+): SharedState {
+  return {
+    lookUpQueue: createLookUpQueue(lifecycle.closing),
+    cooldowns: createCooldowns(),
+    singleFlight: createSingleFlight(lifecycle),
+    accountQueues: createAccountQueues(),
+    leases: createLeaseRenewal(ledger, logger, leaseMs),
+    claims: new Map(),
+  };
+}

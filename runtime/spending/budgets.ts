@@ -1,0 +1,202 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { MediaError, messageOf } from '../../sdk/errors.js';
+import type { Usage } from '../../sdk/index.js';
+import { budgetSchema } from '../config/budgets.js';
+import type { Budget, Config, Slot } from '../config/slot.js';
+import type {
+  Ledger,
+  LimitStanding,
+  OverBudget,
+  SessionIdentity,
+  Spender,
+  SpendingLimit,
+} from '../store/ledger.js';
+import { fromMoney, toMoney } from '../store/money.js';
+import { parseInput } from '../validation/parse-input.js';
+import { estimateOf, unknownUnits } from './pricing.js';
+
+/** Whose call it is. */
+export interface BudgetSubject {
+  payer: string;
+  sessionId: string;
+  pluginId: string;
+}
+
+/** Gives more budgets for a call, such as those of a user's plan. It is asked only when something would be bought. */
+export type BudgetSource = (subject: BudgetSubject) => readonly Budget[] | Promise<readonly Budget[]>;
+
+/** Where one budget stands. */
+export interface BudgetStatus
+  extends Required<Pick<Budget, 'limit' | 'per' | 'period'>>,
+    Pick<Budget, 'slots'> {
+  /** With what running calls have reserved, and what may have been billed. */
+  spent: number;
+  remaining: number;
+  /** ISO 8601. Absent for a budget that never resets. */
+  resetsAt?: string;
+  /** For a budget that each plugin has to itself: which one. */
+  pluginId?: string;
+}
+
+/** Where a runtime's budgets come from. */
+export interface BudgetSources {
+  backend: { ledger: Ledger };
+  /** Replaced by a reload. */
+  config: Config;
+  hostBudgets?: BudgetSource;
+  /** Set by {@link capSpending}. */
+  commandCap?: { id: string; limit: number };
+}
+
+/** Who pays for a call, and within which limits. */
+export interface Allowance {
+  spender: Spender;
+  limits: SpendingLimit[];
+}
+
+/** The gateway has no session. A session's id has no colon, so no session can be taken for it. */
+export const GATEWAY_ID = 'mediawire:gateway';
+
+/** Caps what this runtime spends from now on, as `--max-cost` does. */
+export function capSpending(sources: BudgetSources, limit: number): void {
+  sources.commandCap = { id: randomUUID(), limit };
+}
+
+export function limitOf({ limit, per = 'all', period = 'total', slots }: Budget): SpendingLimit {
+  return { limit: toMoney(limit), per, period, slots };
+}
+
+async function askHost(
+  { hostBudgets }: BudgetSources,
+  { payer, sessionId, pluginId }: Spender,
+): Promise<Budget[]> {
+  if (!hostBudgets) return [];
+  try {
+    return parseInput(
+      z.array(budgetSchema),
+      await hostBudgets({ payer, sessionId, pluginId }),
+      'What it returned',
+    );
+  } catch (cause) {
+    const message = `The host's "budgets" function failed, so nothing was bought. ${messageOf(cause)}`;
+    throw new MediaError('CONFIG_ERROR', message, { cause });
+  }
+}
+
+/** With no session it is the gateway's, which counts only against budgets for everything and for the host's plugin id. */
+export async function allowanceOf(
+  sources: BudgetSources,
+  pluginId: string,
+  session?: SessionIdentity,
+): Promise<Allowance> {
+  const { config, commandCap, backend } = sources;
+  if (config.budgetErrors.length > 0) {
+    throw new MediaError(
+      'CONFIG_ERROR',
+      ['Nothing is bought while a budget cannot be read.', ...config.budgetErrors].join('\n'),
+    );
+  }
+  const payer = session ? await backend.ledger.payerOf(session) : GATEWAY_ID;
+  const spender = {
+    payer,
+    sessionId: session?.id ?? GATEWAY_ID,
+    pluginId,
+    commandId: commandCap?.id ?? null,
+  };
+  const budgets = session
+    ? [...config.budgets, ...(await askHost(sources, spender))]
+    : config.budgets.filter(({ per }) => per !== 'payer' && per !== 'session');
+  const cap: SpendingLimit[] = commandCap
+    ? [{ limit: toMoney(commandCap.limit), per: 'command', period: 'total' }]
+    : [];
+  return { spender, limits: [...cap, ...budgets.map(limitOf)] };
+}
+
+/** Why a budget could not be held on this slot for a request like this one, if it could not. */
+export function whyUnenforceable(slot: Slot, expected: Usage): string | undefined {
+  if (estimateOf(slot, expected) !== undefined) return undefined;
+  if (!slot.pricing) return 'has no "pricing". Add its prices, or pricing = { perCall = 0 } if it is free';
+  const unknown = unknownUnits(slot, expected).join(' and ');
+  return `is priced by ${unknown}, which cannot be known beforehand. Add the most that one request costs, as pricing.maxPerCall`;
+}
+
+/** A budget fails closed: what cannot be counted is not bought. */
+export function refuseUnlessCountable(slot: Slot, limits: readonly SpendingLimit[], expected: Usage): void {
+  const problem = limits.length > 0 && whyUnenforceable(slot, expected);
+  if (problem) throw new MediaError('CONFIG_ERROR', `A budget covers slot "${slot.name}", which ${problem}.`);
+}
+
+function formatAmount(money: number): string {
+  return fromMoney(money).toLocaleString('en', {
+    minimumFractionDigits: 2,
+    maximumFractionDigits: 6,
+    useGrouping: false,
+  });
+}
+
+function describeLimit({ limit, per, period, slots }: SpendingLimit, spender: Spender): string {
+  if (per === 'command') return `This command's cap of ${formatAmount(limit)} (--max-cost)`;
+  const owners = {
+    all: '',
+    payer: ` for payer "${spender.payer}"`,
+    session: ` for session "${spender.sessionId}"`,
+    plugin: ` for plugin "${spender.pluginId}"`,
+  };
+  const time = period === 'total' ? 'in total' : `a ${period}`;
+  return `The budget of ${formatAmount(limit)} ${time}${owners[per]}${slots ? ` on ${slots.join(', ')}` : ''}`;
+}
+
+/** Kept as the `cause` of a refusal, so that a server can tell whose figures the message holds. */
+export interface BudgetRefusal {
+  per: SpendingLimit['per'];
+  resetsAt?: number;
+}
+
+export function budgetExceeded({ standing, needed }: OverBudget, spender: Spender): MediaError {
+  const { limit, spent, per, resetsAt } = standing;
+  const left = `has ${formatAmount(Math.max(limit - spent, 0))} left, and this request needs ${formatAmount(needed)}`;
+  const remedy = resetsAt
+    ? `It resets at ${new Date(resetsAt).toISOString()}`
+    : 'It does not reset, so raise it to go on';
+  const cause: BudgetRefusal = { per, resetsAt };
+  return new MediaError(
+    'BUDGET_EXCEEDED',
+    `${describeLimit(standing, spender)} ${left}. Nothing was sent. ${remedy}.`,
+    { cause },
+  );
+}
+
+export function statusOf({ limit, spent, per, period, slots, resetsAt }: LimitStanding): BudgetStatus {
+  return {
+    limit: fromMoney(limit),
+    spent: fromMoney(spent),
+    remaining: fromMoney(Math.max(limit - spent, 0)),
+    ...(resetsAt && { resetsAt: new Date(resetsAt).toISOString() }),
+    per: per === 'command' ? 'all' : per,
+    period,
+    ...(slots && { slots: [...slots] }),
+  };
+}
+
+/** The budgets that the calls of any of these plugins count against in a session, each once. */
+export async function sessionBudgets(
+  sources: BudgetSources,
+  session: SessionIdentity,
+  pluginIds: readonly string[],
+): Promise<BudgetStatus[]> {
+  const statuses = new Map<string, BudgetStatus>();
+  for (const pluginId of pluginIds) {
+    const { spender, limits } = await allowanceOf(sources, pluginId, session);
+    const keyOf = ({ limit, per, period, slots }: SpendingLimit): string =>
+      JSON.stringify([limit, per, period, slots, per === 'plugin' && pluginId]);
+    const unseen = limits.filter((limit) => limit.per !== 'command' && !statuses.has(keyOf(limit)));
+    for (const standing of await sources.backend.ledger.standing(unseen, spender)) {
+      statuses.set(keyOf(standing), {
+        ...statusOf(standing),
+        ...(standing.per === 'plugin' && { pluginId }),
+      });
+    }
+  }
+  return [...statuses.values()];
+}
