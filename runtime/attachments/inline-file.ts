@@ -1,8 +1,9 @@
 import type { InlineMedia } from '../../sdk/index.js';
-import { canonicalMime } from '../formats/mime.js';
 import { sniffMime } from '../formats/sniff.js';
-import { mimeSchema } from '../store/media-store.js';
+import { mimeSchema } from '../validation/mime-schema.js';
 import { armFor, isModelImage, PDF } from './arm-for.js';
+import { fromBase64 } from './base64.js';
+import { mimeWithCharset } from './charset.js';
 import { MAX_MEDIA_BYTES_PER_FILE } from './limits.js';
 import { MediaRejectedError, tooLarge } from './rejection.js';
 
@@ -15,7 +16,7 @@ export interface InlineFile {
 
 function acceptedType(declared: string, name: string): string {
   // A browser gives an empty type for a file that it does not know.
-  const mime = canonicalMime(declared.trim() || 'application/octet-stream');
+  const mime = mimeWithCharset(declared.trim() || 'application/octet-stream');
   if (!mimeSchema.safeParse(mime).success) {
     const problem = 'has no valid MIME type. Give one, such as image/png or application/pdf.';
     throw new MediaRejectedError('unsupported-type', name, problem);
@@ -31,12 +32,12 @@ function decode(data: string, name: string): Uint8Array {
   const size = Math.floor((digits.length * 3) / 4);
   if (size > MAX_MEDIA_BYTES_PER_FILE) throw tooLarge(name, size, MAX_MEDIA_BYTES_PER_FILE);
   if (digits === '') throw new MediaRejectedError('unreadable', name, 'is empty. Attach it again.');
-  // Buffer.from skips what it cannot read, and would store a damaged file.
+  // A decoder skips what it cannot read, and would store a damaged file.
   if (digits.length % 4 === 1 || /[^A-Za-z0-9+/]/.test(digits)) {
     const remedy = digits.startsWith('data:') ? 'Leave out the "data:…," prefix' : 'Encode it again';
     throw new MediaRejectedError('unreadable', name, `is not valid base64. ${remedy}.`);
   }
-  return Buffer.from(digits, 'base64');
+  return fromBase64(digits);
 }
 
 /** Only for the types that a provider would refuse, in every later turn, if the bytes are something else. */

@@ -6,8 +6,8 @@ import { lookupFor, readBytes } from '../media/read-media.js';
 import { assertContent } from '../store/bytes.js';
 import { parseInput } from '../validation/parse-input.js';
 import { isModelImage } from './arm-for.js';
+import { toBase64 } from './base64.js';
 import { MAX_PICTURE_BYTES } from './limits.js';
-import { readBase64 } from './read-base64.js';
 
 /** Options for {@link latestPictures}. */
 export interface LatestPicturesOptions {
@@ -31,8 +31,8 @@ async function readPicture(
   const content = await readBytes(store, { id, mime: asset.mime, size: asset.size });
   // This is the host's own store, and a third-party one does not check what it reads.
   await assertContent(id, content);
-  const data = await readBase64(content, MAX_PICTURE_BYTES);
-  return { type: 'image', mimeType, data };
+  if (content.length > MAX_PICTURE_BYTES) throw new Error(`It is over ${MAX_PICTURE_BYTES} bytes.`);
+  return { type: 'image', mimeType, data: toBase64(content) };
 }
 
 /**

@@ -1,9 +1,10 @@
 import { z } from 'zod';
 import { messageOf } from '../../sdk/errors.js';
 import type { FileRef, FileStore, InlineMedia, Logger } from '../../sdk/index.js';
-import { canonicalMime } from '../formats/mime.js';
 import { parseInput } from '../validation/parse-input.js';
 import { armFor } from './arm-for.js';
+import { decodedSize } from './base64.js';
+import { mimeWithCharset } from './charset.js';
 import { MEDIA_RESIDENCY_BYTES } from './limits.js';
 import { isFileRef, type Message } from './message.js';
 import { readBase64 } from './read-base64.js';
@@ -37,7 +38,7 @@ async function inline(files: FileStore, ref: FileRef, maxBytes: number): Promise
   const type = armFor(file.mimeType);
   if (!type) return undefined;
   const data = await readBase64(file.stream(), maxBytes);
-  return { type, data, mimeType: canonicalMime(file.mimeType), name: ref.name };
+  return { type, data, mimeType: mimeWithCharset(file.mimeType), name: ref.name };
 }
 
 /**
@@ -58,7 +59,7 @@ export async function resolveSessionMedia(
       logger?.warn({ messageId, file: ref.name, reason: messageOf(error) }, 'could not read an attachment');
     });
     if (!block) continue;
-    remaining -= copies * Buffer.byteLength(block.data, 'base64');
+    remaining -= copies * decodedSize(block.data);
     resolved.set(messageId, (resolved.get(messageId) ?? new Map()).set(ref.fileId, block));
   }
   return resolved;

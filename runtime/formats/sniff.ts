@@ -1,11 +1,15 @@
-import { tagAt, viewOf } from './byte-view.js';
 import { canonicalMime } from './mime.js';
 
 const TEXT_SAMPLE_BYTES = 1024;
 
+// Attachments are also checked in a page, so nothing here uses Buffer.
+function headOf(file: Uint8Array): string {
+  return String.fromCharCode(...file.subarray(0, 12));
+}
+
 /** The common types whose signature is too long to occur by chance. Knowing them loads no package. */
-export function mimeBySignature(file: Buffer): string | undefined {
-  const head = tagAt(file, 0, 12);
+export function mimeBySignature(file: Uint8Array): string | undefined {
+  const head = headOf(file);
   if (head.startsWith('\x89PNG\r\n\x1a\n')) return 'image/png';
   if (head.startsWith('\xff\xd8\xff')) return 'image/jpeg';
   if (head.startsWith('GIF87a') || head.startsWith('GIF89a')) return 'image/gif';
@@ -15,15 +19,14 @@ export function mimeBySignature(file: Buffer): string | undefined {
 }
 
 /** Whether the file begins as UTF-8 text does. */
-export function isText(file: Buffer): boolean {
+export function isText(file: Uint8Array): boolean {
   // Streaming forgives a character that the end of the sample cuts in two.
   const sample = new TextDecoder().decode(file.subarray(0, TEXT_SAMPLE_BYTES), { stream: true });
   return !/[\p{Cc}\ufffd]/u.test(sample.replace(/[\t\r\n]/g, ''));
 }
 
 /** The type that the bytes show, under its canonical name. A file's first 4 KiB are enough. */
-export async function sniffMime(bytes: Uint8Array): Promise<string | undefined> {
-  const file = viewOf(bytes);
+export async function sniffMime(file: Uint8Array): Promise<string | undefined> {
   const common = mimeBySignature(file);
   if (common) return common;
   const { fileTypeFromBuffer } = await import('file-type');
@@ -31,6 +34,6 @@ export async function sniffMime(bytes: Uint8Array): Promise<string | undefined> 
   if (!found) return undefined;
   // Some signatures are ordinary letters ("BM", "GIF", "ID3"), and UTF-16's mark reads as MPEG layer I.
   const isMedia = /^(image|audio|video)\//.test(found.mime);
-  if (isMedia && (isText(file) || tagAt(file, 0, 2) === '\xff\xfe')) return undefined;
+  if (isMedia && (isText(file) || headOf(file).startsWith('\xff\xfe'))) return undefined;
   return canonicalMime(found.mime);
 }

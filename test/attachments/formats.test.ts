@@ -5,13 +5,15 @@ import {
   type UserContent,
   withDataLengths,
 } from 'mediawire/attachments';
+import { samplePng } from 'mediawire/testing';
 import type { ChatCompletionContentPart } from 'openai/resources/chat/completions';
 import { expect, test } from 'vitest';
 import { base64, inline, pdf } from './fixtures.js';
 
 const data = base64(pdf);
 const text = (words: string) => ({ type: 'text', text: words }) as const;
-const photo = inline('image', 'image/png', pdf, 'photo.png');
+const png = samplePng();
+const photo = inline('image', 'image/png', png, 'photo.png');
 const csv = inline('document', 'text/csv; charset=utf-8', '\ufeffnaïve,1', 'table.csv');
 const files = [
   photo,
@@ -23,7 +25,7 @@ const files = [
 
 test('Anthropic gets images, PDFs and text, and a note for the rest', () => {
   expect(toAnthropicContent(files)).toEqual([
-    { type: 'image', source: { type: 'base64', media_type: 'image/png', data } },
+    { type: 'image', source: { type: 'base64', media_type: 'image/png', data: photo.data } },
     {
       type: 'document',
       title: 'report.pdf',
@@ -39,19 +41,19 @@ test('Anthropic gets images, PDFs and text, and a note for the rest', () => {
   ]);
 });
 
-test('Google gets everything inline', () => {
+test('Google gets the types that it reads, and a note for the rest', () => {
   expect(toGoogleParts(files)).toEqual([
-    { inlineData: { mimeType: 'image/png', data } },
+    { inlineData: { mimeType: 'image/png', data: photo.data } },
     { inlineData: { mimeType: 'application/pdf', data } },
-    { inlineData: { mimeType: 'text/csv', data: csv.data } },
-    { inlineData: { mimeType: 'application/zip', data } },
+    { inlineData: { mimeType: 'text/csv', data: base64('naïve,1') } },
+    { text: '[Document: all.zip (not sent: the model cannot read application/zip)]' },
     { inlineData: { mimeType: 'audio/ogg', data } },
   ]);
 });
 
 test('an OpenAI-compatible server gets images, and a note for the rest', () => {
   expect(toOpenAiContent(files) satisfies ChatCompletionContentPart[]).toEqual([
-    { type: 'image_url', image_url: { url: `data:image/png;base64,${data}` } },
+    { type: 'image_url', image_url: { url: `data:image/png;base64,${photo.data}` } },
     text('[Document: report.pdf]'),
     text('[Document: table.csv]'),
     text('[Document: all.zip]'),
@@ -83,6 +85,6 @@ test.each(formats)('%s says in words what is not a file that it can carry', (_, 
 test.each(formats)('withDataLengths leaves only lengths in the result of %s', (_, format) => {
   const content = format([text('Hello'), photo]);
   expect(JSON.stringify(withDataLengths({ content }))).toBe(
-    JSON.stringify({ content }).replace(data, `<${data.length} characters>`),
+    JSON.stringify({ content }).replace(photo.data, `<${photo.data.length} characters>`),
   );
 });

@@ -2,17 +2,26 @@ import { MediaError } from '../../../sdk/errors.js';
 import type { InlineMedia, UserContent } from '../../../sdk/index.js';
 import { canonicalMime } from '../../formats/mime.js';
 import { armFor } from '../arm-for.js';
+import { charsetOf } from '../charset.js';
+import { NotSent } from './not-sent.js';
 
-/** One provider's blocks. `media` gives `undefined` for what the provider cannot carry. */
+export interface OutgoingFile {
+  block: InlineMedia;
+  /** Canonical, without parameters. */
+  mime: string;
+  charset: string;
+}
+
+/** One provider's blocks. `media` gives `undefined` for a kind of file that the provider never takes. */
 interface ContentFormat<Block> {
   text(text: string): Block;
-  media(media: InlineMedia): Block | undefined;
+  media(file: OutgoingFile): Block | NotSent | undefined;
 }
 
 const LABELS = { image: 'Image', document: 'Document', audio: 'Audio' };
 
 /** A model that is told of a file can ask for it in another form. One that is shown nothing guesses. */
-function asText(block: UserContent): string {
+function asText(block: UserContent, notSent?: NotSent): string {
   switch (block.type) {
     case 'text':
       return block.text;
@@ -23,7 +32,7 @@ function asText(block: UserContent): string {
     case 'image':
     case 'document':
     case 'audio':
-      return `[${LABELS[block.type]}: ${block.name || block.mimeType}]`;
+      return `[${LABELS[block.type]}: ${block.name || block.mimeType}${notSent ? ` (not sent: ${notSent.reason})` : ''}]`;
     default: {
       const { type } = block as { type: unknown };
       throw new MediaError(
@@ -34,15 +43,22 @@ function asText(block: UserContent): string {
   }
 }
 
-function asMedia<Block>(block: UserContent, format: ContentFormat<Block>): Block | undefined {
-  if (block.type !== 'image' && block.type !== 'document' && block.type !== 'audio') return undefined;
-  const type = armFor(block.mimeType);
-  return type ? format.media({ ...block, type, mimeType: canonicalMime(block.mimeType) }) : undefined;
+export function isInlineMedia(block: { type: string }): block is InlineMedia {
+  // A host's own block may be an `image` of another shape.
+  return Object.hasOwn(LABELS, block.type) && 'data' in block && 'mimeType' in block;
+}
+
+function formatBlock<Block>(block: UserContent, format: ContentFormat<Block>): Block {
+  const media =
+    isInlineMedia(block) && armFor(block.mimeType)
+      ? format.media({ block, mime: canonicalMime(block.mimeType), charset: charsetOf(block.mimeType) })
+      : undefined;
+  return media instanceof NotSent ? format.text(asText(block, media)) : (media ?? format.text(asText(block)));
 }
 
 export function formatContent<Block>(content: readonly UserContent[], format: ContentFormat<Block>): Block[] {
   // A composer sends empty text beside a file with no caption, and it says nothing to the model.
   return content
     .filter((block) => block.type !== 'text' || block.text.trim() !== '')
-    .map((block) => asMedia(block, format) ?? format.text(asText(block)));
+    .map((block) => formatBlock(block, format));
 }

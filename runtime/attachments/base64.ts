@@ -1,0 +1,24 @@
+// A page has no Buffer. Node has `atob` and `btoa`, but Buffer is many times as fast.
+const hasBuffer = typeof Buffer === 'function';
+const ARGUMENTS_PER_CALL = 8192;
+
+export function fromBase64(data: string): Uint8Array {
+  if (hasBuffer) return Buffer.from(data, 'base64');
+  const text = atob(data);
+  return new Uint8Array(text.length).map((_, at) => text.charCodeAt(at));
+}
+
+export function toBase64(bytes: Uint8Array): string {
+  if (hasBuffer) return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString('base64');
+  let text = '';
+  for (let at = 0; at < bytes.length; at += ARGUMENTS_PER_CALL) {
+    text += String.fromCharCode(...bytes.subarray(at, at + ARGUMENTS_PER_CALL));
+  }
+  return btoa(text);
+}
+
+/** How many bytes some base64 without white space stands for. */
+export function decodedSize(data: string): number {
+  const padding = data.endsWith('==') ? 2 : Number(data.endsWith('='));
+  return Math.floor(((data.length - padding) * 3) / 4);
+}
