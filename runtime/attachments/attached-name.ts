@@ -10,7 +10,9 @@ export async function attachedName(
   { backend, directory }: SessionStores,
   { id, name, sessionId, namespace }: FileHandle,
 ): Promise<string | undefined> {
-  if (name !== undefined || !sessionId || namespace !== MEDIA_NAMESPACE) return name;
+  // Some stores give a file that has no name its id for one.
+  const isNamed = name !== undefined && name !== id;
+  if (isNamed || !sessionId || namespace !== MEDIA_NAMESPACE) return name;
   const [row] = await backend.fileRows.find({ id, sessionId });
   if (row?.attachedAs) return row.attachedAs;
   // A host's own file store has no place for it, which leaves the message that it came with.

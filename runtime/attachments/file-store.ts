@@ -8,12 +8,13 @@ import type { Backend } from '../store/backend.js';
 import { sha256 } from '../store/bytes.js';
 import { type FileRow, type FileRowQuery, filesHolder } from '../store/file-rows.js';
 import { toLabel } from '../store/labels.js';
-import { mimeSchema } from '../store/media-store.js';
 import { pinFor } from '../store/pins.js';
 import type { SessionRecord } from '../store/session-directory.js';
 import { identifierSchema } from '../validation/identifiers.js';
+import { mimeSchema } from '../validation/mime-schema.js';
 import { parseInput } from '../validation/parse-input.js';
 import { fileHandle } from './file-handle.js';
+import { NAME_ATTACHMENT, type NamingFileStore } from './name-attachment.js';
 
 /** The lock must be re-entrant within one async flow, and hold across processes. */
 export interface LockProvider {
@@ -24,14 +25,11 @@ export interface LockProvider {
 /** Gives a fork its own rows for a session's files, under the same ids. */
 export const SHARE_WITH_FORK = Symbol('mediawire.shareWithFork');
 
-/** Records what a sender called a file that has no name. */
-export const NAME_ATTACHMENT = Symbol('mediawire.nameAttachment');
-
-export type NamingFileStore = FileStore & {
-  [NAME_ATTACHMENT]?(id: string, sessionId: string, name: string): Promise<void>;
-};
+/** Removes one session's row for a file, and leaves those of its parent and its forks. */
+export const DELETE_FROM_SESSION = Symbol('mediawire.deleteFromSession');
 
 export type ForkableFileStore = FileStore & {
+  [DELETE_FROM_SESSION]?(id: string, sessionId: string): Promise<void>;
   [SHARE_WITH_FORK]?(fromSessionId: string, toSessionId: string): Promise<void>;
 };
 
@@ -128,6 +126,15 @@ export function createFileStore(backend: Backend, sessions: LockProvider): FileS
     });
   }
 
+  async function removeRows(query: FileRowQuery): Promise<void> {
+    for (const row of await find(query)) {
+      await underLock(row.sessionId, async () => {
+        await fileRows.remove({ id: row.id, sessionId: row.sessionId ?? NO_SESSION });
+        await releaseIfUnused(row);
+      });
+    }
+  }
+
   const files: ForkableFileStore & NamingFileStore = {
     async put(name, mimeType, data, options) {
       const file = parseInput(fileSchema, { ...options, name }, 'The file');
@@ -163,14 +170,8 @@ export function createFileStore(backend: Backend, sessions: LockProvider): FileS
       yield* handlesOf(await find({ sessionId, messageId, namespace }));
     },
 
-    async delete(id) {
-      for (const row of await find({ id: id ?? '' })) {
-        await underLock(row.sessionId, async () => {
-          await fileRows.remove({ id, sessionId: row.sessionId ?? NO_SESSION });
-          await releaseIfUnused(row);
-        });
-      }
-    },
+    delete: (id) => removeRows({ id: id ?? '' }),
+    [DELETE_FROM_SESSION]: (id, sessionId) => removeRows({ id, sessionId }),
 
     withSessionLock: underLock,
 

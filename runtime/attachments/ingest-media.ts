@@ -1,29 +1,20 @@
 import type { FileRef, FileStore, InlineMedia, UserContent } from '../../sdk/index.js';
-import { createKeyedMutex, type KeyedMutex } from '../concurrency/keyed-mutex.js';
 import { identifierSchema } from '../validation/identifiers.js';
 import { parseInput } from '../validation/parse-input.js';
 import { allOrNothing } from './all-or-nothing.js';
-import { NAME_ATTACHMENT, type NamingFileStore } from './file-store.js';
 import { type InlineFile, readInlineFile } from './inline-file.js';
 import { MAX_MEDIA_BYTES_PER_SESSION, MEDIA_NAMESPACE } from './limits.js';
 import { listSessionFiles } from './list-session-files.js';
+import { NAME_ATTACHMENT, type NamingFileStore } from './name-attachment.js';
 import { MediaRejectedError } from './rejection.js';
+import { withSessionLock } from './session-lock.js';
+import { streamableBytes } from './streamable-bytes.js';
 import { validateUserContent } from './validate-user-content.js';
 
 /** What may be persisted: any block of a submission but inline bytes. */
 export type StoredContent = Exclude<UserContent, InlineMedia>;
 
 type CheckedBlock = StoredContent | ({ type: 'new-file' } & InlineFile & Pick<UserContent, 'origin'>);
-
-// Keyed by store, so two runtimes share nothing through it.
-const localLocks = new WeakMap<FileStore, KeyedMutex>();
-
-function withSessionLock<T>(files: FileStore, sessionId: string, work: () => Promise<T>): Promise<T> {
-  if (files.withSessionLock) return files.withSessionLock(sessionId, work);
-  const inTurn = localLocks.get(files) ?? createKeyedMutex();
-  localLocks.set(files, inTurn);
-  return inTurn(sessionId, work);
-}
 
 function needsNoStore(block: UserContent): block is Exclude<StoredContent, FileRef> {
   return block.type === 'text' || block.type === 'form-response';
@@ -75,7 +66,7 @@ function storeAll(
     for (const block of blocks) {
       if (block.type === 'new-file') {
         const { bytes, ...described } = block;
-        const { id } = await put(undefined, block.mimeType, bytes, options);
+        const { id } = await put(undefined, block.mimeType, streamableBytes(bytes), options);
         await files[NAME_ATTACHMENT]?.(id, sessionId, block.name);
         stored.push({ ...described, type: 'file-ref', fileId: id });
       } else {

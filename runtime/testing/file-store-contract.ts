@@ -3,6 +3,7 @@ import { Readable } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import type { FileFilter, FileHandle, FileOptions, FileStore } from '../../sdk/index.js';
+import { streamableBytes } from '../attachments/streamable-bytes.js';
 import type { Check } from './check.js';
 
 function put(
@@ -11,7 +12,7 @@ function put(
   content: string,
   options?: FileOptions,
 ): Promise<FileHandle> {
-  return files.put(name, 'text/plain', Buffer.from(content), options);
+  return files.put(name, 'text/plain', streamableBytes(Buffer.from(content)), options);
 }
 
 async function contentOf(file: FileHandle | null): Promise<string> {
@@ -26,10 +27,17 @@ async function listed(files: FileStore, filter?: FileFilter): Promise<string> {
   return contents.sort().join(' ');
 }
 
-const BEHAVIOURS: Record<string, (files: FileStore) => Promise<void>> = {
+async function* broken(): AsyncIterable<Uint8Array> {
+  yield Buffer.from('half');
+  throw new Error('The upload was cut.');
+}
+
+type Behaviours = Record<string, (files: FileStore) => Promise<void>>;
+
+const USED_BY_ATTACHMENTS: Behaviours = {
   async 'gives back the bytes, whole or streamed, on every read'(files) {
     const bytes = Buffer.from(Array.from({ length: 200_000 }, (_, index) => index % 256));
-    for (const data of [bytes, Readable.from([bytes.subarray(0, 7), bytes.subarray(7)])]) {
+    for (const data of [streamableBytes(bytes), Readable.from([bytes.subarray(0, 7), bytes.subarray(7)])]) {
       const stored = await files.put(undefined, 'application/octet-stream', data);
       const found = await files.get(stored.id);
       for (const file of [stored, found, found]) {
@@ -70,55 +78,34 @@ const BEHAVIOURS: Record<string, (files: FileStore) => Promise<void>> = {
     assert.equal(await listed(files), 'same same same');
   },
 
-  async 'replaces a named file within its namespace only'(files) {
-    await put(files, 'a.txt', 'elsewhere', { namespace: 'other' });
-    await put(files, 'a.txt', 'old', { namespace: 'notes' });
-    const { id } = await put(files, 'a.txt', 'new', { namespace: 'notes' });
-    assert.equal(await contentOf(await files.get(id)), 'new');
-    assert.equal(await contentOf(await files.getByName('a.txt', 'notes')), 'new');
-    assert.equal((await files.getByName('a.txt', 'other'))?.name, 'a.txt');
-    assert.equal(await listed(files), 'elsewhere new');
-  },
-
-  async 'gives null for an unknown id or name'(files) {
-    await put(files, 'a.txt', 'one', { namespace: 'notes' });
+  async 'gives null for an unknown id'(files) {
+    await put(files, undefined, 'one');
     for (const id of ['unknown', '', '..', 'a\0b']) assert.equal(await files.get(id), null);
-    assert.equal(await files.getByName('b.txt', 'notes'), null);
-    assert.equal(await files.getByName('a.txt', 'other'), null);
   },
 
-  async 'lists the files that match every field of the filter'(files) {
-    await put(files, undefined, 'a', { sessionId: 's1', namespace: 'x', messageId: 'm1' });
-    await put(files, undefined, 'b', { sessionId: 's1', namespace: 'y', messageId: 'm2' });
+  async 'lists the files of one session'(files) {
+    await put(files, undefined, 'a', { sessionId: 's1', namespace: 'x' });
+    await put(files, undefined, 'b', { sessionId: 's1', namespace: 'y' });
     await put(files, undefined, 'c', { sessionId: 's10', namespace: 'x' });
     await put(files, undefined, 'd');
     assert.equal(await listed(files), 'a b c d');
     assert.equal(await listed(files, { sessionId: 's1' }), 'a b');
-    assert.equal(await listed(files, { namespace: 'x' }), 'a c');
-    assert.equal(await listed(files, { messageId: 'm2' }), 'b');
-    assert.equal(await listed(files, { sessionId: 's1', namespace: 'x' }), 'a');
     assert.equal(await listed(files, { sessionId: 's2' }), '');
   },
 
   async 'deletes one file and leaves its twin, and a second delete is no error'(files) {
-    const gone = await put(files, 'a.txt', 'same', { sessionId: 's1' });
+    const gone = await put(files, undefined, 'same', { sessionId: 's1' });
     const twin = await put(files, undefined, 'same', { sessionId: 's1' });
     await files.delete(gone.id);
     await files.delete(gone.id);
     assert.equal(await files.get(gone.id), null);
-    assert.equal(await files.getByName('a.txt'), null);
     assert.equal(await contentOf(await files.get(twin.id)), 'same');
     assert.equal(await listed(files), 'same');
   },
 
   async 'keeps nothing of a stream that fails'(files) {
-    async function* broken(): AsyncIterable<Uint8Array> {
-      yield Buffer.from('half');
-      throw new Error('The upload was cut.');
-    }
-    await put(files, 'a.txt', 'whole');
-    for (const name of [undefined, 'a.txt']) await assert.rejects(files.put(name, 'text/plain', broken()));
-    assert.equal(await listed(files), 'whole');
+    await assert.rejects(files.put(undefined, 'text/plain', broken()));
+    assert.equal(await listed(files), '');
   },
 
   async 'reads a range with both ends included, if it reads ranges'(files) {
@@ -142,10 +129,57 @@ const BEHAVIOURS: Record<string, (files: FileStore) => Promise<void>> = {
   },
 };
 
-/** What attachments need of a {@link FileStore}. `createStore` must give a new, empty store each time. */
-export function fileStoreContract(createStore: () => FileStore | Promise<FileStore>): Check[] {
-  return Object.entries(BEHAVIOURS).map(([name, check]) => ({
-    name,
-    run: async () => check(await createStore()),
-  }));
+const REST_OF_THE_INTERFACE: Behaviours = {
+  async 'takes a plain Uint8Array'(files) {
+    assert.equal(await contentOf(await files.put(undefined, 'text/plain', Uint8Array.of(104, 105))), 'hi');
+  },
+
+  async 'replaces a named file within its namespace only'(files) {
+    await put(files, 'a.txt', 'elsewhere', { namespace: 'other' });
+    await put(files, 'a.txt', 'old', { namespace: 'notes' });
+    const { id } = await put(files, 'a.txt', 'new', { namespace: 'notes' });
+    assert.equal(await contentOf(await files.get(id)), 'new');
+    assert.equal(await contentOf(await files.getByName('a.txt', 'notes')), 'new');
+    assert.equal((await files.getByName('a.txt', 'other'))?.name, 'a.txt');
+    assert.equal(await listed(files), 'elsewhere new');
+  },
+
+  async 'keeps a named file whose replacement is a stream that fails'(files) {
+    await put(files, 'a.txt', 'whole');
+    await assert.rejects(files.put('a.txt', 'text/plain', broken()));
+    assert.equal(await listed(files), 'whole');
+  },
+
+  async 'gives null for an unknown or deleted name'(files) {
+    const { id } = await put(files, 'a.txt', 'one', { namespace: 'notes' });
+    assert.equal(await files.getByName('b.txt', 'notes'), null);
+    assert.equal(await files.getByName('a.txt', 'other'), null);
+    await files.delete(id);
+    assert.equal(await files.getByName('a.txt', 'notes'), null);
+  },
+
+  async 'lists the files that match every field of the filter'(files) {
+    await put(files, undefined, 'a', { sessionId: 's1', namespace: 'x', messageId: 'm1' });
+    await put(files, undefined, 'b', { sessionId: 's1', namespace: 'y', messageId: 'm2' });
+    await put(files, undefined, 'c', { sessionId: 's10', namespace: 'x' });
+    assert.equal(await listed(files, { namespace: 'x' }), 'a c');
+    assert.equal(await listed(files, { messageId: 'm2' }), 'b');
+    assert.equal(await listed(files, { sessionId: 's1', namespace: 'x' }), 'a');
+  },
+};
+
+/**
+ * What attachments need of a {@link FileStore}. `createStore` must give a new, empty store each time.
+ * `full` also checks what only a host's own code uses: names, the other filters and a plain `Uint8Array`.
+ */
+export function fileStoreContract(
+  createStore: () => FileStore | Promise<FileStore>,
+  { full = false }: { full?: boolean } = {},
+): Check[] {
+  return Object.entries({ ...USED_BY_ATTACHMENTS, ...(full && REST_OF_THE_INTERFACE) }).map(
+    ([name, check]) => ({
+      name,
+      run: async () => check(await createStore()),
+    }),
+  );
 }

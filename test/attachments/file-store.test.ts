@@ -20,7 +20,8 @@ const put = (files: FileStore, content: string, options?: FileOptions, name?: st
 describe.each(backends)('on $name', (backend) => {
   const setUp = async () => openRuntime({ store: await openStore(backend) });
 
-  for (const { name, run } of fileStoreContract(async () => (await setUp()).files)) test(name, run);
+  for (const { name, run } of fileStoreContract(async () => (await setUp()).files, { full: true }))
+    test(name, run);
 
   test("twins are one copy, which cleanup takes only after the session's last file is deleted", async () => {
     const { files, store, cleanUp } = await setUp();

@@ -5,7 +5,7 @@ import type { FileHandle, FileStore } from '../../sdk/index.js';
 import { all, hostFileStore } from '../attachments/fixtures.js';
 
 describe('a plain store', () => {
-  for (const { name, run } of fileStoreContract(hostFileStore)) test(name, run);
+  for (const { name, run } of fileStoreContract(hostFileStore, { full: true })) test(name, run);
 });
 
 const changeHandles = (change: (file: FileHandle) => Partial<FileHandle>) => (files: FileStore) => ({
@@ -58,7 +58,7 @@ const broken: [flaw: string, caughtBy: string, override: (files: FileStore) => P
   ],
   [
     'ignores the session in a filter',
-    'match every field',
+    'of one session',
     (files) => ({ list: (filter) => files.list({ ...filter, sessionId: undefined }) }),
   ],
   [
@@ -73,7 +73,7 @@ const broken: [flaw: string, caughtBy: string, override: (files: FileStore) => P
   ],
   [
     'empties a file before its replacement has arrived',
-    'a stream that fails',
+    'whose replacement',
     (files) => ({
       async put(name, mime, data, options) {
         if (name) await files.put(name, mime, new Uint8Array(), options);
@@ -94,10 +94,13 @@ const broken: [flaw: string, caughtBy: string, override: (files: FileStore) => P
 ];
 
 test.each(broken)('rejects a store that %s', async (flaw, caughtBy, override) => {
-  const checks = fileStoreContract(() => {
-    const files = hostFileStore();
-    return { ...files, ...override(files) };
-  });
+  const checks = fileStoreContract(
+    () => {
+      const files = hostFileStore();
+      return { ...files, ...override(files) };
+    },
+    { full: true },
+  );
   const error = flaw === 'throws for an unknown id' ? { message: 'ENOENT' } : { code: 'ERR_ASSERTION' };
   await expect(checks.find(({ name }) => name.includes(caughtBy))?.run()).rejects.toMatchObject(error);
 });
