@@ -1,6 +1,6 @@
 /**
  * Shows stored media in any page: access checks, signed URLs, a display cache and a placeholder.
- * Follows an action that runs in the background.
+ * Follows an action that runs in the background. Keeps attachments in a page that has no server.
  * @module mediawire/browser
  */
 export type { MediaRef } from '../../../sdk/media-store.js';
@@ -13,4 +13,5 @@ export {
   type MediaClient,
   type MediaClientOptions,
 } from './media-client.js';
+export { createOpfsFileStore } from './opfs-file-store.js';
 export { UNAVAILABLE_URL, type UnavailableReason } from './unavailable.js';

@@ -1,3 +1,4 @@
+import type { FileStore } from '../../../sdk/file-store.js';
 import type { MediaRef } from '../../../sdk/media-store.js';
 import { database } from './database.js';
 import { type CacheDiagnostic, createDisplayCache } from './display-cache.js';
@@ -13,6 +14,8 @@ export interface MediaClientOptions {
   baseUrl?: string;
   /** Gives a session's owner token, where the deployment asks for one. */
   ownerToken?: (sessionId: string) => string | undefined | Promise<string | undefined>;
+  /** In a page with no server: the store that `mediaUrl` reads, such as `createOpfsFileStore()`. */
+  files?: FileStore;
   /** The size of the display cache, beyond which its oldest files are removed. Default 512 MiB. */
   maxCacheBytes?: number;
   /** Hears faults of the display cache, none of which stops a file from showing. */
@@ -49,6 +52,15 @@ function placeholderFor(error: unknown): DisplayMedia {
   return { url: UNAVAILABLE_URL, source: 'placeholder', unavailable, release() {} };
 }
 
+/** `allowed` is the gate here, as it is on the server's route. */
+async function readAttachment(files: FileStore, fileId: string): Promise<Blob> {
+  const file = await files.get(fileId);
+  if (!file?.allowed) throw new Unavailable('missing');
+  const chunks: BlobPart[] = [];
+  for await (const chunk of file.stream()) chunks.push(chunk as Uint8Array<ArrayBuffer>);
+  return new Blob(chunks, { type: file.mimeType });
+}
+
 /** A client for one server. All the clients of a page share one display cache and its connection. */
 export function createMediaClient(options: MediaClientOptions = {}): MediaClient {
   const { baseUrl = '', ownerToken = () => undefined, onDiagnostic = () => {} } = options;
@@ -74,13 +86,11 @@ export function createMediaClient(options: MediaClientOptions = {}): MediaClient
   }
 
   function fetchAttachment(fileId: string): Promise<string> {
-    const url: Promise<string> = routes
-      .attachment(fileId)
-      .then(displayUrlOf)
-      .catch(() => {
-        if (attachments.get(fileId) === url) attachments.delete(fileId);
-        return UNAVAILABLE_URL;
-      });
+    const reading = options.files ? readAttachment(options.files, fileId) : routes.attachment(fileId);
+    const url: Promise<string> = reading.then(displayUrlOf).catch(() => {
+      if (attachments.get(fileId) === url) attachments.delete(fileId);
+      return UNAVAILABLE_URL;
+    });
     attachments.set(fileId, url);
     return url;
   }

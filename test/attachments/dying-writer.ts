@@ -1,0 +1,24 @@
+// Replaces a named file in the folder given, and is killed just before its nth step on the disk.
+import fs from 'node:fs/promises';
+import { syncBuiltinESMExports } from 'node:module';
+import { createFolderFileStore } from '../../runtime/attachments/stores/folder-file-store.js';
+
+const [folder, lastStep] = process.argv.slice(2);
+let steps = 0;
+const step = () => ++steps === Number(lastStep) && process.kill(process.pid, 'SIGKILL');
+
+for (const name of ['rename', 'rm']) {
+  const original = fs[name];
+  fs[name] = (...args) => {
+    step();
+    return original(...args);
+  };
+}
+syncBuiltinESMExports();
+
+async function* halves() {
+  yield Buffer.from('the new ');
+  step();
+  yield Buffer.from('text');
+}
+await createFolderFileStore(folder).put('a', 'text/csv', halves(), { sessionId: 's', messageId: 'new' });
