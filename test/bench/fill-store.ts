@@ -62,7 +62,8 @@ export async function fillStore(url: string, location: string, files: number) {
         FROM (SELECT * FROM ${table} LIMIT 1) AS original, copies WHERE ${where}`,
     ]);
   }
-  const earlier = `original.created_at - ${files} + n`;
+  // The older half share one time, which is the hard case for reading in order of age.
+  const earlier = `original.created_at - ${files} + CASE WHEN 2 * n > ${files} THEN n ELSE 0 END`;
   const owner = `CASE WHEN ${isUsed} THEN session END`;
   await copy('media_assets', {
     id: 'hash',

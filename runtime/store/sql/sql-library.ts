@@ -3,10 +3,12 @@ import { filesHolder, sessionBehind } from '../file-rows.js';
 import { type Database, fromJson } from './database.js';
 import { allOf, type Fragment, sql, tableOf } from './fragments.js';
 import {
+  AFTER_ALL,
+  type AgeSpan,
   BEFORE_ALL,
+  filesWithin,
   hasRef,
   inBatches,
-  newerThan,
   POSITION,
   type Position,
   SCAN_BATCH,
@@ -23,10 +25,7 @@ export interface Mention extends Position {
 }
 
 /** Files of neighbouring ages, few enough for one statement. A file stored later is in no range. */
-export interface FileRange {
-  newest: Position;
-  /** The newest file of the next range. */
-  after: Position;
+export interface FileRange extends AgeSpan {
   mentions: Mention[];
 }
 
@@ -59,18 +58,11 @@ const KIND = sql`CASE substr(lower(ltrim(mime)), 1, 6)
 
 const NEWEST_FIRST = sql`ORDER BY created_at DESC, seq DESC`;
 
-function noNewerThan({ createdAt, seq }: Position): Fragment {
-  return sql`(created_at, seq) <= (${createdAt}, ${seq})`;
-}
-
 function isNewer(one: Position, other: Position): boolean {
   return one.createdAt === other.createdAt ? one.seq > other.seq : one.createdAt > other.createdAt;
 }
 
-function within<T extends Position>(
-  { newest, after }: Omit<FileRange, 'mentions'>,
-  positions: readonly T[],
-): T[] {
+function within<T extends Position>({ newest, after }: AgeSpan, positions: readonly T[]): T[] {
   return positions.filter((position) => isNewer(position, after) && !isNewer(position, newest));
 }
 
@@ -79,9 +71,11 @@ function isAt(positions: readonly Position[]): Fragment {
 }
 
 function filesIn(range: FileRange, tests: readonly FileTest[]): Fragment {
-  // IS TRUE keeps a planner from starting at a test's own index, which would reach beyond the range.
-  return sql`FROM media_assets WHERE ${noNewerThan(range.newest)} AND ${newerThan(range.after)}
-    AND (${allOf(tests.map((test) => test(range)))}) IS TRUE`;
+  const columns = sql`id, mime, size, created_at, seq, owner_session_id, meta`;
+  // The limit leaves room for files that a slower clock has stored in the range since it was cut.
+  // IS TRUE makes PostgreSQL hash a test's list once, where a join might walk it for each file.
+  return sql`FROM ${filesWithin(range, columns, NEWEST_FIRST, 2 * SCAN_BATCH)}
+    WHERE (${allOf(tests.map((test) => test(range)))}) IS TRUE`;
 }
 
 export const isFree: FileTest = ({ mentions }) =>
@@ -159,15 +153,15 @@ export async function findMentions(
 
 /** Cuts the store into ranges, newest first. */
 export async function findRanges(database: Database, mentions: readonly Mention[]): Promise<FileRange[]> {
-  const edge = async (test: Fragment, offset: number): Promise<Position | undefined> => {
-    const query = sql`SELECT ${POSITION} FROM media_assets WHERE ${test}
-      ${NEWEST_FIRST} LIMIT 1 OFFSET ${offset}`;
+  const edge = async (newest: Position, offset: number): Promise<Position | undefined> => {
+    const files = filesWithin({ after: BEFORE_ALL, newest }, sql`created_at, seq`, NEWEST_FIRST, offset + 1);
+    const query = sql`SELECT ${POSITION} FROM ${files} ${NEWEST_FIRST} LIMIT 1 OFFSET ${offset}`;
     return (await scanStep<Position>(database, query))[0];
   };
   const ranges: FileRange[] = [];
-  let newest = await edge(sql`TRUE`, 0);
+  let newest = await edge(AFTER_ALL, 0);
   while (newest) {
-    const next = await edge(noNewerThan(newest), SCAN_BATCH);
+    const next = await edge(newest, SCAN_BATCH);
     const edges = { newest, after: next ?? BEFORE_ALL };
     ranges.push({ ...edges, mentions: within(edges, mentions) });
     newest = next;

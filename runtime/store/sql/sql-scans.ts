@@ -16,11 +16,42 @@ export interface Position {
 }
 
 export const BEFORE_ALL: Position = { createdAt: Number.MIN_SAFE_INTEGER, seq: 0 };
+export const AFTER_ALL: Position = { createdAt: Number.MAX_SAFE_INTEGER, seq: Number.MAX_SAFE_INTEGER };
 
 export const POSITION = sql`media_assets.created_at AS "createdAt", media_assets.seq`;
 
-export function newerThan({ createdAt, seq }: Position): Fragment {
-  return sql`(media_assets.created_at, media_assets.seq) > (${createdAt}, ${seq})`;
+/** The files that are newer than `after`, up to and including `newest`. */
+export interface AgeSpan {
+  after: Position;
+  newest: Position;
+}
+
+/**
+ * A table with the given columns of a span's files: at least the first `limit` in that order.
+ * Comparing (created_at, seq) as a pair would be shorter, but SQLite then walks through every file
+ * of the same time, and PostgreSQL without a LIMIT expects a quarter of the table and reads it all.
+ */
+export function filesWithin(
+  { after, newest }: AgeSpan,
+  columns: Fragment,
+  order: Fragment,
+  limit: number,
+): Fragment {
+  const at = (time: number, afterSeq: number, lastSeq: number): Fragment =>
+    sql`created_at = ${time} AND seq > ${afterSeq} AND seq <= ${lastSeq}`;
+  const stretches =
+    after.createdAt === newest.createdAt
+      ? [at(after.createdAt, after.seq, newest.seq)]
+      : [
+          at(after.createdAt, after.seq, AFTER_ALL.seq),
+          sql`created_at > ${after.createdAt} AND created_at < ${newest.createdAt}`,
+          at(newest.createdAt, BEFORE_ALL.seq, newest.seq),
+        ];
+  const parts = stretches.map(
+    (stretch) => sql`SELECT * FROM
+      (SELECT ${columns} FROM media_assets WHERE ${stretch} ${order} LIMIT ${limit}) AS part`,
+  );
+  return sql`(${parts.reduce((all, part) => sql`${all} UNION ALL ${part}`)}) AS media_assets`;
 }
 
 /** Lets other work run first. SQLite never waits, so a scan would otherwise starve every other caller. */
@@ -68,11 +99,13 @@ export interface ScannedFile extends Position {
 
 export function filesOldestFirst(database: Database, expiry?: Expiry): AsyncIterable<ScannedFile[]> {
   const isClaimed = sql`owner_session_id IS NOT NULL OR ${hasRef(sql`NOT ${isExpired(expiry)}`)}`;
+  const columns = sql`id, size, created_at, seq, owner_session_id`;
+  const order = sql`ORDER BY created_at, seq`;
   return inBatches<ScannedFile>(
     database,
-    (last) => sql`SELECT id, size, ${POSITION},
-        CASE WHEN ${isClaimed} THEN 1 ELSE 0 END AS "isClaimed"
-      FROM media_assets WHERE ${newerThan(last ?? BEFORE_ALL)} ORDER BY created_at, seq LIMIT ${SCAN_BATCH}`,
+    (after) => sql`SELECT id, size, ${POSITION}, CASE WHEN ${isClaimed} THEN 1 ELSE 0 END AS "isClaimed"
+      FROM ${filesWithin({ after: after ?? BEFORE_ALL, newest: AFTER_ALL }, columns, order, SCAN_BATCH)}
+      ${order} LIMIT ${SCAN_BATCH}`,
   );
 }
 
