@@ -48,7 +48,14 @@ export async function works(url: string, location: string, name: string, isBrief
   if (isBrief) return close();
   await measure(`First library page on ${name}`, page(''));
   await measure(`Last library page on ${name}`, page(`offset=${FILES - 60}`));
-  for (const filter of ['kind=image', 'usage=unused', 'usage=in-use', 'session=s7', 'q=number+777', 'q=harbour']) {
+  for (const filter of [
+    'kind=image',
+    'usage=unused',
+    'usage=in-use',
+    'session=s7',
+    'q=number+777',
+    'q=harbour',
+  ]) {
     await library.list({ refresh: true });
     await measure(`Library page with ${filter} on ${name}`, page(filter));
   }

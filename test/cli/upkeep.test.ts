@@ -44,7 +44,7 @@ describe.each(durableBackends)('on $name', (backend) => {
     const [used] = (await run('image', 'kept', '--json')).json().refs;
     const stray = await store.put(Buffer.from('stray'), 'text/plain');
     expect((await run('ls')).out).toMatch(
-      new RegExp(`${stray.id}.* unused\n${used.id}.* used +cli\n2 files`),
+      new RegExp(`${stray.id}.* unused\n${used.id}.* used +cli.*\n2 files`),
     );
     expect((await run('ls', '--kind', 'image', '--json')).json().items).toMatchObject([{ id: used.id }]);
 
@@ -54,6 +54,19 @@ describe.each(durableBackends)('on $name', (backend) => {
     expect((await run('gc', '--yes', '--json')).json().deletedIds).toEqual([stray.id]);
     expect((await store.listAssets()).map(({ id }) => id)).toEqual([used.id]);
     expect(readdirSync('.')).not.toContain('.mediawire');
+  });
+
+  test('ls shows how each file was made, and finds it by its words or its session', async () => {
+    const { run } = await project();
+    await run('image', 'Ночной маяк', '-n', '2');
+    await run('speech', 'Good evening', '--session', 'b');
+    expect((await run('ls', '--search', 'МАЯК')).out).toMatch(
+      /SLOT +MODEL +COST +LABEL\n(.* cli +image +\S+ +0\.1 +Ночной маяк\n){2}3 files/,
+    );
+    expect((await run('ls', '--session', 'b', '--json')).json().items).toMatchObject([
+      { label: 'Good evening', slot: 'speech' },
+    ]);
+    expect((await run('ls', '--search', 'маяк', '--session', 'b')).err).toContain('No file matches');
   });
 
   test('gc --delete-session does what its dry run said, and spares what another session uses', async () => {
