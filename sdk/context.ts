@@ -22,6 +22,9 @@ export interface Logger {
   error(fields: object, message: string): void;
 }
 
+/** A {@link Logger} that also takes the message first, as `console` and Covel's logger do. */
+export type PluginLogger = Logger & Record<keyof Logger, (message: string, fields?: unknown) => void>;
+
 /** Limits for `ctx.media.ingestUrl`. */
 export interface IngestOptions {
   /** Default 50 MiB. */
@@ -118,7 +121,7 @@ export interface PluginContext {
   readonly pluginId: string;
   /** Aborts every call made through this context. */
   readonly signal: AbortSignal;
-  readonly logger: Logger;
+  readonly logger: PluginLogger;
   readonly media: MediaContext;
   readonly images: ImagesContext;
   readonly speech: SpeechContext;

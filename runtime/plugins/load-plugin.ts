@@ -4,6 +4,7 @@ import { basename, dirname, extname, join, resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { messageOf } from '../../sdk/errors.js';
 import type { Plugin, PluginHost } from '../../sdk/index.js';
+import { covelNameOf, isManifestName, readCovelManifest } from './covel-manifest.js';
 import { type PluginTrust, pluginFailure } from './plugin-set.js';
 
 const BUNDLED = ['local-voice', 'music-providers', 'offline', 'storybook', 'telegram-inbox'];
@@ -15,12 +16,29 @@ export interface LoadPluginOptions {
   id?: string;
 }
 
-function entryOf(folder: string): string {
+/** A plugin's module, and the id that it gets if it exports only a function. */
+interface Entry {
+  module: string;
+  name: string;
+}
+
+async function entryOfFolder(folder: string): Promise<Entry> {
   const manifest = join(folder, 'package.json');
   const { main } = existsSync(manifest) ? JSON.parse(readFileSync(manifest, 'utf8').trim()) : { main: null };
   const entry = [main ?? [], ENTRY_NAMES].flat().find((name) => existsSync(join(folder, name)));
-  if (entry) return join(folder, entry);
-  throw new Error(`the folder has no index.js, and no package.json with "main"`);
+  if (entry) return { module: join(folder, entry), name: basename(folder) };
+  const covel = await readCovelManifest(folder);
+  if (!covel) throw new Error(`the folder has no index.js, no package.json with "main", and no PLUGIN.md`);
+  if (!existsSync(covel.entry))
+    throw new Error(`there is nothing at ${covel.entry}, the "entry" of PLUGIN.md`);
+  return { module: covel.entry, name: covel.name ?? basename(folder) };
+}
+
+async function entryAt(path: string): Promise<Entry> {
+  if (statSync(path).isDirectory()) return entryOfFolder(path);
+  const folder = dirname(path);
+  if (isManifestName(basename(path))) return entryOfFolder(folder);
+  return { module: path, name: (await covelNameOf(path)) ?? basename(folder) };
 }
 
 function explainTypeScript(cause: unknown): never {
@@ -34,11 +52,11 @@ function besideModule(pack: Plugin['pack'], specifier: string): Plugin['pack'] {
   return resolve(dirname(fileURLToPath(specifier)), pack);
 }
 
-async function importPlugin(specifier: string, folderName: string, id?: string): Promise<Plugin> {
+async function importPlugin(specifier: string, defaultId: string, id?: string): Promise<Plugin> {
   const { default: first } = await import(specifier).catch(explainTypeScript);
   // TypeScript that was compiled to CommonJS has its default export one level down.
   const exported: Plugin | ((host: PluginHost) => unknown) | undefined = first?.default ?? first;
-  if (typeof exported === 'function') return { id: id ?? folderName, setup: exported };
+  if (typeof exported === 'function') return { id: id ?? defaultId, setup: exported };
   if (typeof exported?.id !== 'string') {
     throw new Error('its default export must be definePlugin({ id, setup }) or a function of the host');
   }
@@ -47,14 +65,13 @@ async function importPlugin(specifier: string, folderName: string, id?: string):
   return { id: id ?? exported.id, pack, setup: (host) => exported.setup?.(host) };
 }
 
-/** Imports a plugin from its entry module or its folder. */
+/** Imports a plugin from its entry module or its folder, which may be a Covel plugin's. */
 export async function loadPlugin(path: string | URL, options: LoadPluginOptions = {}): Promise<Plugin> {
   try {
     const target = path instanceof URL ? fileURLToPath(path) : resolve(path);
     if (!existsSync(target)) throw new Error(`there is nothing at ${target}`);
-    const isFolder = statSync(target).isDirectory();
-    const entry = pathToFileURL(isFolder ? entryOf(target) : target).href;
-    return await importPlugin(entry, basename(isFolder ? target : dirname(target)), options.id);
+    const { module, name } = await entryAt(target);
+    return await importPlugin(pathToFileURL(module).href, name, options.id);
   } catch (error) {
     throw pluginFailure(options.id ?? String(path), error);
   }

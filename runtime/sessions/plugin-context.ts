@@ -1,5 +1,5 @@
 import { MediaError } from '../../sdk/errors.js';
-import type { Logger, Metadata, PluginContext, Progress } from '../../sdk/index.js';
+import type { Metadata, PluginContext, Progress } from '../../sdk/index.js';
 import { abortable } from '../concurrency/abortable.js';
 import type { Config } from '../config/slot.js';
 import type { Bindings } from '../generation/1-resolve/resolve-request.js';
@@ -10,6 +10,7 @@ import type { Caller, LiveSession } from '../media/caller.js';
 import { createMediaContext } from '../media/media-context.js';
 import type { PackSet } from '../packs/load-pack.js';
 import { createAssetsContext, withPack } from '../packs/pack-answers.js';
+import { pluginLogger } from '../plugins/plugin-logger.js';
 import { HOST_PLUGIN_ID, type PluginSet } from '../plugins/plugin-set.js';
 import type { WireRegistry } from '../plugins/wire-registry.js';
 import { storeError } from '../store/store-error.js';
@@ -52,15 +53,6 @@ export function refuseUnlessEnabled({ trust }: PluginSet, session: LiveSession, 
   throw new MediaError('CONFIG_ERROR', `${problem}. List it in the session's plugins.`);
 }
 
-function withFields(logger: Logger, own: object): Logger {
-  return {
-    debug: (fields, message) => logger.debug({ ...fields, ...own }, message),
-    info: (fields, message) => logger.info({ ...fields, ...own }, message),
-    warn: (fields, message) => logger.warn({ ...fields, ...own }, message),
-    error: (fields, message) => logger.error({ ...fields, ...own }, message),
-  };
-}
-
 export function createPluginContext(
   parts: Parts,
   session: LiveSession,
@@ -97,7 +89,7 @@ export function createPluginContext(
     sessionId: session.id,
     pluginId,
     signal: signal ?? lifecycle.halted,
-    logger: withFields(parts.logger, { sessionId: session.id, pluginId }),
+    logger: pluginLogger(parts.logger, { sessionId: session.id, pluginId }),
     media: createMediaContext(parts, caller),
     assets: createAssetsContext(packUser),
     data: createDataContext(parts, caller),
