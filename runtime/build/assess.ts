@@ -15,8 +15,8 @@ export interface Target {
   asset: Asset;
   request: Metadata;
   key: string;
-  /** Nothing where `llm.toml` has no working slot for it. */
-  slot: Slot | undefined;
+  /** Its slot and then the fallbacks. Empty where `llm.toml` has no working slot for it. */
+  slots: readonly Slot[];
   refresh: boolean;
   force: boolean;
 }
@@ -35,7 +35,7 @@ export type Assessment =
 export function targetOf(
   asset: Asset,
   hashOf: (name: string) => string | undefined,
-  options: Pick<Target, 'slot' | 'refresh' | 'force'>,
+  options: Pick<Target, 'slots' | 'refresh' | 'force'>,
 ): Target {
   const request = mapFiles<FileSource>(asset.kind, asset.request, (file) =>
     'asset' in file ? hashOf(file.asset) : file.sha256,
@@ -64,11 +64,11 @@ function changesOf({ asset, request }: Target, entry: PackEntry): string[] {
 }
 
 function workFor(target: Target, entry: PackEntry | undefined, folder: PackFolder): Work | undefined {
-  const { asset, key, slot, refresh } = target;
+  const { asset, key, slots, refresh } = target;
   const work = (reason: string, restores?: PackEntry): Work => ({ status: 'to-make', reason, restores });
   if (!entry) return work('new');
 
-  const change = slotChange(entry, slot);
+  const change = slotChange(entry, slots);
   if (keyOf(entry) !== key) {
     return work(`${changesOf(target, entry).join(', ')} changed${change ? ` (${change})` : ''}`);
   }

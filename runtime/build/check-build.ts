@@ -4,7 +4,7 @@ import type { PackEntry, PackFile } from '../packs/pack-format.js';
 import { sha256 } from '../store/bytes.js';
 import { assess, type Target, targetOf, type Work } from './assess.js';
 import { openPackFolder, type PackFolder } from './folder/pack-folder.js';
-import { slotChange, slotOf } from './made-by.js';
+import { fallbackWarnings, slotChange, slotsOf } from './made-by.js';
 import type { FileOf } from './maker.js';
 import type { Asset, Manifest } from './manifest/asset.js';
 import { matchNames, withReferences } from './manifest/select-assets.js';
@@ -43,15 +43,15 @@ export type Forecaster = (target: Target, work: Work, fileOf: FileOf) => Promise
 export function scopeOf(manifest: Manifest, selection: Selection, config: Config | undefined): Scope {
   const { names = [], refresh = false, force = false } = selection;
   const named = matchNames(manifest, names);
-  const slots = new Map<string, Target['slot']>();
+  const slots = new Map<string, Target['slots']>();
   return {
     assets: withReferences(manifest, named),
     target(asset, hashOf) {
       const id = `${asset.kind} ${asset.presetId ?? ''}`;
-      if (!slots.has(id)) slots.set(id, slotOf(config, asset.kind, asset.presetId));
+      if (!slots.has(id)) slots.set(id, slotsOf(config, asset.kind, asset.presetId));
       const isNamed = named.has(asset.name);
       return targetOf(asset, hashOf, {
-        slot: slots.get(id),
+        slots: slots.get(id) ?? [],
         refresh: refresh && isNamed,
         force: force && isNamed,
       });
@@ -92,7 +92,8 @@ export async function walkAssets(
       files.set(name, found.entry.files[0]);
       return {
         ...builtReport('kept', folder.path, found.entry),
-        slotChange: slotChange(found.entry, target.slot),
+        slotChange: slotChange(found.entry, target.slots),
+        warnings: fallbackWarnings(found.entry, target.slots),
       };
     }
     try {

@@ -1,45 +1,65 @@
-import type { MediaKind } from '../../sdk/index.js';
+import type { MediaKind, Metadata } from '../../sdk/index.js';
 import type { Config, Slot } from '../config/slot.js';
+import { KINDS } from '../kinds/index.js';
 import type { PackEntry } from '../packs/pack-format.js';
 import { sha256 } from '../store/bytes.js';
 import { canonicalJson } from '../validation/canonical-json.js';
 
 export type MadeBy = NonNullable<PackEntry['madeBy']>;
 
-const digests = new WeakMap<Slot, string>();
-
-/** Keys, addresses and limits differ between machines and shape no result, so they are left out. */
-function describeSlot(slot: Slot): MadeBy {
-  const { provider, model, wireId, wireMetadata, defaults } = slot;
-  const settings =
-    digests.get(slot) ?? sha256(canonicalJson({ wireId, wireMetadata, defaults })).slice(0, 12);
-  digests.set(slot, settings);
-  return { provider, model, settings };
+/** The part of a slot's `voices` that a request uses, so that recasting one character leaves the others alone. */
+function castOf({ kind, voices, defaults }: Slot, request: Metadata): Metadata | undefined {
+  if (voices.size === 0) return undefined;
+  const cast = new Map<string, string>();
+  KINDS[kind].withVoices?.({ ...request, voice: request.voice ?? defaults.voice }, (name) => {
+    const voice = voices.get(name.toLowerCase());
+    if (voice !== undefined) cast.set(name.toLowerCase(), voice);
+    return name;
+  });
+  return cast.size > 0 ? Object.fromEntries(cast) : undefined;
 }
 
-export function slotOf(config: Config | undefined, kind: MediaKind, name?: string): Slot | undefined {
+/**
+ * Keys, addresses and limits differ between machines and shape no result, so they are left out. The digest
+ * is stored: were its inputs to change, every pack would report a changed slot.
+ */
+export function madeByOf(slot: Slot, request: Metadata): MadeBy {
+  const { provider, model, wireId, wireMetadata, defaults } = slot;
+  const settings = canonicalJson({ wireId, wireMetadata, defaults, voices: castOf(slot, request) });
+  return { provider, model, settings: sha256(settings).slice(0, 12) };
+}
+
+/** A slot and then its fallbacks, whether or not they have keys. Empty where there is no such slot. */
+export function slotsOf(config: Config | undefined, kind: MediaKind, name?: string): readonly Slot[] {
   try {
-    return config?.resolve(kind, name);
+    return config?.chain(kind, name) ?? [];
   } catch {
     // A slot is needed only to make something, and that call tells what is wrong with it.
-    return undefined;
+    return [];
   }
-}
-
-export function madeByOf(slot: Slot | undefined): MadeBy | undefined {
-  return slot && describeSlot(slot);
 }
 
 export function isSameMaker(a: MadeBy | undefined, b: MadeBy | undefined): boolean {
   return a?.provider === b?.provider && a?.model === b?.model && a?.settings === b?.settings;
 }
 
-/** How a slot differs from the one that made an entry. Nothing where they agree, or either is unknown. */
-export function slotChange({ madeBy: before }: PackEntry, slot: Slot | undefined): string | undefined {
-  const now = madeByOf(slot);
-  if (!before || !now || isSameMaker(before, now)) return undefined;
-  const [old, current] = [before, now].map(({ provider, model }) => `${provider}/${model}`);
-  return old === current
-    ? `the settings of the slot "${slot?.name}" changed`
-    : `made by ${old}, and the slot is now ${current}`;
+function slotThatMade({ madeBy, request }: PackEntry, slots: readonly Slot[]): Slot | undefined {
+  return slots.find((slot) => isSameMaker(madeBy, madeByOf(slot, request)));
+}
+
+/** How the slots differ from the one that made an entry. Nothing where one of them did, or it is unknown. */
+export function slotChange(entry: PackEntry, slots: readonly Slot[]): string | undefined {
+  const [slot] = slots;
+  if (!slot || !entry.madeBy || slotThatMade(entry, slots)) return undefined;
+  const [before, now] = [entry.madeBy, slot].map(({ provider, model }) => `${provider}/${model}`);
+  return before === now
+    ? `the settings of the slot "${slot.name}" changed`
+    : `made by ${before}, and the slot is now ${now}`;
+}
+
+/** A fallback is often a cheaper stand-in, which an author should not ship unawares. */
+export function fallbackWarnings(entry: PackEntry, slots: readonly Slot[]): string[] | undefined {
+  const maker = slots.length > 1 ? slotThatMade(entry, slots) : undefined;
+  if (!maker || maker === slots[0]) return undefined;
+  return [`It was made by the fallback "${maker.name}". "mediawire reroll" asks "${slots[0]?.name}" again.`];
 }

@@ -37,6 +37,8 @@ export type FileOf = (name: string) => PackFile | undefined;
 /** What a build does with the runtime: finds, prices, generates and installs one asset's result. */
 export interface Maker {
   config: Config;
+  /** Whether `--max-cost` holds, which refuses whatever has no price. */
+  isCapped: boolean;
   signal?: AbortSignal;
   history: TakeHistory;
   findSource(target: Target, work: Work): Promise<Source>;
@@ -63,15 +65,15 @@ export async function readProjectFile(file: { path: string; sha256: string }): P
 }
 
 export function createMaker({ runtime, session, signal, onProgress }: BuildHost, folder: PackFolder): Maker {
-  const { config } = internalsOf(runtime);
+  const { config, commandCap } = internalsOf(runtime);
   const ctx = session.context(HOST_PLUGIN_ID, { signal, onProgress });
   const history = createTakeHistory(ctx, runtime.store, folder);
   const packed = groupByRequest(folder.entries.values());
 
-  async function findSource({ asset, key, slot, refresh }: Target, { restores }: Work): Promise<Source> {
+  async function findSource({ asset, key, slots, refresh }: Target, { restores }: Work): Promise<Source> {
     if (restores) {
       if (await history.isAtHand(restores)) return { earlier: restores };
-      const change = slotChange(restores, slot);
+      const change = slotChange(restores, slots);
       if (!change) return { take: restores.take };
       const remedy = 'Restore it from version control, or add --refresh to make it with this slot';
       throw new MediaError(
@@ -82,10 +84,10 @@ export function createMaker({ runtime, session, signal, onProgress }: BuildHost,
 
     // A renamed asset or a renumbered row finds its result in the pack, and an undone edit in the history.
     const isBuilt = folder.entries.has(asset.name);
-    const past = (await history.takesOf(key)).filter((entry) => isBuilt || !slotChange(entry, slot));
+    const past = (await history.takesOf(key)).filter((entry) => isBuilt || !slotChange(entry, slots));
     const own = past.filter(({ name }) => name === asset.name);
     for (const earlier of [...own, ...(packed.get(key) ?? []), ...past]) {
-      const fits = (asset.take ?? earlier.take) === earlier.take && !(refresh && slotChange(earlier, slot));
+      const fits = (asset.take ?? earlier.take) === earlier.take && !(refresh && slotChange(earlier, slots));
       if (fits && (await history.isAtHand(earlier))) return { earlier };
     }
     return { take: asset.take ?? 1 };
@@ -110,6 +112,7 @@ export function createMaker({ runtime, session, signal, onProgress }: BuildHost,
 
   return {
     config,
+    isCapped: commandCap !== undefined,
     signal,
     history,
     findSource,

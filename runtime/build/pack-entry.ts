@@ -3,7 +3,7 @@ import type { Config } from '../config/slot.js';
 import { baseMime, extensionOf } from '../formats/mime.js';
 import { fileStem } from '../packs/asset-name.js';
 import type { PackEntry } from '../packs/pack-format.js';
-import { madeByOf, slotOf } from './made-by.js';
+import { madeByOf, slotsOf } from './made-by.js';
 
 /** The same result under another name, with its files named to match. */
 export function renamed(entry: PackEntry, name: string): PackEntry {
@@ -29,7 +29,8 @@ export function entryOf(
     ...{ path: '', sha256: id, mime: baseMime(mime), size },
     ...{ width: measure(meta.width), height: measure(meta.height), durationMs: measure(meta.durationMs) },
   }));
-  const madeBy = slot === undefined ? undefined : madeByOf(slotOf(config, kind, slot));
+  const [maker] = slot === undefined ? [] : slotsOf(config, kind, slot);
+  const madeBy = maker && madeByOf(maker, request);
   const notes = { warnings: warnings.length > 0 ? warnings : undefined, cues };
   return renamed({ name, kind, request, take, madeBy, promptHash, files, ...notes }, name);
 }

@@ -1,4 +1,5 @@
 import { hasCode, messageOf } from '../../sdk/errors.js';
+import type { Slot } from '../config/slot.js';
 import { checkMedia } from '../formats/check-media.js';
 import { KINDS } from '../kinds/index.js';
 import { type Forecaster, type Scope, type Selection, scopeOf, walkAssets } from './check-build.js';
@@ -8,21 +9,35 @@ import type { Asset, FileSource, Manifest } from './manifest/asset.js';
 import { createProblems } from './manifest/problems.js';
 import type { BuildReport } from './report.js';
 
+function whyUnpayable(slots: readonly Slot[], cost: number | undefined, maker: Maker): string | undefined {
+  const [slot] = slots;
+  if (slots.every(({ keyProblem }) => keyProblem)) return slot?.keyProblem;
+  if (!maker.isCapped || cost !== undefined) return undefined;
+  const remedy = 'Give it "pricing": with maxPerCall if the cost varies, or { perCall = 0 } if it is free';
+  return `--max-cost cannot hold, since the slot "${slot?.name}" tells no price beforehand. ${remedy}`;
+}
+
 /**
  * Prices what is to be made. What would make a call fail at once, such as a missing slot or a reference
  * that is no picture, is thrown here for all assets together, before any of them is paid for.
+ * A missing key counts only with `willPay`, so that a price can be had before a key.
  */
 export async function pricePlan(
   manifest: Manifest,
   scope: Scope,
   folder: PackFolder,
   maker: Maker,
+  willPay = false,
 ): Promise<BuildReport> {
   const problems = createProblems();
   const seen = new Set<string>();
-  /** Hundreds of assets may share a mistake, so it is told at the first. */
   function isFirst(what: string): boolean {
     return !seen.has(what) && Boolean(seen.add(what));
+  }
+
+  /** Hundreds of assets may share a mistake, so it is told at the first. */
+  function report({ name, place }: Asset, problem: string): void {
+    if (isFirst(`problem ${problem}`)) problems.add(place(), `${name}: ${problem}`);
   }
 
   async function checkProjectFiles({ kind, input, place }: Asset): Promise<void> {
@@ -45,11 +60,14 @@ export async function pricePlan(
     await checkProjectFiles(asset);
     try {
       const { cached, requests, cost } = await maker.estimate(target, source.take, fileOf);
-      return { requests, cost: cached ? 0 : cost };
+      // Until its references exist, nobody can tell whether the store has an asset.
+      const isCertain = asset.needs.every(fileOf);
+      const refusal = willPay && !cached && isCertain && whyUnpayable(target.slots, cost, maker);
+      if (refusal) report(asset, refusal);
+      return { requests, cost };
     } catch (error) {
       if (!hasCode(error, 'CONFIG_ERROR') && !hasCode(error, 'INVALID_REQUEST')) throw error;
-      if (isFirst(`error ${messageOf(error)}`))
-        problems.add(asset.place(), `${asset.name}: ${messageOf(error)}`);
+      report(asset, messageOf(error));
       return {};
     }
   };

@@ -1,10 +1,12 @@
 import PQueue from 'p-queue';
+import { MediaError } from '../../sdk/errors.js';
 import { allFinished } from '../concurrency/all-finished.js';
+import type { Slot } from '../config/slot.js';
 import type { PackEntry } from '../packs/pack-format.js';
 import { assess, type Target } from './assess.js';
 import { type Scope, type Selection, scopeOf, unlistedIn } from './check-build.js';
 import { type PackWriter, withPackWriter } from './folder/pack-writer.js';
-import { slotChange } from './made-by.js';
+import { isSameMaker, slotChange } from './made-by.js';
 import { type BuildHost, createMaker, type FileOf, type Maker } from './maker.js';
 import type { Asset, Manifest } from './manifest/asset.js';
 import { pricePlan } from './plan-build.js';
@@ -46,7 +48,7 @@ function createAssetBuilder(
   const { folder } = writer;
   const fileOf: FileOf = (name) => folder.entries.get(name)?.files[0];
   const generations = new Map<string, ReturnType<Maker['generate']>>();
-  const queues = new Map<Target['slot'], PQueue>();
+  const queues = new Map<Slot | undefined, PQueue>();
 
   /** Equal requests share one call, and its failure too: a second try could be a second charge. */
   async function generateOnce(target: Target, take: number): Promise<{ entry: PackEntry; cost?: number }> {
@@ -71,6 +73,10 @@ function createAssetBuilder(
       const made =
         'earlier' in source ? { entry: source.earlier, cost: 0 } : await generateOnce(target, source.take);
       cost = made.cost;
+      if (work.restores?.madeBy && !isSameMaker(work.restores.madeBy, made.entry.madeBy)) {
+        const problem = 'Its file is missing, and another slot answered than the one that made it';
+        throw new MediaError('CONFLICT', `${problem}. Restore it from version control, or reroll it.`);
+      }
       const lastTake = work.restores?.lastTake ?? made.entry.lastTake;
       const entry = await maker.install(writer, target, { ...made.entry, lastTake });
       const notes = { reason: work.reason, cost, warnings: entry.warnings };
@@ -85,13 +91,13 @@ function createAssetBuilder(
 
   return async (asset) => {
     const target = scope.target(asset, (name) => fileOf(name)?.sha256);
+    const [slot] = target.slots;
     // The runtime enforces the slot's limits. This keeps waiting calls from holding their references in memory.
-    const queue =
-      queues.get(target.slot) ?? new PQueue({ concurrency: (target.slot?.concurrency ?? 0) + SPARE_CALLS });
-    queues.set(target.slot, queue);
+    const queue = queues.get(slot) ?? new PQueue({ concurrency: (slot?.concurrency ?? 0) + SPARE_CALLS });
+    queues.set(slot, queue);
     const report = await queue.add(() => build(target));
     const entry = report.file === undefined ? undefined : folder.entries.get(asset.name);
-    return { ...report, slotChange: entry && slotChange(entry, target.slot) };
+    return { ...report, slotChange: entry && slotChange(entry, target.slots) };
   };
 }
 
@@ -124,7 +130,7 @@ export function runBuild(
   return withPackWriter(manifest.folder, async (writer) => {
     const maker = createMaker(host, writer.folder);
     const scope = scopeOf(manifest, options, maker.config);
-    const plan = await pricePlan(manifest, scope, writer.folder, maker);
+    const plan = await pricePlan(manifest, scope, writer.folder, maker, true);
     options.onPlan?.(plan);
 
     const buildAsset = createAssetBuilder(scope, writer, maker);

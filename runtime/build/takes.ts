@@ -122,7 +122,7 @@ export function rerollAsset(
     const installed = await maker.install(writer, target, { ...entry, lastTake: take });
 
     const warnings = [...result.warnings];
-    const change = slotChange(chosen, target.slot);
+    const change = slotChange(chosen, target.slots);
     if (change) warnings.push(`Take ${chosen.take} came from another slot: ${change}.`);
     if (installed.files[0]?.sha256 === chosen.files[0]?.sha256) {
       warnings.push(`Take ${take} is the same file as take ${chosen.take}. Change the request, or its seed.`);

@@ -2,10 +2,11 @@ import { existsSync } from 'node:fs';
 import { MediaError } from '../../sdk/errors.js';
 import type { MediaStore } from '../../sdk/index.js';
 import { loadConfig } from '../config/load-config.js';
-import { createRuntime } from '../create-runtime.js';
+import { createRuntime, internalsOf } from '../create-runtime.js';
 import type { Runtime, RuntimeOptions } from '../runtime-types.js';
 import type { ContextOptions } from '../sessions/plugin-context.js';
 import type { Session } from '../sessions/session.js';
+import { capSpending } from '../spending/budgets.js';
 import { createSqliteMediaStore } from '../store/sqlite-store.js';
 import { configPath, EXIT, type Invocation } from './invocation.js';
 import { readSettings, type StoreSettings } from './settings.js';
@@ -48,12 +49,15 @@ export async function withRuntime(
 ): Promise<number> {
   const { tier, store } = readSettings(invocation);
   const { config = configPath(invocation) } = options;
-  const { plan }: SpendingFlags = invocation.options as object;
+  const { plan, frozen: cacheOnly, maxCost }: SpendingFlags = invocation.options as object;
   const isAbsent = 'path' in store && !existsSync(store.path);
   // A command typed in the wrong folder should fail before it leaves a database there. A plan leaves none.
   if (isAbsent) await loadConfig(config, invocation.env);
   const opened = await openStore(isAbsent && plan ? { path: ':memory:' } : store);
-  return runWith(invocation, { ...options, config, tier, store: opened }, work);
+  return runWith(invocation, { ...options, config, tier, cacheOnly, store: opened }, (runtime) => {
+    if (maxCost !== undefined) capSpending(internalsOf(runtime), maxCost);
+    return work(runtime);
+  });
 }
 
 /** For commands about what is stored. They need no slot, load no plugin and create no SQLite file. */

@@ -23,6 +23,8 @@ import {
   STORY,
 } from './asset-project.js';
 
+const KEYLESS_SLOT = '[covel.paid]\nprovider = "openai"\nmodel = "m"\npricing = { perImage = 0.5 }\n';
+
 const changeModel = () => edit('llm.toml', 'model = "m"', 'model = "placeholder"');
 
 async function built(files?: Parameters<typeof assetProject>[0]) {
@@ -37,12 +39,12 @@ test('a plan gives reasons and the cost, counts equal requests once, and leaves 
   const { out, status } = await mediawire(['build', '--plan']);
   expect(status).toBe(0);
   expect(out).toMatchInlineSnapshot(`
-    "to make  mara/neutral  no price  new
-    to make  mara/sad      no price  new
+    "to make  mara/neutral  0.10      new
+    to make  mara/sad      0.10      new
     to make  lines/001     no price  new
     to make  lines/002     no price  new
     to make  lines/003     free      new
-    5 to make. 4 requests, of unknown cost: set "pricing" on the slots to see it.
+    5 to make. 4 requests, costing 0.20, and more for the 2 that have no price.
     "
   `);
   expect(mock.requests).toEqual([]);
@@ -165,6 +167,20 @@ describe('before paying', () => {
     expect([status, mock.charges]).toEqual([1, 0]);
   });
 
+  test('it checks for keys, which a plan does not need', async () => {
+    const { mock } = await assetProject({ 'assets.toml': picture('a') + picture('b', 'b', 'slot = "paid"') });
+    edit('llm.toml', /$/, KEYLESS_SLOT);
+    expect((await run('build', '--plan')).report.cost).toBe(0.6);
+    expect((await run('build')).err).toMatch(/Nothing was built.*line 5: b: .*OPENAI_API_KEY/s);
+    expect(mock.charges).toBe(0);
+  });
+
+  test('it refuses --max-cost where a slot has no price', async () => {
+    const { mock } = await assetProject();
+    expect((await run('build', '--max-cost', '5')).err).toContain('slot "speech" tells no price');
+    expect(mock.charges).toBe(0);
+  });
+
   test('it refuses a folder that another build is writing to', async () => {
     const { mock } = await assetProject({ 'assets.toml': picture('a') });
     const hold = mock.hold('submit');
@@ -236,6 +252,30 @@ describe('a changed slot', () => {
     expect([bought(), hashOf('assets/mara/sad.png')]).toEqual([2, paid]);
   });
 
+  test('concerns only the lines of a recast voice', async () => {
+    await built();
+    edit('llm.toml', '[covel.speech]', '[covel.speech]\nvoices = { Mara = "nova" }');
+    expect((await run('build', '--refresh')).having('made')).toEqual(['lines/001']);
+    expect((await run('build')).err).toBe('');
+  });
+
+  test('is not what a fallback is: that is pointed out, and never replaces a missing file', async () => {
+    await built({ 'assets.toml': picture('a') });
+    const standIn =
+      'provider = "offline"\nmodel = "art"\nproviderRequestMetadata = { imageWire = "offline/art" }';
+    edit(
+      'llm.toml',
+      '[covel.image]',
+      `[mediawire]\nplugins = ["offline"]\n[covel.art]\n${standIn}\ndefaults = { size = "16x16" }\n[covel.image]\nfallback = "art"`,
+    );
+    edit('assets.toml', /$/, picture('b'));
+    for (const path of ['.env', '.mediawire', 'assets/a.png']) rmSync(path, { recursive: true });
+    expect((await run('build')).assets).toMatchObject({ a: { status: 'failed' }, b: { status: 'made' } });
+    expect((await run('build', 'b', '--refresh')).err).toMatch(
+      /^warning: b: It was made by the fallback "art"/,
+    );
+  });
+
   test('does not stand in for a missing file', async () => {
     const { bought } = await built({ 'assets.toml': picture('a') });
     dropDatabase();
@@ -281,6 +321,12 @@ describe('files', () => {
     rmSync('assets/mara', { recursive: true });
     await run('build');
     expect([hashOf('assets/mara/neutral.png'), bought()]).toEqual([before, 0]);
+  });
+
+  test('so does a deleted folder, with no key', async () => {
+    const { bought } = await built();
+    for (const path of ['.env', 'assets']) rmSync(path, { recursive: true });
+    expect([(await run('build')).having('made').length, bought()]).toEqual([5, 0]);
   });
 
   test("someone else's is not overwritten, and nothing is paid for its place", async () => {

@@ -4,8 +4,13 @@ import { pathToFileURL } from 'node:url';
 import { createMemoryMediaStore, createRuntime, loadPlugin } from 'mediawire';
 import { createTestHost } from 'mediawire/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { FILE_KINDS } from '../../runtime/build/manifest/check-asset.js';
+import { readManifest } from '../../runtime/build/manifest/read-manifest.js';
+import { runBuild } from '../../runtime/build/run-build.js';
+import { rerollAsset } from '../../runtime/build/takes.js';
 import { sha256 } from '../../runtime/store/bytes.js';
-import { mediawire } from '../cli/project.js';
+import { enterProject, mediawire } from '../cli/project.js';
+import { durableBackends } from '../support/backends.js';
 import { assetProject, edit, hashOf, packEntry, run, STORY } from './asset-project.js';
 
 async function hostWith(...plugins: object[]) {
@@ -148,7 +153,7 @@ describe('run --pack', () => {
       const all = await Promise.all([
         ctx.images.generate({ prompt: 'A fox', take: 2, metadata: { asset: 'fox' } }),
         ctx.images.generate({ prompt: 'Asleep', references: base.refs, metadata: { asset: '../out' } }),
-        ctx.speech.stream({ text: 'Good night.' }).then(({ result }) => result),
+        ctx.speech.stream({ text: 'Good night.' }).then(({ audio, result }) => audio.cancel().then(() => result)),
       ]);
       return [base, ...all].map(({ refs, source }) => ({ id: refs[0].id, source }));
     } });
@@ -190,4 +195,25 @@ describe('run --pack', () => {
       1, 0,
     ]);
   });
+});
+
+test.each(durableBackends)('every kind that makes files is built and answered, on $name', async (backend) => {
+  const toml = FILE_KINDS.map(
+    (kind) =>
+      `[assets.${kind}]\nkind = "${kind}"\n${kind === 'speech' ? 'text' : 'prompt'} = "Rain"\n${kind === 'video' ? 'image = "image"' : ''}\n`,
+  );
+  enterProject({ 'assets.toml': toml.join('') });
+  const author = await createTestHost({ store: await (await backend.create()).open() });
+  onTestFinished(() => author.close());
+  const { assets } = await runBuild(readManifest('assets.toml'), author);
+  expect(assets).toMatchObject(FILE_KINDS.map((name) => ({ name, status: 'made' })));
+  await rerollAsset(readManifest('assets.toml'), 'sound', author);
+
+  const { ctx, submits } = await hostWith({ id: 'story', pack: 'assets' });
+  const clip = await ctx.video.generate({ prompt: 'Rain', image: await ctx.assets.get('image') });
+  expect(clip.refs).toMatchObject([
+    { id: hashOf('assets/video.mp4'), meta: { durationMs: expect.any(Number) } },
+  ]);
+  expect((await ctx.sounds.generate({ prompt: 'Rain' })).refs[0].id).toBe(packEntry('sound').files[0].sha256);
+  expect(submits.total).toBe(0);
 });

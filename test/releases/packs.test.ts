@@ -1,0 +1,57 @@
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { createTestHost } from 'mediawire/testing';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { checkBuild } from '../../runtime/build/check-build.js';
+import { readManifest } from '../../runtime/build/manifest/read-manifest.js';
+import { loadConfig } from '../../runtime/config/load-config.js';
+import { sha256 } from '../../runtime/store/bytes.js';
+
+const projectOf = (version: string) => join(import.meta.dirname, version, 'pack');
+const versions = readdirSync(import.meta.dirname).filter((name) => existsSync(projectOf(name)));
+
+it('has the first pack on record', () => expect(versions).toContain('0.2.0'));
+
+describe.each(versions)('the pack that %s built', (version) => {
+  const path = (name: string) => join(projectOf(version), name);
+  const hashOf = (name: string) => sha256(readFileSync(path(`assets/${name}`)));
+
+  it('answers its requests with no slot', async () => {
+    const host = await createTestHost({
+      config: { toml: '' },
+      plugins: [{ id: 'tales', pack: path('assets') }],
+    });
+    onTestFinished(() => host.close());
+    const { images, speech, assets, media } = host.ctx;
+
+    const base = await images.generate({ prompt: 'A harbour', size: '16x16' });
+    expect(base.refs).toMatchObject([{ id: hashOf('base.png'), meta: { layer: 1, width: 16, height: 16 } }]);
+    expect(await images.generate({ prompt: 'A harbour', size: '16x16', take: 2 })).toEqual(base);
+
+    const edit = await images.generate({
+      ...{ prompt: 'The same, with a café'.normalize('NFD'), size: '16x16', n: 2, quality: 'low' },
+      references: base.refs,
+      providerOptions: { style: { ink: 'red' } },
+    });
+    expect(edit.refs.map(({ id }) => id)).toEqual([hashOf('edits/cafe.png'), hashOf('edits/cafe.2.png')]);
+    expect(edit.warnings).toEqual([expect.stringContaining('quality')]);
+
+    const script = [
+      { text: 'Hi', voice: 'mara' },
+      { text: 'Oh', voice: 'tom' },
+    ];
+    const talk = await speech.generate({ presetId: 'speech', script, speed: 4 });
+    expect(talk).toMatchObject({
+      source: 'pack',
+      cues: script,
+      refs: [{ meta: { durationMs: expect.any(Number) } }],
+    });
+    expect(sha256(await media.get(await assets.get('talk')))).toBe(hashOf('talk.wav'));
+  });
+
+  it('is up to date with its manifest and its slots', async () => {
+    const config = await loadConfig(path('llm.toml'), {});
+    const { assets } = await checkBuild(readManifest(path('assets.toml')), { refresh: true }, config);
+    expect(assets.map(({ status }) => status)).toEqual(['kept', 'kept', 'kept']);
+  });
+});
