@@ -44,6 +44,8 @@ function failure(code: number, message: string): MediaError {
     `MiniMax refused (${said}). ${remedy}`,
     {
       reason,
+      // With the status of the reply, the runtime knows that a busy refusal is safe to send again.
+      status: 200,
       billed: code === OUTPUT_MODERATED ? 'maybe' : 'no',
     },
   );

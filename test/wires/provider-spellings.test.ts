@@ -40,6 +40,18 @@ describe('an SVG', () => {
 });
 
 describe('openai-speech', () => {
+  const japanese = '港に船が帰ってきました。\n'.repeat(250);
+  it.each([
+    ['gpt-4o-mini-tts', 'Japanese', true, japanese],
+    ['gpt-4o-mini-tts', 'English', false, 'The last boats come home. '.repeat(125)],
+    ['tts-1', 'Japanese', false, japanese],
+  ])('on %s splits 3,250 characters of %s: %s', async (model, _, isSplit, text) => {
+    const { ctx, requests } = await slotOn('speech', 'openai-speech', { model }, speech);
+    await ctx.speech.generate({ text, format: 'wav' });
+    const longest = Math.max(...requests.map(({ body }) => JSON.parse(body).input.length));
+    expect(longest <= 2000).toBe(isSplit);
+  });
+
   it.each([
     ['gpt-4o-mini-tts', 'voice_1234', { id: 'voice_1234' }],
     ['gpt-4o-mini-tts', 'marin', 'marin'],

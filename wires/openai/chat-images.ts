@@ -81,7 +81,9 @@ function noPicture({ choices: [answer], error: outer }: z.infer<typeof replySche
   const error = outer ?? answer?.error;
   if (error) {
     const status = typeof error.code === 'number' && error.code >= 400 ? error.code : 502;
-    return replyFailure(status, new Headers(), JSON.stringify({ error }));
+    const failure = replyFailure(status, new Headers(), JSON.stringify({ error }));
+    // With an answer beside it, the model had started.
+    return answer ? amended(failure, { billed: 'maybe' }) : failure;
   }
   const said = providerMessage(answer?.message?.refusal || (answer ? wordsIn(answer) : ''));
   if (answer?.message?.refusal || answer?.finish_reason === 'content_filter') {

@@ -1,7 +1,9 @@
 import { buffer } from 'node:stream/consumers';
+import { amended } from '../../sdk/errors.js';
 import {
   type AudioWireStream,
   ignoredInputs,
+  isMediaError,
   MediaError,
   type SpeechParams,
   type SpeechWire,
@@ -74,6 +76,10 @@ async function stream(
           return;
         }
       }
+    } catch (error) {
+      // Only a refusal that came before any speech is free. The content filter stops speech that was made.
+      const followsWork = isMediaError(error) && (isHeard || (isAsked && error.reason === 'moderation'));
+      throw followsWork ? amended(error, { billed: 'maybe' }) : error;
     } finally {
       socket.close();
     }
