@@ -61,7 +61,8 @@ describe.each([
     const edit = ctx.images.generate({ prompt: 'edit', references: [ref] });
     await expect(edit).rejects.toThrow(/is damaged/);
     expect(provider.charges).toBe(1);
-    await ctx.media.get(await generate());
+    const { cached, warnings } = await ctx.images.generate({ prompt: 'a' });
+    expect([cached, warnings]).toEqual([false, [expect.stringMatching(/damaged/)]]);
     await ctx.media.get(await generate());
     expect(provider.charges).toBe(2);
   });
