@@ -12,15 +12,18 @@ const REMEDIES: Partial<Record<FailureReason, string>> = {
 
 /**
  * The error for work that a provider accepted and ended without a result. From `poll`, it ends the task.
- * `reason` is what the provider's own code says, where it gave one.
+ * `reason` is what the provider's own code says, where it gave one. The work ran, so it may be billed.
  */
 export function jobFailure(provider: string, words: string, reason?: FailureReason): MediaError {
   // A model's traceback may quote its input: a signed link, or a file as base64.
   const said = providerMessage(words).replace(/\?\S*=\S*|[\w+/]{100,}/g, '…');
   if (reason ? reason === 'moderation' : MODERATION.test(said)) {
     const message = `${provider} refused the content (${said}). Change the request.`;
-    return new MediaError('PROVIDER_REFUSED', message, { reason: 'moderation' });
+    return new MediaError('PROVIDER_REFUSED', message, { reason: 'moderation', billed: 'maybe' });
   }
   const remedy = (reason && REMEDIES[reason]) ?? 'Check the request, or try again.';
-  return new MediaError('PROVIDER_FAILED', `${provider} gave no result (${said}). ${remedy}`, { reason });
+  return new MediaError('PROVIDER_FAILED', `${provider} gave no result (${said}). ${remedy}`, {
+    reason,
+    billed: 'maybe',
+  });
 }
