@@ -1,6 +1,6 @@
 import type { Context } from 'hono';
 import { canonicalMime } from '../formats/mime.js';
-import { mimeSchema } from '../store/media-store.js';
+import { mimeSchema } from '../validation/mime-schema.js';
 import { type Span, selectRange } from './byte-range.js';
 import { Refusal } from './failure.js';
 import { type Content, exactly, pacedBody } from './file-body.js';

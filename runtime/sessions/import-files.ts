@@ -8,8 +8,8 @@ import { headOf, trueType } from '../media/ingest-url.js';
 import { putPinned } from '../media/media-context.js';
 import { pluginMetadata } from '../media/provenance.js';
 import type { Backend } from '../store/backend.js';
-import { mimeSchema } from '../store/media-store.js';
 import { identifierSchema } from '../validation/identifiers.js';
+import { mimeSchema } from '../validation/mime-schema.js';
 import { parseInput } from '../validation/parse-input.js';
 
 const MAX_FILES = 50_000;

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { MediaError } from '../../sdk/errors.js';
 import type { MediaClaim, MediaStore } from '../../sdk/index.js';
 import { identifierSchema, isMediaId, mediaNotFound } from '../validation/identifiers.js';
+import { mimeSchema } from '../validation/mime-schema.js';
 import { parseInput } from '../validation/parse-input.js';
 import type { ByteStore, StagedBytes } from './bytes.js';
 import type { Catalog, StoredFile } from './catalog.js';
@@ -11,12 +12,6 @@ import { rethrowAsStoreError, storeError } from './store-error.js';
 
 const holderSchema = z.object({ sessionId: identifierSchema, pluginId: identifierSchema.optional() });
 const claimsSchema = z.array(holderSchema.extend({ id: z.string() }));
-
-/** Printable ASCII only, because the type is sent back in a header. */
-export const mimeSchema = z
-  .string()
-  .max(255)
-  .regex(/^ *[\w.+-]+\/[\w.+-]+ *(;[ -~]*)?$/, 'must be a MIME type, such as image/png');
 
 function checkedSession(sessionId: string): string {
   return parseInput(identifierSchema, sessionId, 'The session id');

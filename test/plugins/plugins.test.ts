@@ -77,7 +77,7 @@ describe('a plugin that fails to load', () => {
   it.each([
     [() => JSON.parse('{'), /JSON/],
     [(host) => host.registerWires({ music: [new Harp()] }), /registered twice/],
-    [(host) => host.registerWires({ video: [] }), /video/],
+    [(host) => host.registerWires({ smell: [] }), /smell/],
     [(host) => host.registerAction('a/b', { run() {} }), /name of an action/],
     [(host) => host.registerAction('go', { run() {} }), /registered twice/],
   ])('is named, and leaves nothing registered (%#)', async (slip, reason) => {
