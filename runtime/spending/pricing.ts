@@ -20,21 +20,22 @@ export interface PricedSlot {
   pricing?: Pricing;
 }
 
-/** The rates that apply to the slot's kind. */
+/** The rates that are written and apply to the slot's kind. */
 function ratesOf({ kind, pricing = {} }: PricedSlot): { unit: keyof Usage; price: number }[] {
   const counted: readonly string[] = [...KINDS[kind].units, 'inputTokens', 'outputTokens'];
   return RATES.flatMap(([rate, unit, count]) =>
-    pricing[rate] && counted.includes(unit) ? [{ unit, price: pricing[rate] / count }] : [],
+    pricing[rate] !== undefined && counted.includes(unit) ? [{ unit, price: pricing[rate] / count }] : [],
   );
 }
 
 /** What the usage costs, or nothing where a rate counts something that it does not have. */
 function costOf(slot: PricedSlot, usage: Usage): number | undefined {
-  const { maxPerCall, ...rates } = slot.pricing ?? {};
-  if (!slot.pricing || (maxPerCall !== undefined && Object.keys(rates).length === 0)) return undefined;
-  const cost = ratesOf(slot).reduce(
-    (sum, { unit, price }) => sum + price * (usage[unit] ?? Number.NaN),
-    rates.perCall ?? 0,
+  const [rates, perCall] = [ratesOf(slot), slot.pricing?.perCall];
+  // Pricing with no rate for this kind does not mean free, or a slip would lift every budget.
+  if (rates.length === 0 && perCall === undefined) return undefined;
+  const cost = rates.reduce(
+    (sum, { unit, price }) => sum + (price && price * (usage[unit] ?? Number.NaN)),
+    perCall ?? 0,
   );
   return Number.isNaN(cost) ? undefined : cost;
 }
@@ -46,7 +47,9 @@ export function estimateOf(slot: PricedSlot, expected: Usage): number | undefine
 
 /** What the slot's pricing counts that the request does not tell beforehand. */
 export function unknownUnits(slot: PricedSlot, expected: Usage): string[] {
-  return ratesOf(slot).flatMap(({ unit }) => (expected[unit] === undefined ? [unit] : []));
+  return ratesOf(slot).flatMap(({ unit, price }) =>
+    price > 0 && expected[unit] === undefined ? [unit] : [],
+  );
 }
 
 /** The provider's own figures, filled in with what the request and the files show, and priced. */
