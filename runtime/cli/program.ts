@@ -27,6 +27,7 @@ const SCAN_FLAG = [
 ] as const;
 const PLAN_FLAG = ['--plan', 'only say what would be made, and the cost'] as const;
 const MAX_COST_FLAG = ['--max-cost <amount>', 'spend at most this much', parseCost] as const;
+const FROZEN_FLAG = ['--frozen', 'fail instead of paying'] as const;
 const FORMAT_FLAG = ['--format <name>', 'such as mp3 or wav'] as const;
 const SEED_FLAG = ['--seed <number>', "the provider's random seed", parseCount] as const;
 
@@ -42,6 +43,9 @@ function defineGeneration(define: Define): void {
       .option('--slot <name>', 'the slot in llm.toml')
       .option(...SESSION_FLAG)
       .option('--take <number>', 'another number is a new result, bought once and kept', parseCount)
+      .option(...PLAN_FLAG)
+      .option(...MAX_COST_FLAG)
+      .option(...FROZEN_FLAG)
       .option(...JSON_FLAG);
 
   call('<prompt>', 'generate pictures', 'image')
@@ -81,6 +85,8 @@ function defineGeneration(define: Define): void {
     .allowUnknownOption()
     .option('--out <folder>', 'write every file of the result there')
     .option('--pack <folder>', 'add what the action generates to the pack in this folder', parseName)
+    .option(...MAX_COST_FLAG)
+    .option(...FROZEN_FLAG)
     .option(...SESSION_FLAG)
     .option(...JSON_FLAG)
     .helpOption(false)
@@ -122,7 +128,7 @@ function defineAssets(define: Define): void {
   )
     .option(...PLAN_FLAG)
     .option(...MAX_COST_FLAG)
-    .option('--frozen', 'fail instead of paying');
+    .option(...FROZEN_FLAG);
 
   command(
     'pick <name> <take>',
@@ -132,7 +138,12 @@ function defineAssets(define: Define): void {
 }
 
 function defineUpkeep(define: Define): void {
-  define('usage', 'total what was spent', async () => (await import('./commands/usage.js')).usage)
+  define(
+    'usage',
+    'total what was spent, and show the budgets',
+    async () => (await import('./commands/usage.js')).usage,
+  )
+    .option('--payer <id>', 'only this payer')
     .option('--session <id>', 'only this session')
     .option('--plugin <id>', 'only this plugin')
     .option('--slot <name>', 'only this slot')
@@ -141,8 +152,9 @@ function defineUpkeep(define: Define): void {
     .addOption(
       new Option('--prune <time>', 'instead, delete the failed attempts from before then that cost nothing')
         .argParser(parseTime)
-        .conflicts(['session', 'plugin', 'slot', 'since', 'until']),
+        .conflicts(['payer', 'session', 'plugin', 'slot', 'since', 'until', 'csv']),
     )
+    .addOption(new Option('--csv', 'print the totals as CSV, for a spreadsheet').conflicts('json'))
     .option(...JSON_FLAG);
 
   define('ls', 'list the stored files, newest first', async () => (await import('./commands/ls.js')).ls)
@@ -170,8 +182,12 @@ function defineUpkeep(define: Define): void {
     .option(...SCAN_FLAG)
     .option(...JSON_FLAG);
 
-  define('verify', 'check the stored files', async () => (await import('./commands/verify.js')).verify)
-    .option('--repair', 'remove what is damaged or left over')
+  define(
+    'verify',
+    'check the stored files and the totals that budgets read',
+    async () => (await import('./commands/verify.js')).verify,
+  )
+    .option('--repair', 'remove what is damaged or left over, and correct the totals')
     .option(...JSON_FLAG);
 }
 

@@ -7,7 +7,7 @@ export interface ResultPart {
   path: string[];
   refs: MediaRef[];
   /** Present for a generation or a transcription. */
-  outcome?: { cached: boolean; warnings: string[] };
+  outcome?: { cached: boolean; source?: string; warnings: string[] };
   /** Present for a plain value or a transcript. */
   text?: string;
 }
@@ -31,5 +31,5 @@ export function resultParts(value: unknown, path: string[] = []): ResultPart[] {
     resultParts(member, [...path, Array.isArray(value) ? `${index + 1}` : key]),
   );
   if (!isCall) return members;
-  return [{ path, refs: isGeneration ? refs : [], outcome: { cached, warnings }, text }, ...members];
+  return [{ path, refs: isGeneration ? refs : [], outcome: { cached, source, warnings }, text }, ...members];
 }

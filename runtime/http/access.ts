@@ -7,8 +7,9 @@ import type { SessionDirectory, SessionRecord } from '../store/session-directory
 import { Refusal } from './failure.js';
 import type { Settings } from './settings.js';
 
-/** Who may do what. Each method throws the refusal. */
+/** Who may do what. Each method but the first throws the refusal. */
 export interface Access {
+  isOperator(c: Context): boolean;
   requireOperator(c: Context): void;
   /** The session, in any state, for its owner or the operator. */
   ownedSession(c: Context, id: string | undefined): Promise<SessionRecord>;
@@ -49,6 +50,7 @@ export function createAccess({ profile, operatorToken }: Settings, directory: Se
   }
 
   return {
+    isOperator,
     requireOperator(c) {
       if (!isOperator(c)) throw unauthorized("the operator's");
     },

@@ -9,6 +9,7 @@ import {
 import type { Logger } from '../../sdk/index.js';
 import { isMediaRejectedError, REJECTION_STATUS } from '../attachments/rejection.js';
 import { IncompleteScanError } from '../sessions/library/reference-scan.js';
+import { refusalOf } from '../spending/budgets.js';
 import { storeError } from '../store/store-error.js';
 import type { Profile } from './profiles.js';
 
@@ -89,7 +90,12 @@ export function describeFailure(error: unknown, profile: Profile, logger: Logger
   const isCoded = isMediaError(error) && Object.hasOwn(OUTCOMES, error.code);
   const code = isCoded ? error.code : 'internal';
   const [status, publicMessage] = isCoded ? OUTCOMES[error.code] : ([500, 'The server failed.'] as const);
-  if (publicMessage) logger[status === 404 ? 'info' : 'error']({ code, reason: message }, 'a request failed');
-  const shown = profile.access === 'local' ? message : (publicMessage ?? message);
+  if (publicMessage)
+    logger[status === 404 || status === 402 ? 'info' : 'error'](
+      { code, reason: message },
+      'a request failed',
+    );
+  const ownerMessage = (isCoded ? refusalOf(error)?.ownerMessage : undefined) ?? publicMessage;
+  const shown = profile.access === 'local' ? message : (ownerMessage ?? message);
   return { status, body: { error: shown, code, ...(isCoded && shownReason(error, profile)) } };
 }

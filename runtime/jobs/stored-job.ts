@@ -2,6 +2,7 @@ import { MediaError, type MediaErrorCode, type MediaErrorOptions } from '../../s
 import type { Metadata } from '../../sdk/index.js';
 import { pluginMetadata } from '../media/provenance.js';
 import type { Job } from '../sessions/session-jobs.js';
+import { refusalOf } from '../spending/budgets.js';
 import type { JobRow } from '../store/job-rows.js';
 
 /** An action can put anything in a message. */
@@ -27,7 +28,15 @@ function storableMetadata({ metadata }: MediaError): Metadata | undefined {
 
 export function encodeError(error: MediaError): string {
   const { code, message, status, transient, billed, reason, slot } = error;
-  const details = { status, transient, billed, reason, slot, metadata: storableMetadata(error) };
+  const details = {
+    status,
+    transient,
+    billed,
+    reason,
+    slot,
+    metadata: storableMetadata(error),
+    cause: refusalOf(error),
+  };
   return JSON.stringify({ code, message: message.slice(0, MAX_MESSAGE_LENGTH), ...details });
 }
 

@@ -116,8 +116,9 @@ export async function allowanceOf(
 /** Why a budget could not be held on this slot for a request like this one, if it could not. */
 export function whyUnenforceable(slot: Slot, expected: Usage): string | undefined {
   if (estimateOf(slot, expected) !== undefined) return undefined;
-  if (!slot.pricing) return 'has no "pricing". Add its prices, or pricing = { perCall = 0 } if it is free';
   const unknown = unknownUnits(slot, expected).join(' and ');
+  if (!unknown)
+    return `has no "pricing" for ${slot.kind}. Add its prices, or pricing = { perCall = 0 } if it is free`;
   return `is priced by ${unknown}, which cannot be known beforehand. Add the most that one request costs, as pricing.maxPerCall`;
 }
 
@@ -127,8 +128,9 @@ export function refuseUnlessCountable(slot: Slot, limits: readonly SpendingLimit
   if (problem) throw new MediaError('CONFIG_ERROR', `A budget covers slot "${slot.name}", which ${problem}.`);
 }
 
-function formatAmount(money: number): string {
-  return fromMoney(money).toLocaleString('en', {
+/** Two decimals, and more where a price has them. */
+export function formatAmount(amount: number): string {
+  return amount.toLocaleString('en', {
     minimumFractionDigits: 2,
     maximumFractionDigits: 6,
     useGrouping: false,
@@ -136,7 +138,7 @@ function formatAmount(money: number): string {
 }
 
 function describeLimit({ limit, per, period, slots }: SpendingLimit, spender: Spender): string {
-  if (per === 'command') return `This command's cap of ${formatAmount(limit)} (--max-cost)`;
+  if (per === 'command') return `This command's cap of ${formatAmount(fromMoney(limit))} (--max-cost)`;
   const owners = {
     all: '',
     payer: ` for payer "${spender.payer}"`,
@@ -144,27 +146,32 @@ function describeLimit({ limit, per, period, slots }: SpendingLimit, spender: Sp
     plugin: ` for plugin "${spender.pluginId}"`,
   };
   const time = period === 'total' ? 'in total' : `a ${period}`;
-  return `The budget of ${formatAmount(limit)} ${time}${owners[per]}${slots ? ` on ${slots.join(', ')}` : ''}`;
+  return `The budget of ${formatAmount(fromMoney(limit))} ${time}${owners[per]}${slots ? ` on ${slots.join(', ')}` : ''}`;
 }
 
-/** Kept as the `cause` of a refusal, so that a server can tell whose figures the message holds. */
-export interface BudgetRefusal {
-  per: SpendingLimit['per'];
-  resetsAt?: number;
+/** Whether a budget's figures are a session owner's to see. Those of the others tell of the operator's business. */
+export function isOwnersBudget({ per }: Pick<SpendingLimit, 'per'>): boolean {
+  return per === 'payer' || per === 'session';
+}
+
+const refusalSchema = z.object({ ownerMessage: z.string().max(4000) });
+
+/** The `cause` of a refusal: what a server may tell the session's owner in place of the error's message. */
+export type BudgetRefusal = z.output<typeof refusalSchema>;
+
+export function refusalOf({ code, cause }: MediaError): BudgetRefusal | undefined {
+  return code === 'BUDGET_EXCEEDED' ? refusalSchema.safeParse(cause).data : undefined;
 }
 
 export function budgetExceeded({ standing, needed }: OverBudget, spender: Spender): MediaError {
-  const { limit, spent, per, resetsAt } = standing;
-  const left = `has ${formatAmount(Math.max(limit - spent, 0))} left, and this request needs ${formatAmount(needed)}`;
-  const remedy = resetsAt
-    ? `It resets at ${new Date(resetsAt).toISOString()}`
-    : 'It does not reset, so raise it to go on';
-  const cause: BudgetRefusal = { per, resetsAt };
-  return new MediaError(
-    'BUDGET_EXCEEDED',
-    `${describeLimit(standing, spender)} ${left}. Nothing was sent. ${remedy}.`,
-    { cause },
-  );
+  const { limit, spent, resetsAt } = standing;
+  const [left, price] = [Math.max(limit - spent, 0), needed].map((money) => formatAmount(fromMoney(money)));
+  const figures = `${describeLimit(standing, spender)} has ${left} left, and this request needs ${price}.`;
+  const reset = resetsAt ? ` It resets at ${new Date(resetsAt).toISOString()}.` : '';
+  const shown = isOwnersBudget(standing) ? figures : "The server's budget does not allow this request.";
+  const cause: BudgetRefusal = { ownerMessage: shown + reset };
+  const message = `${figures} Nothing was sent.${reset || ' It does not reset, so raise it to go on.'}`;
+  return new MediaError('BUDGET_EXCEEDED', message, { cause });
 }
 
 export function statusOf({ limit, spent, per, period, slots, resetsAt }: LimitStanding): BudgetStatus {

@@ -44,9 +44,9 @@ test('an extension that disagrees with the bytes is pointed out', async () => {
 
 test("a slot's warnings are shown when that slot is used", async () => {
   const { files } = await mockSetUp();
-  enterProject({ ...files, 'llm.toml': `${files['llm.toml']}fallback = "image"` });
+  enterProject({ ...files, 'llm.toml': `${files['llm.toml']}colour = "red"\n` });
   expect((await mediawire(['image', 'x', '--out', 'a.png'])).err).toBe('');
-  expect((await mediawire(['image', 'x', '--slot', 'wan'])).err).toMatch(/^warning: .*"fallback"/);
+  expect((await mediawire(['image', 'x', '--slot', 'wan'])).err).toMatch(/^warning: .*"colour"/);
 });
 
 test('flags reach the provider, and "-" stands for the standard streams', async () => {

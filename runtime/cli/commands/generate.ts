@@ -2,15 +2,9 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, join, parse } from 'node:path';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
-import type {
-  GenerateResult,
-  ImageRequest,
-  MediaBytes,
-  MediaKind,
-  MediaRef,
-  PluginContext,
-} from '../../../sdk/index.js';
+import type { GenerateResult, MediaBytes, MediaKind, MediaRef } from '../../../sdk/index.js';
 import { internalsOf } from '../../create-runtime.js';
+import { callsOf } from '../../kinds/index.js';
 import { HOST_PLUGIN_ID } from '../../plugins/plugin-set.js';
 import type { Runtime } from '../../runtime-types.js';
 import { isMediaId } from '../../validation/identifiers.js';
@@ -23,16 +17,19 @@ import {
   prepareDestination,
   writeOutput,
 } from '../output-files.js';
+import { describeEstimate, originOf } from '../spending-output.js';
 import { readStandardInput } from '../standard-input.js';
-import { withSession } from '../with-runtime.js';
+import { type SpendingFlags, withSession } from '../with-runtime.js';
 
 const STANDARD_STREAM = '-';
 
 /** Beside these, each flag is the request field of the same name. */
-type Call<Flags = object> = Invocation<{ session: string; slot?: string; out?: string } & Flags>;
+type Call<Flags = object> = Invocation<
+  { session: string; slot?: string; out?: string } & SpendingFlags & Flags
+>;
 
 function requestOf({ options }: Call): object {
-  const { config, database, verbose, json, session, out, slot, ...fields } = options;
+  const { config, database, verbose, json, session, out, slot, plan, maxCost, frozen, ...fields } = options;
   return { ...fields, presetId: slot };
 }
 
@@ -63,16 +60,26 @@ function refuseUnlessPiped({ options, terminal }: Call<{ n?: number }>): void {
 /** Such as the model's announced shutdown, which someone who never runs `doctor` should hear of too. */
 function warnAboutSlot({ options, terminal }: Call, kind: MediaKind, runtime: Runtime): void {
   const { config } = internalsOf(runtime);
-  const { name } = config.resolve(kind, options.slot);
-  for (const { slot, message } of config.problems) if ((slot ?? name) === name) terminal.warning(message);
+  const names = config.chain(kind, options.slot).map(({ name }) => name);
+  // A missing key is left to the call, which may not need it.
+  for (const { slot, severity, message } of config.problems) {
+    if (slot === undefined || (severity === 'warning' && names.includes(slot))) terminal.warning(message);
+  }
 }
 
-function generate(
-  call: Call,
-  kind: MediaKind,
-  request: (ctx: PluginContext) => Promise<GenerateResult>,
-): Promise<number> {
+function plan(call: Call, kind: MediaKind, request: object): Promise<number> {
   const { options, terminal } = call;
+  return withSession(call, async (session, control, runtime) => {
+    warnAboutSlot(call, kind, runtime);
+    const estimate = await callsOf(session.context(HOST_PLUGIN_ID, control), kind).estimate(request as never);
+    if (options.json) terminal.json(estimate);
+    else terminal.print(describeEstimate(estimate));
+  });
+}
+
+function generate(call: Call, kind: MediaKind, request: object): Promise<number> {
+  const { options, terminal } = call;
+  if (options.plan) return plan(call, kind, request);
   const isPiped = options.out === STANDARD_STREAM;
   if (isPiped) refuseUnlessPiped(call);
   const destination = destinationOf(call);
@@ -80,8 +87,8 @@ function generate(
   return withSession(call, async (session, control, runtime) => {
     warnAboutSlot(call, kind, runtime);
     const ctx = session.context(HOST_PLUGIN_ID, control);
-    const result = await request(ctx);
-    const { refs, warnings, cached } = result;
+    const result = (await callsOf(ctx, kind).generate(request as never)) as GenerateResult;
+    const { refs, warnings } = result;
     for (const warning of warnings) terminal.warning(warning);
     if (isPiped) {
       if (refs.length > 1) terminal.warning(`Only the first of ${refs.length} files is sent. Add -n 1.`);
@@ -95,7 +102,7 @@ function generate(
       if (path) await writeOutput(path, await ctx.media.get(ref));
       const mismatch = path && extensionMismatch(path, ref);
       if (mismatch) terminal.warning(mismatch);
-      rows.push([path ?? ref.id, cached ? 'cached' : 'generated', describeFile(ref)]);
+      rows.push([path ?? ref.id, originOf(result), describeFile(ref)]);
     }
     if (options.json) return terminal.json(result);
     terminal.table(rows);
@@ -112,36 +119,37 @@ export async function image(call: Call<{ reference?: string[]; mask?: string }>)
     mask: mask === undefined ? undefined : await inputFile(mask),
   };
   // The pipeline takes bytes wherever it takes a ref.
-  return generate(call, 'image', (ctx) => ctx.images.generate(request as ImageRequest));
+  return generate(call, 'image', request);
 }
 
 export async function speech(call: Call): Promise<number> {
   const text = await textOf(call);
-  return generate(call, 'speech', (ctx) => ctx.speech.generate({ ...requestOf(call), text }));
+  return generate(call, 'speech', { ...requestOf(call), text });
 }
 
 export async function music(call: Call): Promise<number> {
   const prompt = await textOf(call);
-  return generate(call, 'music', (ctx) => ctx.music.generate({ ...requestOf(call), prompt }));
+  return generate(call, 'music', { ...requestOf(call), prompt });
 }
 
 export async function transcribe(call: Call): Promise<number> {
   const { args, options, terminal } = call;
   const [file = ''] = args;
-  const audio = await inputFile(file);
+  const request = { ...requestOf(call), audio: await inputFile(file) };
+  if (options.plan) return plan(call, 'transcription', request);
   const destination = destinationOf(call);
 
   return withSession(call, async (session, control, runtime) => {
     warnAboutSlot(call, 'transcription', runtime);
     const ctx = session.context(HOST_PLUGIN_ID, control);
-    const result = await ctx.speech.transcribe({ ...requestOf(call), audio });
+    const result = await ctx.speech.transcribe(request);
     for (const warning of result.warnings) terminal.warning(warning);
     const path = destination?.isFolder
       ? join(destination.path, `${parse(file).name}.txt`)
       : destination?.path;
     if (path) await writeOutput(path, `${result.text}\n`);
     if (options.json) terminal.json(result);
-    else if (path) terminal.table([[path, result.cached ? 'cached' : 'generated']]);
+    else if (path) terminal.table([[path, originOf(result)]]);
     else terminal.print(result.text);
   });
 }

@@ -10,6 +10,7 @@ import { EXIT, type Invocation } from '../invocation.js';
 import { describeFile, prepareDestination, writeOutput } from '../output-files.js';
 import { counted } from '../quantities.js';
 import { type ResultPart, resultParts } from '../result-parts.js';
+import { type Origin, originOf } from '../spending-output.js';
 import { readStandardInput } from '../standard-input.js';
 import type { Terminal } from '../terminal.js';
 import { withPlugins } from '../with-plugins.js';
@@ -62,18 +63,16 @@ function createNamer(fallback: string): (path: string[], ref: MediaRef) => strin
 function show(terminal: Terminal, parts: ResultPart[], files: Map<MediaRef, string>): void {
   terminal.table(
     parts.flatMap(({ path, refs, outcome, text }) => {
-      const lead = [
-        ...(path.length > 0 ? [path.join('.')] : []),
-        ...(outcome ? [outcome.cached ? 'cached' : 'generated'] : []),
-      ];
+      const lead = [...(path.length > 0 ? [path.join('.')] : []), ...(outcome ? [originOf(outcome)] : [])];
       const rows = refs.map((ref) => [...lead, files.get(ref) ?? ref.id, describeFile(ref)]);
       return text === undefined ? rows : [...rows, [...lead, text]];
     }),
   );
-  const outcomes = parts.flatMap(({ outcome }) => outcome ?? []);
-  const hits = outcomes.filter(({ cached }) => cached).length;
-  if (outcomes.length > 0)
-    terminal.print(`${outcomes.length - hits} generated, ${counted(hits, 'cache hit')}.`);
+  const origins = parts.flatMap(({ outcome }) => (outcome ? originOf(outcome) : []));
+  if (origins.length === 0) return;
+  const count = (origin: Origin): number => origins.filter((one) => one === origin).length;
+  const resumed = count('resumed') > 0 ? `${count('resumed')} resumed, ` : '';
+  terminal.print(`${count('generated')} generated, ${resumed}${counted(count('cached'), 'cache hit')}.`);
 }
 
 async function recordingTo(

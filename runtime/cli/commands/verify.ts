@@ -1,3 +1,4 @@
+import { internalsOf } from '../../create-runtime.js';
 import { verifyStore } from '../../store/verify.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { counted } from '../quantities.js';
@@ -12,18 +13,27 @@ const FINDINGS = [
 
 export function verify(invocation: Invocation<{ repair?: boolean }>): Promise<number> {
   const { terminal, options } = invocation;
-  return withStore(invocation, async ({ store }) => {
-    const report = await verifyStore(store, { repair: options.repair });
+  return withStore(invocation, async (runtime) => {
+    const report = await verifyStore(runtime.store, { repair: options.repair });
     const findings = FINDINGS.flatMap(([key, label]) => report[key].map((name) => [label, name]));
     const isSound = findings.length === 0 || report.repaired;
+    const wrongTotals = await internalsOf(runtime).backend.ledger.recountTotals(options.repair === true);
 
-    if (options.json) terminal.json(report);
+    if (options.json) terminal.json({ ...report, wrongTotals });
     else {
       terminal.table(findings);
       const verb = report.repaired ? 'repaired' : 'found';
       terminal.print(
         `Checked ${counted(report.checked, 'file')}, and ${verb} ${counted(findings.length, 'fault')}.`,
       );
+      if (wrongTotals > 0) {
+        const totals = counted(wrongTotals, 'wrong spending total');
+        terminal.print(
+          options.repair
+            ? `Corrected ${totals}.`
+            : `Found ${totals}, which budgets read. --repair corrects that.`,
+        );
+      }
     }
     if (!isSound) {
       terminal.note(
@@ -31,6 +41,6 @@ export function verify(invocation: Invocation<{ repair?: boolean }>): Promise<nu
       );
       terminal.note('file was removed is paid for again.');
     }
-    return isSound ? EXIT.ok : EXIT.failed;
+    return isSound && (wrongTotals === 0 || options.repair) ? EXIT.ok : EXIT.failed;
   });
 }

@@ -7,7 +7,8 @@ import { forkSession } from '../../sessions/fork-session.js';
 import { liveSession, sessionIdSchema } from '../../sessions/live-session.js';
 import { openSession } from '../../sessions/open-session.js';
 import { newOwnerToken } from '../../sessions/owner-token.js';
-import { hostCall } from '../../sessions/session.js';
+import { createSession, hostCall } from '../../sessions/session.js';
+import { isOwnersBudget } from '../../spending/budgets.js';
 import { identifierSchema } from '../../validation/identifiers.js';
 import { parseInput } from '../../validation/parse-input.js';
 import { rethrowFromStore } from '../failure.js';
@@ -49,6 +50,12 @@ export function sessionRoutes(app: Hono, { internals, access, rateLimit, readJso
     const fork = (): Promise<unknown> => forkSession(internals, liveSession(directory, parent), id, hash);
     await lifecycle.track(access.whileOwned(c, parent, fork)).catch(rethrowFromStore);
     return created(c, id, token);
+  });
+
+  app.get('/api/sessions/:id/budgets', async (c) => {
+    const all = await createSession(internals, await access.activeSession(c, c.req.param('id'))).budgets();
+    const budgets = access.isOperator(c) ? all : all.filter(isOwnersBudget);
+    return c.json({ budgets }, 200, { 'cache-control': 'no-store' });
   });
 
   app.delete('/api/sessions/:id', async (c) => {
