@@ -1,18 +1,18 @@
 import { samplePng, sampleWav } from 'mediawire/testing';
 import { describe, expect, it } from 'vitest';
+import { durableBackends, type TestBackend } from '../support/backends.js';
 import { needs } from '../support/needs.js';
+import { gate } from '../support/rig.js';
 import { eventually } from './chromium.js';
-import { hasText, isDecoded, isPlayable, sharedStudio } from './open-studio.js';
+import { hasText, isDecoded, isInSight, isPlayable, PHONE, sharedStudio, upload } from './open-studio.js';
 
 const MIB = 1024 * 1024;
-
-const file = (name: string, mimeType: string, bytes) => ({ name, mimeType, buffer: Buffer.from(bytes) });
 
 describe.runIf(needs('chromium'))('attaching in the studio', () => {
   const openStudio = sharedStudio();
 
-  async function openComposer() {
-    const studio = await openStudio();
+  async function openComposer(backend?: TestBackend) {
+    const studio = await openStudio({ backend });
     const { page, press } = studio;
     await studio.visit('attach');
     const message = page.getByRole('textbox', { name: 'Message' });
@@ -24,15 +24,16 @@ describe.runIf(needs('chromium'))('attaching in the studio', () => {
     }
 
     /** Gives whether the page took the event over from the browser. */
-    const transfer = (type: string, { name, mimeType, buffer }) =>
+    const transfer = (type: string, { name, mimeType, buffer }, text = '') =>
       message.evaluate(
-        (element, [type, name, mimeType, bytes]) => {
+        (element, [type, name, mimeType, bytes, text]) => {
           const data = new DataTransfer();
           data.items.add(new File([bytes], name, { type: mimeType }));
+          data.setData('text/plain', text);
           const init = { bubbles: true, cancelable: true, dataTransfer: data, clipboardData: data };
           return !element.dispatchEvent(new (type === 'paste' ? ClipboardEvent : DragEvent)(type, init));
         },
-        [type, name, mimeType, new Uint8Array(buffer)],
+        [type, name, mimeType, new Uint8Array(buffer), text],
       );
 
     const chips = page.getByRole('list', { name: 'Attachments' }).getByRole('listitem');
@@ -41,12 +42,15 @@ describe.runIf(needs('chromium'))('attaching in the studio', () => {
 
   it('sends picked, dropped and pasted files, and shows them in the thread after a reload', async () => {
     const { page, session, press, message, pick, transfer, chips, thread } = await openComposer();
-    await pick(file('bell.wav', 'audio/wav', sampleWav()), file('<i>notes.txt', 'text/plain', 'Low tide'));
-    const dropped = file('image.png', 'image/png', samplePng(1));
+    await pick(
+      upload('bell.wav', 'audio/wav', sampleWav()),
+      upload('<i>notes.txt', 'text/plain', 'Low tide'),
+    );
+    const dropped = upload('image.png', 'image/png', samplePng(1));
     expect([await transfer('dragover', dropped), await transfer('drop', dropped)]).toEqual([true, true]);
-    await transfer('paste', file('image.png', 'image/png', samplePng(2)));
+    await message.fill('<script>');
+    await transfer('paste', upload('image.png', 'image/png', samplePng(2)), 'look</script>');
     await isDecoded(chips.last().locator('img'));
-    await message.fill('<script>look</script>');
     await press('Send');
     await eventually(() => chips.count()).toBe(0);
     expect(await message.inputValue()).toBe('');
@@ -60,24 +64,103 @@ describe.runIf(needs('chromium'))('attaching in the studio', () => {
     expect(value.content.map(({ type }) => type)).toEqual(['text', ...Array(4).fill('file-ref')]);
   });
 
-  it.each([
-    [file('photo.heic', 'image/heic', 'heic'), 'Convert it'],
-    [file('broken.png', 'image/png', 'not a picture'), '"broken.png"'],
-  ])('keeps a refused attachment with the reason, and the rest of the message: %#', async (bad, reason) => {
-    const { session, press, message, pick, transfer, chips, thread } = await openComposer();
-    await pick(file('good.png', 'image/png', samplePng()));
-    await transfer('drop', bad);
-    await message.fill('Two pictures');
+  it('shows why each file was refused, on a phone too, and takes a PNG that is named .jpg', async () => {
+    const { page, session, press, focused, download, message, pick, chips, thread } = await openComposer();
+    await page.setViewportSize(PHONE);
+    const good = [1, 2].map((n) => upload(`good ${n}.png`, 'image/png', samplePng(n)));
+    const bad = [
+      upload('photo.heic', 'image/heic', 'heic'),
+      upload('broken.png', 'image/png', 'not a picture'),
+    ];
+    await pick(...good, upload('really.jpg', 'image/jpeg', samplePng()), ...bad);
+    await message.fill('Five pictures');
     await press('Send');
 
-    await hasText(chips.last().getByRole('alert'), reason);
-    expect([await chips.count(), await chips.getByRole('alert').count()]).toEqual([2, 1]);
+    const reasons = chips.getByRole('alert');
+    await eventually(() => reasons.allInnerTexts()).toEqual([
+      expect.stringMatching(/photo.heic.*Convert it/),
+      expect.stringMatching(/broken.png.*Save it again, or remove it/),
+    ]);
+    for (const reason of await reasons.all()) await isInSight(reason);
     expect(await session.records('messages')).toEqual([]);
 
-    await press(`Remove ${bad.name}`);
+    await press('Remove photo.heic');
+    await eventually(focused).toBe('Remove broken.png');
+    await page.keyboard.press('Enter');
+    await eventually(focused).toBe('Message');
     await press('Send');
-    await hasText(thread, /Two pictures.*good.png/s);
+    await hasText(thread, /Five pictures.*really.jpg/s);
+
+    const photo = thread.getByRole('img', { name: 'really.jpg' });
+    expect(await photo.evaluate((image) => getComputedStyle(image).objectFit)).toBe('contain');
+    await photo.click();
+    const saved = await download('Download', page.getByRole('dialog'));
+    expect(saved).toEqual({ name: 'really.jpg.png', bytes: Buffer.from(samplePng()) });
   });
+
+  it('keeps a draft and its files across a change of session and a reload', async () => {
+    const { page, runtime, press, chooseSession, message, pick, chips, thread } = await openComposer();
+    await runtime.openSession('other');
+    await message.fill('Half a thought');
+    await pick(upload('map.png', 'image/png', samplePng()));
+    await page.getByRole('combobox', { name: 'Session' }).focus();
+    await chooseSession('other');
+    await eventually(() => message.inputValue()).toBe('');
+    expect(await chips.count()).toBe(0);
+
+    await chooseSession('studio');
+    await isDecoded(chips.locator('img'));
+    await page.reload();
+    await isDecoded(chips.locator('img'));
+    await press('Send');
+    await hasText(thread, /Half a thought.*map.png/s);
+    await eventually(() => chips.count()).toBe(0);
+    await page.reload();
+    await hasText(thread, 'Half a thought');
+    expect([await message.inputValue(), await chips.count()]).toEqual(['', 0]);
+  });
+
+  it('does not send a file that is removed while the message is on its way', async () => {
+    const { page, session, press, pick, chips } = await openComposer();
+    const [left, released] = [gate(), gate()];
+    await page.route('**/messages', async (route) => {
+      if (route.request().method() === 'POST') left.open();
+      await released.opened;
+      await route.fallback();
+    });
+    await pick(upload('secret.txt', 'text/plain', 'secret'), upload('notes.txt', 'text/plain', 'notes'));
+    await press('Send');
+    await left.opened;
+    await press('Remove secret.txt');
+    released.open();
+
+    await hasText(page.getByRole('alert'), 'was not sent');
+    expect([await session.records('messages'), await chips.count()]).toEqual([[], 1]);
+    await page.getByText('0 B of 50 MiB used').waitFor();
+  });
+
+  it.each(durableBackends)(
+    'stores one message when replies are lost, and deleting it frees only this session, on $name',
+    async (backend) => {
+      const { page, runtime, session, press, focused, loseReplies, pick, chips } =
+        await openComposer(backend);
+      await loseReplies('**/messages', 3);
+      await pick(upload('notes.txt', 'text/plain', 'Low tide'));
+      await press('Send');
+      await page.getByText('8 B of 50 MiB used').waitFor();
+      await eventually(() => chips.count()).toBe(0);
+      const [{ value }, ...repeats] = await session.records('messages');
+      expect(repeats).toEqual([]);
+
+      await session.fork('fork');
+      await press('Delete message');
+      await press('Delete');
+      await page.getByText('0 B of 50 MiB used').waitFor();
+      await eventually(focused).toBe('Messages');
+      expect(await session.records('messages')).toEqual([]);
+      expect(await runtime.files.get(value.content[0].fileId)).toMatchObject({ sessionId: 'fork' });
+    },
+  );
 
   it('mirrors the limits for a file and a session before sending', async () => {
     const { page, runtime, pick, chips } = await openComposer();
@@ -86,7 +169,7 @@ describe.runIf(needs('chromium'))('attaching in the studio', () => {
     await page.getByText('47 MiB of 50 MiB used').waitFor();
     const sizes = { huge: 8 * MIB + 1, fits: 2 * MIB, spills: 2 * MIB };
     await pick(
-      ...Object.entries(sizes).map(([name, size]) => file(name, 'text/plain', new Uint8Array(size))),
+      ...Object.entries(sizes).map(([name, size]) => upload(name, 'text/plain', new Uint8Array(size))),
     );
 
     await eventually(() => chips.getByRole('alert').allInnerTexts()).toEqual([
@@ -98,7 +181,7 @@ describe.runIf(needs('chromium'))('attaching in the studio', () => {
 
   it('releases thumbnails on leaving, and shows the placeholder for a deleted file', async () => {
     const { page, store, press, visit, pick, thread } = await openComposer();
-    await pick(file('map.png', 'image/png', samplePng()));
+    await pick(upload('map.png', 'image/png', samplePng()));
     await press('Send');
     await isDecoded(thread.getByRole('img'));
     await visit('slots');

@@ -1,8 +1,9 @@
 import { MediaError } from 'mediawire/sdk';
+import { samplePng, sampleWav } from 'mediawire/testing';
 import { describe, expect, it } from 'vitest';
 import { needs } from '../support/needs.js';
 import { eventually, LAN_HOST } from './chromium.js';
-import { hasText, isDecoded, isPlayable, sharedStudio } from './open-studio.js';
+import { hasText, isDecoded, isInSight, isPlayable, sharedStudio, upload } from './open-studio.js';
 
 const MARKUP = '<img src=x onerror="alert(1)"> a "harbour"';
 
@@ -57,15 +58,20 @@ describe.runIf(needs('chromium'))('generating in the studio', () => {
   });
 
   it('stays usable while more takes run than a browser has connections', async () => {
-    const { page, fakes, press, visit } = await openForm();
-    const hold = fakes.image.hold('submit', 8);
+    const { page, fakes, press, prompt, visit } = await openForm();
+    const hold = fakes.image.hold('submit', 7);
     await press('Generate');
-    for (let more = 0; more < 7; more++) await press('Another take');
+    await page.getByRole('article').waitFor();
+    for (let more = 0; more < 6; more++) {
+      await prompt.fill(`boat ${more}`);
+      await prompt.press('Control+Enter');
+      await eventually(() => page.getByRole('article').count()).toBe(more + 2);
+    }
     await visit('slots');
     await page.getByRole('table', { name: 'Slots' }).waitFor();
     hold.release();
     await visit('generate');
-    await eventually(() => page.getByText('generated', { exact: true }).count()).toBe(8);
+    await eventually(() => page.getByText('generated', { exact: true }).count()).toBe(7);
   });
 
   it('copies code that makes the same request', async () => {
@@ -83,7 +89,10 @@ describe.runIf(needs('chromium'))('generating in the studio', () => {
 
     const code = await page.evaluate(() => navigator.clipboard.readText());
     expect(code).toMatch(/n: 2,.*background: "opaque",.*take: 2,/s);
-    const run = new Function('ctx', `return (async () => { ${code} return [refs.length, cached]; })()`);
+    const run = new Function(
+      'ctx',
+      `return (async () => { ${code} return [result.refs.length, result.cached]; })()`,
+    );
     expect(await run(ctx)).toEqual([2, true]);
 
     await page.keyboard.press('Escape');
@@ -94,7 +103,7 @@ describe.runIf(needs('chromium'))('generating in the studio', () => {
     const { page, server, press } = await openStudio();
     await page.goto(server.url.replace('127.0.0.1', LAN_HOST));
     await page.getByLabel('Slot', { exact: true }).selectOption('speech');
-    await page.getByLabel('Text').fill('Good evening.');
+    await page.getByLabel('Text', { exact: true }).fill('Good evening.');
     await press('Generate');
     await isPlayable(page.locator('audio'));
 
@@ -103,38 +112,34 @@ describe.runIf(needs('chromium'))('generating in the studio', () => {
     await eventually(() => page.evaluate(() => `${getSelection()}`)).toContain('ctx.speech.generate');
   });
 
-  it('shows a failure with its code, and tries again only when asked', async () => {
-    const { fakes, press, take } = await openForm();
+  it('keeps a failure with its code below newer results, and tries again only when asked', async () => {
+    const { page, fakes, press, prompt, take } = await openForm();
     fakes.image.fail('submit', new MediaError('PROVIDER_REFUSED', 'No credit.'));
     await press('Generate');
     await hasText(take(1).getByRole('alert'), /No credit.*PROVIDER_REFUSED/);
-    expect(fakes.image.calls).toHaveLength(1);
+    await prompt.fill('newer');
+    await press('Generate');
+    await hasText(page.getByRole('region', { name: 'Takes' }), /^newer.*generated.*No credit/s);
+    await page.reload();
+    await hasText(page.getByRole('region', { name: 'Takes' }), /^newer.*generated.*No credit/s);
+    expect(fakes.image.calls).toHaveLength(2);
+
     await press('Try again');
-    await hasText(take(1), 'generated');
+    await eventually(() => page.getByText('generated', { exact: true }).count()).toBe(2);
+    expect(await page.getByRole('alert').count()).toBe(0);
   });
 
-  it('collects a request that it stopped waiting for, without paying again', async () => {
-    const { page, fakes, press, take } = await openForm();
+  it('says so while the server is away, and finishes the card when it is back', async () => {
+    const { page, fakes, server, serveAgain, press, take } = await openForm();
     const hold = fakes.image.hold('submit');
-    await press('Generate');
-    await hold.reached;
-    await press('Stop waiting');
-    await page.getByText('No takes yet').waitFor();
-    hold.release();
-    await press('Generate');
-    await isDecoded(take(1).locator('img'));
-    expect(fakes.image.calls).toHaveLength(1);
-  });
-
-  it('says so when the server goes away', async () => {
-    const { fakes, server, press, take } = await openForm();
-    fakes.image.hold('submit');
     await press('Generate');
     await hasText(take(1), 'Sent to the provider');
     await server.close();
-    await hasText(take(1), 'The connection was lost');
-    await press('Try again');
-    await hasText(take(1), 'The server did not answer');
+    await hasText(page.getByRole('alert'), 'The server did not answer');
+    hold.release();
+    await serveAgain();
+    await isDecoded(take(1).locator('img'));
+    expect([await page.getByRole('alert').count(), fakes.image.calls.length]).toEqual([0, 1]);
   });
 
   it('releases its pictures on leaving, and shows the placeholder for one that was deleted', async () => {
@@ -180,5 +185,120 @@ describe.runIf(needs('chromium'))('generating in the studio', () => {
     await deleteSession();
     await page.getByText('No takes yet').waitFor();
     expect(await runtime.getSession('studio')).not.toBeNull();
+    expect(await page.getByLabel('Prompt').inputValue()).toBe('');
+  });
+
+  it('gives each tab its own session, and notices sessions that come and go elsewhere', async () => {
+    const { page, runtime, server, chooseSession } = await openForm();
+    const pickerOf = (tab) => tab.getByRole('combobox', { name: 'Session' });
+    const other = await runtime.openSession('other');
+    await pickerOf(page).focus();
+    await chooseSession('other');
+
+    const second = await page.context().newPage();
+    await second.goto(server.url);
+    await eventually(() => pickerOf(second).inputValue()).toBe('other');
+    await pickerOf(second).selectOption('studio');
+    await page.reload();
+    await eventually(() => pickerOf(page).inputValue()).toBe('other');
+
+    await other.delete();
+    await page.evaluate(() => dispatchEvent(new Event('focus')));
+    await hasText(page.getByRole('main'), '“other” was deleted elsewhere. This tab is now in “studio”');
+  });
+
+  it('says what is wrong beside the field, and sends nothing', async () => {
+    const { page, fakes, press, prompt } = await openForm();
+    const problemOf = (label: string) =>
+      page.locator('.field', { has: page.getByLabel(label) }).getByRole('alert');
+    await page.getByText('Options').click();
+    await page.getByLabel('Pictures').fill('1,5');
+    await page.getByText('Options').click();
+    await press('Generate');
+    await hasText(problemOf('Pictures'), 'Must be a number');
+    await isInSight(problemOf('Pictures'));
+
+    await page.getByLabel('Pictures').fill('101');
+    await prompt.clear();
+    await press('Generate');
+    await hasText(problemOf('Pictures'), 'Must be at most 100.');
+    await hasText(problemOf('Prompt'), 'Must not be empty.');
+    expect(fakes.image.calls).toEqual([]);
+  });
+
+  it('edits a take with an uploaded mask and a picture of another session', async () => {
+    const { page, runtime, fakes, press, prompt, take, download } = await openForm();
+    const other = (await runtime.openSession('other')).context('mediawire');
+    await other.media.put(samplePng('style'), 'image/png', { name: 'Стиль.png' });
+    await prompt.fill('A keeper: calm');
+    await press('Generate');
+    const first = await download('Download', take(1));
+    expect(first.name).toBe('A keeper- calm.png');
+
+    await press('Use as reference');
+    await press('Add a file');
+    await page.getByRole('radio', { name: 'All sessions' }).check();
+    await page.getByLabel('Search').fill('стиль');
+    await page.keyboard.press('Enter');
+    await eventually(() => page.getByRole('dialog').getByRole('listitem').count()).toBe(1);
+    await press('Choose Стиль.png');
+    await page.getByText('Options').click();
+    await press('Choose a file');
+    const chooser = page.getByRole('dialog').locator('[type=file]');
+    await chooser.setInputFiles(upload('bell.png', 'image/png', sampleWav()));
+    await hasText(page.getByRole('alert'), '“bell.png” is audio/wav. Choose a picture.');
+    await chooser.setInputFiles(upload('mask.jpg', 'image/jpeg', samplePng('mask')));
+    await page.getByRole('button', { name: 'Remove mask.jpg' }).waitFor();
+
+    await page.reload();
+    await prompt.fill('The same keeper, sad');
+    await press('Generate');
+    await isDecoded(page.getByRole('img', { name: 'The same keeper, sad' }));
+    const [, { references, mask }] = fakes.image.calls;
+    expect([...references, mask].map(({ data }) => Buffer.from(data))).toEqual(
+      [first.bytes, samplePng('style'), samplePng('mask')].map((bytes) => Buffer.from(bytes)),
+    );
+    expect(fakes.image.calls).toHaveLength(2);
+  });
+
+  it('makes a video, a sound and a script with cues, and transcribes the script', async () => {
+    const { page, fakes, press, download } = await openForm();
+    const card = page.getByRole('article').first();
+    const slot = page.getByLabel('Slot', { exact: true });
+    for (const [kind, words, name] of [
+      ['video', 'Waves', 'Waves.mp4'],
+      ['sound', 'A bell', 'A bell.wav'],
+    ]) {
+      await slot.selectOption(kind);
+      await page.getByLabel('Prompt').fill(words);
+      await press('Generate');
+      await hasText(card, new RegExp(`${words}.*generated`, 's'));
+      await isPlayable(card.locator('video, audio'));
+      expect((await download('Download', card)).name).toBe(name);
+    }
+
+    await slot.selectOption('speech');
+    await page.getByRole('radio', { name: 'Script' }).check();
+    await page.getByLabel('Words of line 1').fill('Who goes there?');
+    await page.getByLabel('Pause of line 1').fill('2');
+    await press('Add a line');
+    await page.getByLabel('Words of line 2').fill('The keeper.');
+    await page.getByLabel('Voice of line 2').fill('mara');
+    await hasText(page.getByLabel('Estimate'), 'About 0.08, in 2 requests');
+    await press('Generate');
+    await hasText(
+      card.getByRole('list', { name: 'Cues' }),
+      /0:00.0\s+Who goes there\?\s+0:02.\d\s+mara The keeper/,
+    );
+    expect(String((await download('SRT')).bytes)).toMatch(/^1\n00:00:00,000 --> .*\nWho goes there\?/);
+
+    fakes.transcription.reply({ text: 'Who goes <b>there</b>' });
+    await slot.selectOption('transcription');
+    await press('Choose a file');
+    await press('Choose Who goes there? The keeper.');
+    await page.getByRole('dialog').waitFor({ state: 'detached' });
+    await press('Transcribe');
+    await hasText(card, /Transcript.*Who goes <b>there<\/b>/s);
+    expect(String((await download('Download', card)).bytes)).toBe('Who goes <b>there</b>');
   });
 });

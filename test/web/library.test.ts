@@ -1,8 +1,10 @@
 import { samplePng, sampleWav } from 'mediawire/testing';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { pinFor } from '../../runtime/store/pins.js';
+import { durableBackends, type TestBackend } from '../support/backends.js';
 import { needs } from '../support/needs.js';
 import { eventually } from './chromium.js';
-import { hasText, isDecoded, isPlayable, sharedStudio } from './open-studio.js';
+import { hasText, isDecoded, isInSight, isPlayable, sharedStudio } from './open-studio.js';
 
 /** Runs in the page, and gives the bytes of a real WebM file. */
 async function recordFilm() {
@@ -26,8 +28,8 @@ describe.runIf(needs('chromium'))('stored media in the studio', () => {
   const openStudio = sharedStudio();
 
   /** One used picture, one unused clip, and as many more unused pictures as are asked for. */
-  async function openLibrary(spares = 0) {
-    const studio = await openStudio();
+  async function openLibrary(spares = 0, backend?: TestBackend) {
+    const studio = await openStudio({ backend });
     const { page, store, ctx } = studio;
     for (let n = 0; n < spares; n++) await store.put(samplePng(n), 'image/png', { name: `spare ${n}` });
     const used = await ctx.media.put(samplePng('used'), 'image/png', { name: '<b>map</b>.png' });
@@ -44,7 +46,7 @@ describe.runIf(needs('chromium'))('stored media in the studio', () => {
   }
 
   it('shows 48 files to a page, with totals, and loads pictures only as they come near', async () => {
-    const { page, press, store, fetched, tiles, main } = await openLibrary(49);
+    const { page, button, focused, store, fetched, tiles, main } = await openLibrary(49);
     expect(await tiles.count()).toBe(48);
     await hasText(main, /Files\s+51\s+Size\s+[\d.]+ KiB\s+Unused files\s+50.*1–48 of 51/s);
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
@@ -56,10 +58,16 @@ describe.runIf(needs('chromium'))('stored media in the studio', () => {
     await isDecoded(tiles.last().locator('img'));
     expect(fetched).toContain(last);
 
-    await press('Next');
+    await tiles.last().getByRole('checkbox').check();
+    for (const name of ['Next', 'Delete 1 selected']) await isInSight(button(name));
+
+    await button('Refresh').focus();
+    for (let presses = 0; presses < 7; presses++) await page.keyboard.press('Tab');
+    await page.keyboard.press('Enter');
     await hasText(main, '49–51 of 51');
-    expect(await tiles.count()).toBe(3);
-    expect(await page.evaluate(() => document.activeElement.textContent)).toBe('Next');
+    expect([await tiles.count(), await focused()]).toEqual([3, 'Next']);
+    await page.reload();
+    await hasText(main, '49–51 of 51');
   });
 
   it('loads audio only when it is opened', async () => {
@@ -109,20 +117,98 @@ describe.runIf(needs('chromium'))('stored media in the studio', () => {
 
     await press('Delete unused');
     await press('Delete', dialog);
-    await hasText(main, /Deleted 49 files.*1–1 of 1/s);
+    await hasText(main, /1–1 of 1.*Deleted 49 files/s);
     expect(await store.listAssets()).toMatchObject([{ id: used.id }]);
   });
 
-  it('lists the files that it skipped, one claimed since the listing too', async () => {
-    const { press, store, clip, tiles, dialog, main } = await openLibrary(1);
-    for (const box of await tiles.getByRole('checkbox').all()) await box.check();
-    await press('Delete 3 selected');
-    await hasText(dialog, '1 file may be needed');
+  it.each(durableBackends)(
+    'asks again where more files have become unused than were confirmed, on $name',
+    async (backend) => {
+      const { runtime, store, button, press, dialog, main } = await openLibrary(1, backend);
+      const other = await runtime.openSession('other');
+      await other.context('mediawire').images.generate({ prompt: 'paid for', n: 3 });
+      await press('Delete unused');
+      await hasText(dialog, 'Delete 2 unused files?');
+      await other.delete();
+      await button('Delete', dialog).dblclick({ delay: 100 });
+      await hasText(dialog, /Delete 5 unused files\?.*Nothing was deleted/s);
+      expect(await store.listAssets()).toHaveLength(6);
+      await press('Delete', dialog);
+      await hasText(main, 'Deleted 5 files');
+    },
+  );
+
+  it('offers to delete only unused files, and reports in view what it skipped', async () => {
+    const { page, press, focused, store, clip, tile, tiles, dialog, main } = await openLibrary(12);
+    await tile('<b>map</b>.png').getByRole('checkbox').check();
+    await hasText(main, 'none of them unused');
+    expect(await page.getByRole('button', { name: /selected/ }).count()).toBe(0);
+
+    for (const chosen of [tile('bell.wav'), tiles.last()]) await chosen.getByRole('checkbox').check();
+    await press('Delete 2 of 3 selected');
+    await hasText(dialog, /Delete 2 files.*1 other file may be needed/s);
     await store.addRef(clip.id, 'studio');
     await press('Delete', dialog);
 
-    await hasText(main, /Deleted 1 file,.*Skipped bell.wav: a session uses it.*Skipped <b>map<\/b>.png/s);
-    expect(await store.listAssets()).toHaveLength(2);
+    await eventually(focused).toMatch(/Deleted 1 file,.*Skipped bell.wav: a session uses it/s);
+    await isInSight(page.getByText('Deleted 1 file'));
+    expect(await store.listAssets()).toHaveLength(13);
+  });
+
+  it.each(durableBackends)(
+    'finds a file by its words or its session, and says how it was made, on $name',
+    async (backend) => {
+      const { page, runtime, ctx, press, download, tiles, dialog } = await openLibrary(1, backend);
+      await ctx.images.generate({ prompt: 'Ночной маяк' });
+      await (await runtime.openSession('other')).context('mediawire').speech.generate({ text: 'Маяк погас' });
+      await page.reload();
+      const names = () => tiles.locator('label').allInnerTexts();
+      await page.getByLabel('Search').fill('МАЯК');
+      await eventually(names).toEqual(['Маяк погас', 'Ночной маяк']);
+      await page.getByLabel('Used by').selectOption('studio');
+      await eventually(names).toEqual(['Ночной маяк']);
+      await page.reload();
+      await eventually(names).toEqual(['Ночной маяк']);
+      await hasText(tiles, 'image · test · 0.04');
+      await press('Open Ночной маяк');
+      expect((await download('Download', dialog)).name).toBe('Ночной маяк.png');
+    },
+  );
+
+  it('marks a file that a write holds, and every unused one as unknown when a session cannot be checked', async () => {
+    const { page, session, store, button, press, tile, main } = await openLibrary();
+    await store.put(samplePng('held'), 'image/png', { name: 'held.png' }, { sessionId: pinFor() });
+    await press('Refresh');
+    await hasText(tile('held.png'), /held\s.*Held by a running write/s);
+
+    // The page's own limit is 200,000 records a session.
+    await session.commit(['a', 'b'].map((key) => ({ collection: 'notes', key, value: 1 })));
+    await page.route('**/library?*', (route) =>
+      route.fallback({ url: `${route.request().url()}&scanLimit=1` }),
+    );
+    await press('Refresh');
+    await hasText(tile('bell.wav'), /unknown.*Not every session could be checked/s);
+    await hasText(main, 'No file counts as unused');
+    expect(await button('Delete unused').isDisabled()).toBe(true);
+  });
+
+  it('downloads the file after a restart, and Refresh brings back pictures that failed', async () => {
+    const { server, serveAgain, press, download, tile, tiles, dialog } = await openLibrary(47);
+    await press('Open bell.wav');
+    await isPlayable(dialog.locator('audio'));
+    await server.close();
+    await press('Download');
+    await hasText(dialog, /Nothing was downloaded.*did not answer/s);
+    await press('Close', dialog);
+    await tiles.last().evaluate((element) => element.scrollIntoView());
+    await hasText(tiles.last(), 'Media unavailable');
+
+    await serveAgain();
+    expect(await download('Download')).toEqual({ name: 'bell.wav', bytes: Buffer.from(sampleWav()) });
+    await press('Close');
+    await press('Refresh');
+    await tile('spare 1').evaluate((element) => element.scrollIntoView());
+    await isDecoded(tile('spare 1').locator('img'));
   });
 
   it('deletes a file in use only by force, with a second consent', async () => {

@@ -30,6 +30,7 @@ describe('mountStudio', () => {
       'usage',
       'sessions/studio/takes',
       'sessions/studio/messages',
+      'sessions/studio/runs',
     ];
     for (const path of ['/api/media/library', '/', ...paths.map((name) => `/_studio/${name}`)]) {
       const response = await request(path, { headers: { authorization: `Bearer ${SECRETS.operatorToken}` } });
@@ -58,11 +59,11 @@ describe('mountStudio', () => {
 
   it.each([
     ['a page of another origin', 403, { origin: 'https://elsewhere.example' }, {}],
-    ['an unknown kind', 400, {}, { kind: 'video' }],
+    ['an unknown kind', 400, {}, { kind: 'hologram' }],
     ['an empty prompt', 400, {}, { input: { prompt: ' ' } }],
     ['an unknown slot', 503, {}, { slot: 'nowhere' }],
   ])('pays for nothing on %s', async (_, status, headers, change) => {
-    const { fakes, request } = await serveStudio();
+    const { session, request } = await serveStudio();
     const body = JSON.stringify({
       kind: 'image',
       slot: 'image',
@@ -70,7 +71,11 @@ describe('mountStudio', () => {
       take: 1,
       ...change,
     });
-    const response = await request('/_studio/sessions/studio/takes', { method: 'POST', headers, body });
-    expect([response.status, fakes.image.calls]).toEqual([status, []]);
+    const response = await request('/_studio/sessions/studio/takes', {
+      method: 'POST',
+      headers: { 'idempotency-key': 'one', ...headers },
+      body,
+    });
+    expect([response.status, await session.jobs()]).toEqual([status, []]);
   });
 });

@@ -1,47 +1,50 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { createRuntime, createSqliteMediaStore, type RuntimeOptions } from 'mediawire';
+import { createRuntime, type RuntimeOptions } from 'mediawire';
 import { createFakeWires } from 'mediawire/testing';
 import type { Locator } from 'playwright-core';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { startServer } from '../../runtime/http/start-server.js';
 import { mountStudio } from '../../runtime/http/studio/mount-studio.js';
+import { byKind, KIND_NAMES } from '../../runtime/kinds/index.js';
 import { bundleStudio } from '../../runtime/web/bundle-studio.mjs';
-import { tempFolder } from '../support/temp-folder.js';
+import { openStore, sqlite, type TestBackend } from '../support/backends.js';
 import { eventually, LAN_HOST, sharedChromium } from './chromium.js';
 
-export const SLOTS = ['image', 'speech', 'music']
-  .map(
-    (kind) => `[covel.${kind}]
+export const SLOTS = KIND_NAMES.map(
+  (kind) => `[covel.${kind}]
 provider = "test"
 model = "test"
 pricing = { perCall = 0.04 }
 providerRequestMetadata = { ${kind}Wire = "fake" }
 `,
-  )
-  .join('');
+).join('');
 
-/** A real server on SQLite and fake wires, for the current test. It has the session "studio". */
-export async function startHost(options: RuntimeOptions, serverOptions = {}) {
+type Scope = Pick<Locator, 'getByRole'>;
+type HostOptions = RuntimeOptions & { backend?: TestBackend };
+
+/** A real server on fake wires and, unless told, SQLite, for the current test. It has the session "studio". */
+export async function startHost({ backend = sqlite, ...options }: HostOptions, serverOptions = {}) {
   const fakes = createFakeWires();
-  const wires = { image: [fakes.image], speech: [fakes.speech], music: [fakes.music] };
-  const store = createSqliteMediaStore(join(tempFolder(), 'media.db'));
+  const wires = byKind((kind) => [fakes[kind]]);
+  const store = await openStore(backend);
   const runtime = await createRuntime({ config: { toml: SLOTS }, env: {}, store, wires, ...options });
-  const server = await startServer({
-    runtime,
-    port: 0,
-    allowedHosts: [LAN_HOST],
-    graceMs: 0,
-    ...serverOptions,
-  });
+  const listen = (port: number) =>
+    startServer({ runtime, port, allowedHosts: [LAN_HOST], graceMs: 0, ...serverOptions });
+  const server = await listen(0);
+  let current = server;
   onTestFinished(async () => {
-    await server.close();
+    await current.close();
     await runtime.close({ timeoutMs: 0 });
-    await store.close?.();
   });
+
+  /** At the same address, and with a new secret for its URLs. */
+  async function serveAgain() {
+    current = await listen(Number(new URL(server.url).port));
+  }
   const session = await runtime.openSession('studio');
-  return { runtime, store, fakes, server, session, ctx: session.context('mediawire') };
+  return { runtime, store, fakes, server, serveAgain, session, ctx: session.context('mediawire') };
 }
 
 /** Builds the page for the suite. Gives a function that starts a host and a tab, with `visit` to load a view. */
@@ -54,15 +57,35 @@ export function sharedStudio() {
   });
   afterAll(() => rmSync(folder, { recursive: true }));
 
-  return async function openStudio(options: RuntimeOptions = {}) {
+  return async function openStudio(options: HostOptions = {}) {
     const host = await startHost(options, { mount: (app, kit) => mountStudio(app, kit, folder) });
     const page = await (await openProfile()).newPage();
+    const button = (name: string, within: Scope = page) => within.getByRole('button', { name, exact: true });
     return {
       ...host,
       page,
       visit: (view: string) => page.goto(`${host.server.url}/#${view}`),
-      press: (name: string, within: Pick<Locator, 'getByRole'> = page) =>
-        within.getByRole('button', { name, exact: true }).click(),
+      button,
+      press: (name: string, within?: Scope) => button(name, within).click(),
+      chooseSession: (id: string) => page.getByRole('combobox', { name: 'Session' }).selectOption(id),
+      focused: () =>
+        page.evaluate(() => document.activeElement.ariaLabel ?? document.activeElement.textContent),
+
+      /** Presses a button, and gives the file that the browser saves. */
+      async download(name: string, within?: Scope) {
+        const [file] = await Promise.all([page.waitForEvent('download'), button(name, within).click()]);
+        return { name: file.suggestedFilename(), bytes: readFileSync(await file.path()) };
+      },
+
+      /** The server gets the next POSTs to this route, and the page never hears its answer. */
+      async loseReplies(glob: string, times: number) {
+        let left = times;
+        await page.route(glob, async (route) => {
+          if (route.request().method() !== 'POST' || left-- <= 0) return route.fallback();
+          await route.fetch();
+          await route.abort();
+        });
+      },
     };
   };
 }
@@ -75,3 +98,22 @@ export const isPlayable = (audio: Locator) =>
 
 export const hasText = (locator: Locator, text: string | RegExp) =>
   eventually(() => locator.innerText()).toMatch(text);
+
+export const PHONE = { width: 390, height: 700 };
+
+/** All of it is on the screen, and nothing lies over its top or its bottom. */
+export const isInSight = (locator: Locator) =>
+  eventually(() =>
+    locator.evaluate((element) => {
+      const { x, width, top, bottom } = element.getBoundingClientRect();
+      return [top + 2, bottom - 2].every((y) =>
+        element.contains(document.elementFromPoint(x + width / 2, y)),
+      );
+    }),
+  ).toBe(true);
+
+export const upload = (name: string, mimeType: string, bytes) => ({
+  name,
+  mimeType,
+  buffer: Buffer.from(bytes),
+});

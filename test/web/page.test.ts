@@ -2,7 +2,7 @@ import { MediaError } from 'mediawire/sdk';
 import { describe, expect, it } from 'vitest';
 import { needs } from '../support/needs.js';
 import { eventually, LAN_HOST } from './chromium.js';
-import { hasText, isDecoded, sharedStudio } from './open-studio.js';
+import { hasText, isDecoded, isInSight, sharedStudio } from './open-studio.js';
 
 describe.runIf(needs('chromium'))('the studio page', () => {
   const openStudio = sharedStudio();
@@ -73,10 +73,7 @@ describe.runIf(needs('chromium'))('the studio page', () => {
     await page.getByLabel('Prompt').fill('a boat');
     await page.keyboard.press('Control+Enter');
 
-    const { y, height } = await page.getByRole('alert').boundingBox();
-    const tabBar = await page.getByRole('navigation', { name: 'Views' }).boundingBox();
-    expect(y).toBeGreaterThan(0);
-    expect(y + height).toBeLessThan(tabBar.y);
+    await isInSight(page.getByRole('alert'));
   });
 
   it('says when it cannot list the sessions, and recovers', async () => {

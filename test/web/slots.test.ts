@@ -13,6 +13,10 @@ provider = "openai"
 model = "poster-model"
 tag = "image"
 
+[covel.imgae]
+provider = "openai"
+model = "poster-model"
+
 [covel.banner]
 provider = "dashscope"
 model = "banner-model"
@@ -28,25 +32,37 @@ describe.runIf(needs('chromium'))('slots and spending in the studio', () => {
     await visit('slots');
     await hasText(page.getByRole('row', { name: 'poster' }), /set OPENAI_API_KEY\s+ready/);
     await hasText(page.getByRole('row', { name: 'banner' }), /missing DASHSCOPE_API_KEY\s+broken/);
-    await hasText(page.getByRole('main'), /"no-such-wire", which is unknown.*Nothing has been spent/s);
+    await hasText(
+      page.getByRole('main'),
+      /"no-such-wire", which is unknown.*text models’ slots: \[covel.imgae\].*Nothing has been spent/s,
+    );
     expect(await (await fetch(`${server.url}/_studio/slots`)).text()).not.toContain(KEY);
   });
 
   it('adds up what was spent, and lists what may have been', async () => {
-    const { page, ctx, fakes, visit } = await openStudio();
+    const { page, runtime, ctx, fakes, visit } = await openStudio();
     for (const prompt of ['one', 'two', 'one']) await ctx.images.generate({ prompt });
+    await (await runtime.openSession('a long name '.repeat(15).trim()))
+      .context('mediawire')
+      .images.generate({ prompt: 'one' });
     fakes.music.fail('submit', new Error('socket hang up'));
     await expect(ctx.music.generate({ prompt: 'lost' })).rejects.toMatchObject({ code: 'OUTCOME_UNKNOWN' });
     await visit('slots');
 
     await hasText(
       page.getByRole('main'),
-      /Cost\s+0.08\s+Attempts\s+3.*Check the bill: music.*socket hang up/s,
+      /Cost\s+0.12\s+Possibly more\s+0.04\s+Attempts\s+4.*Check the bill: music.*socket hang up/s,
     );
     await hasText(
       page.getByRole('table', { name: 'Spending' }),
       /image\s+studio\s+mediawire\s+2 done\s+2 images\s+0.08/,
     );
+    const linesOf = (cell) => {
+      const range = document.createRange();
+      range.selectNodeContents(cell.firstChild.firstChild);
+      return range.getClientRects().length;
+    };
+    expect(await page.getByRole('cell', { name: '0.08' }).evaluate(linesOf)).toBe(1);
   });
 
   it('reads llm.toml again, and keeps the old slots when it cannot', async () => {
@@ -59,10 +75,10 @@ describe.runIf(needs('chromium'))('slots and spending in the studio', () => {
 
     await visit('slots');
     writeFileSync(config, SLOTS);
-    await press('Reload llm.toml');
-    await hasText(main, /music\s+music\s+test/);
+    await press('Reload llm.toml and .env');
+    await hasText(main, /Read llm.toml and .env again.*music\s+music\s+test/s);
     writeFileSync(config, '[covel');
-    await press('Reload llm.toml');
+    await press('Reload llm.toml and .env');
     await hasText(main, /CONFIG_ERROR.*music\s+music\s+test/s);
   });
 });

@@ -2,14 +2,24 @@ import { fileURLToPath } from 'node:url';
 import type { Hono } from 'hono';
 import { Refusal } from '../failure.js';
 import type { RouteContext } from '../route-context.js';
+import { actionRoutes } from './action-routes.js';
+import { fileRoutes } from './file-routes.js';
+import { messageRoutes } from './message-routes.js';
 import { pageRoutes } from './page-routes.js';
+import { type Reread, reloadRoute } from './reload-route.js';
 import { reportRoutes } from './report-routes.js';
+import { dismissRoute } from './studio-jobs.js';
 import { takeRoutes } from './take-routes.js';
 
 const BUILT_PAGE = fileURLToPath(new URL('../../web/studio/', import.meta.url));
 
 /** Serves the page at `/` and its private routes. It shows every session, so it exists where the library does. */
-export function mountStudio(app: Hono, context: RouteContext, pageFolder: string = BUILT_PAGE): void {
+export function mountStudio(
+  app: Hono,
+  context: RouteContext,
+  pageFolder: string = BUILT_PAGE,
+  reread?: Reread,
+): void {
   const { profile } = context;
 
   app.on('ALL', ['/', '/_studio/*'], (c, next) => {
@@ -24,5 +34,10 @@ export function mountStudio(app: Hono, context: RouteContext, pageFolder: string
 
   pageRoutes(app, pageFolder);
   reportRoutes(app, context);
+  reloadRoute(app, context, reread);
   takeRoutes(app, context);
+  actionRoutes(app, context);
+  dismissRoute(app, context);
+  messageRoutes(app, context);
+  fileRoutes(app, context);
 }

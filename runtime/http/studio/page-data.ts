@@ -1,12 +1,28 @@
 // What the private routes tell the page. The page imports these, so nothing here may depend on Node.
 import type { UserContent } from '../../../sdk/file-store.js';
 import type { MediaRef } from '../../../sdk/media-store.js';
-import type { Usage } from '../../../sdk/requests.js';
+import type { Cue, Estimate, GenerateResult, MediaKind, Progress, Usage } from '../../../sdk/requests.js';
 import type { ConfigProblem, SlotSummary } from '../../config/slot.js';
+import type { JobStatus } from '../../store/job-rows.js';
+
+export interface SessionSummary {
+  id: string;
+  /** Tells a session from a deleted one that had its id. */
+  incarnation: number;
+}
 
 export interface SlotReport {
   slots: SlotSummary[];
+  /** The tables that were passed over as text models' slots. */
+  textSlots: string[];
   problems: ConfigProblem[];
+}
+
+export interface ReloadReport {
+  /** The plugins that were listed since the last reading, and now run. */
+  loadedPlugins: string[];
+  /** Each change that did not take effect, and what to do about it. */
+  warnings: string[];
 }
 
 export interface ActionSummary {
@@ -17,22 +33,72 @@ export interface ActionSummary {
   schema?: object;
 }
 
+/** The body of every refusal. */
+export interface RefusalBody {
+  error: string;
+  code?: string;
+  /** What is wrong with each field or attached file, by its name. */
+  fields?: Record<string, string>;
+}
+
+/** A job as the public routes give it, and its input. */
+export interface StudioJob<Input = unknown, Result = unknown> {
+  id: string;
+  action: string;
+  status: JobStatus;
+  input: Input;
+  progress?: Progress;
+  result?: Result;
+  error?: RefusalBody;
+}
+
 export interface TakeRequest {
-  kind: 'image' | 'speech' | 'music';
+  kind: MediaKind;
   slot: string;
   input: Record<string, unknown>;
   take: number;
 }
 
-/** A request made in the studio, and its latest answer. */
-export interface Take extends TakeRequest {
+/** A request, with what its slot made of it at the time. */
+export interface PlannedTake extends TakeRequest {
+  /** Equal for the takes of one request, however it was spelt. It changes with the slot's model and defaults. */
+  series: string;
   model: string;
-  promptHash: string;
+  /** The slot's defaults that applied. */
+  defaults?: Record<string, unknown>;
+  /** Sent in place of the request's own seed, which would buy the first take again. */
+  seed?: number;
+  /** ISO 8601. */
+  askedAt: string;
+}
+
+/** A request made in the studio, and its latest answer. */
+export interface Take extends PlannedTake {
+  /** Unique in the session. */
+  id: string;
   refs: MediaRef[];
   warnings: string[];
-  cached: boolean;
-  /** ISO 8601. */
-  answeredAt: string;
+  source: GenerateResult['source'];
+  /** What it cost when it was bought. */
+  cost?: number;
+  /** Of speech, or of a transcript. */
+  cues?: Cue[];
+  transcript?: string;
+}
+
+export type TakeJob = StudioJob<PlannedTake, Take>;
+
+export interface TakeHistory {
+  takes: Take[];
+  /** Those that are unfinished, or that failed. */
+  jobs: TakeJob[];
+}
+
+/** What a request would be, if it were sent now. */
+export interface Preview extends Pick<PlannedTake, 'series' | 'model'> {
+  estimate: Estimate;
+  /** Whether the slot's wire can be made to vary. */
+  acceptsSeed: boolean;
 }
 
 export interface Thread {
@@ -48,11 +114,12 @@ export interface SpendingTotals {
   unknown: number;
   pending: number;
   usage: Usage;
+  possibleCost: number;
 }
 
 export interface Spending {
   total: SpendingTotals;
-  groups: (SpendingTotals & { sessionId: string; pluginId: string; slot: string })[];
+  groups: (SpendingTotals & { payer: string; sessionId: string; pluginId: string; slot: string })[];
   unknown: {
     attemptId: string;
     slot: string;

@@ -1,50 +1,81 @@
-import type { Hono } from 'hono';
+import type { Context, Hono } from 'hono';
 import { z } from 'zod';
-import type { GenerateResult, PluginContext } from '../../../sdk/index.js';
+import { MediaError } from '../../../sdk/errors.js';
+import { callsOf, KIND_NAMES } from '../../kinds/index.js';
 import { HOST_PLUGIN_ID } from '../../plugins/plugin-set.js';
 import { createSession } from '../../sessions/session.js';
 import { parseInput } from '../../validation/parse-input.js';
 import type { RouteContext } from '../route-context.js';
-import type { Take, TakeRequest } from './page-data.js';
+import { refuseFields } from './field-problems.js';
+import type { PlannedTake, Preview, TakeRequest } from './page-data.js';
+import { inputProblems, planTake } from './plan-take.js';
+import { idempotencyKey, listJobs, startOnce } from './studio-jobs.js';
+import { readTakes, saveTake } from './take-records.js';
 
-const COLLECTION = 'studio:takes';
+const NAME = 'take';
+const ACTION = `${HOST_PLUGIN_ID}/${NAME}`;
 
 const requestSchema = z.strictObject({
-  kind: z.enum(['image', 'speech', 'music']),
+  kind: z.enum(KIND_NAMES),
   slot: z.string(),
   input: z.record(z.string(), z.unknown()),
   take: z.int().min(1),
 });
 
-function generate(ctx: PluginContext, { kind, slot, input, take }: TakeRequest): Promise<GenerateResult> {
-  // The context checks the input against the schema of its kind.
-  return ctx[kind === 'image' ? 'images' : kind].generate({ ...input, presetId: slot, take } as never);
+/** The context checks it against the schema of its kind. */
+function toCall({ slot, input, take, seed }: PlannedTake): never {
+  return { ...input, ...(seed !== undefined && { seed }), presetId: slot, take } as never;
 }
 
-/** Each answer is kept as a record of the session, so the page finds its takes again after a reload. */
-export function takeRoutes(
-  app: Hono,
-  { internals, access, rateLimit, readJson, progressReply }: RouteContext,
-): void {
+/** Each take is made by a job, so it finishes whatever becomes of the page. */
+export function takeRoutes(app: Hono, context: RouteContext): void {
+  const { runtime, internals, access, rateLimit, readJson } = context;
+  const readRequest = async (c: Context): Promise<TakeRequest> =>
+    parseInput(requestSchema, await readJson(c), 'The body');
+
+  internals.jobs.defineHostAction<PlannedTake>(NAME, {
+    async run(ctx, asked) {
+      const session = await runtime.getSession(ctx.sessionId);
+      if (!session) throw new MediaError('CONFLICT', `Session "${ctx.sessionId}" was deleted.`);
+      // Planned again, since a job that was taken over may run under another llm.toml.
+      const planned = planTake(internals.config, asked, asked.askedAt);
+      return saveTake(session, planned, await callsOf(ctx, planned.kind).generate(toCall(planned)));
+    },
+  });
+
   app.get('/_studio/sessions/:id/takes', async (c) => {
-    const session = createSession(internals, await access.activeSession(c, c.req.param('id')));
-    return c.json((await session.records(COLLECTION)).map(({ value }) => value));
+    const record = await access.activeSession(c, c.req.param('id'));
+    // The jobs come first: one that ends between the two reads is then in both, and never in neither.
+    const jobs = await listJobs(
+      context,
+      record,
+      ({ action, status }) => action === ACTION && status !== 'done',
+    );
+    return c.json({ jobs, takes: await readTakes(createSession(internals, record), internals.config) });
   });
 
   app.post('/_studio/sessions/:id/takes', async (c) => {
-    const session = createSession(internals, await access.activeSession(c, c.req.param('id')));
+    const session = await access.activeSession(c, c.req.param('id'));
     rateLimit.actions(session.id);
-    const request = parseInput(requestSchema, await readJson(c), 'The body');
+    const id = idempotencyKey(c);
+    const request = await readRequest(c);
+    const problems = inputProblems(internals.config, request);
+    if (problems.size > 0) return refuseFields(c, problems);
+    const input = planTake(internals.config, request);
+    return c.json(await startOnce(context, session, { id, action: ACTION, input }), 202);
+  });
 
-    return progressReply(c, async (options): Promise<Take> => {
-      const { model } = internals.config.resolve(request.kind, request.slot);
-      const ctx = session.context(HOST_PLUGIN_ID, options);
-      const { refs, warnings, cached, promptHash } = await generate(ctx, request);
-      const answeredAt = new Date().toISOString();
-      const take = { ...request, model, promptHash, refs, warnings, cached, answeredAt };
-      // Two slots with one model share a hash, and each keeps its own takes.
-      await session.commit([{ collection: COLLECTION, key: `${promptHash} ${request.slot}`, value: take }]);
-      return take;
-    });
+  app.post('/_studio/sessions/:id/takes/preview', async (c) => {
+    const session = createSession(internals, await access.activeSession(c, c.req.param('id')));
+    const request = await readRequest(c);
+    const { config, wires } = internals;
+    const problems = inputProblems(config, request);
+    if (problems.size > 0) return refuseFields(c, problems);
+
+    const planned = planTake(config, request);
+    const estimate = await callsOf(session.context(HOST_PLUGIN_ID), request.kind).estimate(toCall(planned));
+    const wire = wires.resolve(config.chain(request.kind, request.slot)[0], () => undefined);
+    const acceptsSeed = wire.supports?.includes('seed') ?? false;
+    return c.json({ series: planned.series, model: planned.model, estimate, acceptsSeed } satisfies Preview);
   });
 }

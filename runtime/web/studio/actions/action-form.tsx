@@ -1,50 +1,52 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
 import type { ActionSummary } from '../../../http/studio/page-data.js';
-import { type Field, readFields } from '../forms/field.js';
-import { FieldInput } from '../forms/field-input.js';
+import type { Field, FormValues } from '../forms/field.js';
+import { FieldInput, type FormState } from '../forms/field-input.js';
+import { readForm } from '../forms/read-form.js';
 import { schemaFields } from '../forms/schema-fields.js';
+import { useSubmission } from '../forms/use-submission.js';
+import { useDraft } from '../shell/drafts.js';
+import type { SessionViewProps } from '../shell/session-view-props.js';
 import { Icon } from '../ui/icon.js';
 import { Failure } from '../ui/notice.js';
+import { OnceButton } from '../ui/once-button.js';
 
 const WHOLE_INPUT: Field = {
-  name: 'input',
+  name: '',
   label: 'Input',
   control: 'json',
   hint: 'This action does not name its fields. Give its input as JSON, if it needs any.',
 };
 
-interface ActionFormProps {
+interface ActionFormProps extends Omit<SessionViewProps, 'isShown'> {
   action: ActionSummary;
-  isBusy: boolean;
-  onSubmit(input: unknown): void;
+  onSubmit(input: unknown): Promise<void>;
 }
 
-export function ActionForm({ action, isBusy, onSubmit }: ActionFormProps): JSX.Element {
-  const [error, setError] = useState<unknown>();
-  const fields = schemaFields(action.schema);
-
-  function submit(event: JSX.TargetedSubmitEvent<HTMLFormElement>): void {
-    event.preventDefault();
-    if (isBusy) return;
-    try {
-      const values = readFields(fields ?? [WHOLE_INPUT], event.currentTarget);
-      onSubmit(fields ? values : values.input);
-      setError(undefined);
-    } catch (failure) {
-      setError(failure);
-    }
-  }
+export function ActionForm({ sessionId, draftKey, action, onSubmit }: ActionFormProps): JSX.Element {
+  const named = schemaFields(action.schema);
+  const fields = named ?? [WHOLE_INPUT];
+  const [values, update] = useDraft<FormValues>(`${draftKey}action ${action.id}`, {});
+  const { form, busy, problems, error, submit } = useSubmission(fields, async () => {
+    const input = readForm(fields, values);
+    await onSubmit(named ? input : input[WHOLE_INPUT.name]);
+  });
+  const state: FormState = {
+    sessionId,
+    values,
+    problems,
+    onChange: (name, value) => update(() => ({ [name]: value })),
+  };
 
   return (
-    <form class="stack" aria-label={action.id} onSubmit={submit}>
-      {(fields ?? [WHOLE_INPUT]).map((field) => (
-        <FieldInput key={field.name} field={field} />
+    <form ref={form} class="stack" aria-label={action.id} onSubmit={submit}>
+      {fields.map((field) => (
+        <FieldInput key={field.name} field={field} state={state} />
       ))}
       <Failure error={error} />
-      <button type="submit" class="primary" aria-disabled={isBusy}>
+      <OnceButton type="submit" class="primary" isBusy={busy}>
         <Icon name="bolt" /> Run
-      </button>
+      </OnceButton>
     </form>
   );
 }

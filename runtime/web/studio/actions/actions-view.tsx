@@ -1,8 +1,10 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
-import type { ActionSummary } from '../../../http/studio/page-data.js';
+import type { ActionSummary, StudioJob } from '../../../http/studio/page-data.js';
+import { startJob } from '../api/post-once.js';
 import { request, sessionPath } from '../api/request.js';
+import { isUnfinished, useJobs } from '../api/use-jobs.js';
 import { useLoad } from '../api/use-load.js';
+import { useDraft } from '../shell/drafts.js';
 import type { SessionViewProps } from '../shell/session-view-props.js';
 import { EmptyState } from '../ui/empty-state.js';
 import { Failure } from '../ui/notice.js';
@@ -10,23 +12,45 @@ import { PageHeader } from '../ui/page-header.js';
 import { useReveal } from '../ui/use-reveal.js';
 import { ActionForm } from './action-form.js';
 import { RunCard } from './run-card.js';
-import { useActionRun } from './use-action-run.js';
 
-export function ActionsView({ sessionId, isShown }: SessionViewProps): JSX.Element {
-  const path = `/_studio${sessionPath(sessionId)}/actions`;
-  const { value: actions, error, reload } = useLoad(() => request<ActionSummary[]>('GET', path), [path]);
-  const [chosen, setChosen] = useState<string>();
-  const [run, start] = useActionRun(sessionId);
-  const [result, reveal] = useReveal();
+export function ActionsView({ sessionId, draftKey, isShown }: SessionViewProps): JSX.Element {
+  const path = `/_studio${sessionPath(sessionId)}`;
+  const { value, error, reload } = useLoad(
+    () =>
+      Promise.all([
+        request<ActionSummary[]>('GET', `${path}/actions`),
+        request<StudioJob[]>('GET', `${path}/runs`),
+      ]),
+    [path, isShown],
+  );
+  const [actions, earlier] = value ?? [];
+  const runs = useJobs(sessionId, earlier);
+  const [{ chosen }, update] = useDraft(`${draftKey}actions`, { chosen: '' });
+  const [results, reveal] = useReveal();
   const action = actions?.find(({ id }) => id === chosen) ?? actions?.[0];
+  const [latest] = runs.jobs;
+
+  async function start(id: string, input: unknown = {}): Promise<void> {
+    const isSame = (run: StudioJob): boolean =>
+      run.action === id && JSON.stringify(run.input) === JSON.stringify(input);
+    if (!runs.jobs.filter(isUnfinished).some(isSame))
+      runs.add(await startJob(`${path}/runs`, { action: id, input }));
+    reveal();
+  }
+
+  function dismiss(run: StudioJob): void {
+    results.current?.focus({ preventScroll: true });
+    runs.dismiss(run);
+  }
 
   return (
     <>
       <PageHeader title="Actions" summary="Run what the plugins of this session offer." />
-      <Failure error={error} onRetry={reload} />
+      <Failure error={error ?? runs.error} onRetry={reload} />
       {actions?.length === 0 && (
         <EmptyState icon="bolt" title="No plugin here has an action">
-          List one under <code>[mediawire] plugins</code> in llm.toml, and start the studio again.
+          List one under <code>[mediawire] plugins</code> in llm.toml, and reload it in{' '}
+          <a href="#slots">Slots</a>.
         </EmptyState>
       )}
       {action && (
@@ -37,7 +61,7 @@ export function ActionsView({ sessionId, isShown }: SessionViewProps): JSX.Eleme
               <select
                 id="action"
                 value={action.id}
-                onChange={(event) => setChosen(event.currentTarget.value)}
+                onChange={({ currentTarget }) => update(() => ({ chosen: currentTarget.value }))}
               >
                 {actions?.map(({ id }) => (
                   <option key={id}>{id}</option>
@@ -47,27 +71,31 @@ export function ActionsView({ sessionId, isShown }: SessionViewProps): JSX.Eleme
             </div>
             <ActionForm
               key={action.id}
-              action={action}
-              isBusy={run?.state === 'running'}
-              onSubmit={(input) => {
-                start(action.id, input);
-                reveal();
-              }}
+              {...{ sessionId, draftKey, action }}
+              onSubmit={(input) => start(action.id, input)}
             />
           </div>
-          <section ref={result} aria-label="Result">
-            {run && isShown ? (
-              <RunCard sessionId={sessionId} run={run} />
-            ) : (
+          <section ref={results} class="stack" aria-label="Results" tabIndex={-1}>
+            {!latest && (
               <EmptyState icon="bolt" title="Nothing has run yet">
-                Fill in the form. The files that the action returns appear here.
+                Fill in the form. What the action returns appears here, and stays for a week.
               </EmptyState>
             )}
+            {isShown &&
+              runs.jobs.map((run) => (
+                <RunCard
+                  key={run.id}
+                  sessionId={sessionId}
+                  run={run}
+                  onCancel={() => runs.cancel(run)}
+                  onDismiss={() => dismiss(run)}
+                />
+              ))}
           </section>
         </div>
       )}
       <p class="spoken" role="status">
-        {run?.state === 'done' && 'The action has finished.'}
+        {latest?.status === 'done' && <span key={latest.id}>The action has finished.</span>}
       </p>
     </>
   );

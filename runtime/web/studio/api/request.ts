@@ -1,42 +1,48 @@
-/** The body of every refusal. `file` names a refused attachment. */
-export interface Refusal {
-  error: string;
-  code?: string;
-  file?: string;
-}
+import type { RefusalBody } from '../../../http/studio/page-data.js';
 
 export class ApiError extends Error {
+  /** Absent where the server did not answer, and so may or may not have done it. */
   readonly code?: string;
-  readonly file?: string;
+  readonly fields?: Record<string, string>;
 
-  constructor({ error, code, file }: Refusal) {
+  constructor({ error, code, fields }: RefusalBody) {
     super(error);
     this.code = code;
-    this.file = file;
+    this.fields = fields;
   }
 }
 
+export const codeOf = (error: unknown): string | undefined =>
+  error instanceof ApiError ? error.code : undefined;
+
 export const sessionPath = (id: string): string => `/sessions/${encodeURIComponent(id)}`;
 
-/** Gives a successful response, or throws an {@link ApiError}. */
-export async function send(path: string, body: unknown, init: RequestInit): Promise<Response> {
-  const headers = { 'content-type': 'application/json', ...init.headers };
-  const response = await fetch(path, { ...init, headers, body: JSON.stringify(body) }).catch(() => {
-    throw new ApiError({
-      error: 'The server did not answer. Check that "mediawire studio" is still running.',
-    });
-  });
-  if (response.ok) return response;
-  throw new ApiError(
-    await response.json().catch(() => ({ error: `The server answered ${response.status}.` })),
-  );
+function noAnswer(): never {
+  throw new ApiError({ error: 'The server did not answer. Check that "mediawire studio" is still running.' });
 }
 
-export async function request<T>(
-  method: 'GET' | 'POST' | 'DELETE',
+/** Gives the JSON of a successful response, or throws an {@link ApiError}. */
+export async function send<T>(path: string, init: RequestInit): Promise<T> {
+  const response = await fetch(path, init).catch(noAnswer);
+  if (!response.ok) {
+    throw new ApiError(
+      await response.json().catch(() => ({ error: `The server answered ${response.status}.` })),
+    );
+  }
+  return response.status === 204 || init.method === 'HEAD'
+    ? (undefined as T)
+    : response.json().catch(noAnswer);
+}
+
+export function request<T>(
+  method: 'GET' | 'HEAD' | 'POST' | 'DELETE',
   path: string,
   body?: unknown,
+  headers?: Record<string, string>,
 ): Promise<T> {
-  const response = await send(path, body, { method });
-  return response.status === 204 ? (undefined as T) : response.json();
+  return send(path, {
+    method,
+    headers: { 'content-type': 'application/json', ...headers },
+    body: JSON.stringify(body),
+  });
 }

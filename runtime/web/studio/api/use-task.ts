@@ -1,23 +1,29 @@
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 
 export interface Task {
   busy: boolean;
   error: unknown;
   /** Does nothing while the last run is under way, so that a double click acts once. */
   run(work: () => Promise<void>): void;
+  /** Forgets the error. */
+  clear(): void;
 }
 
 /** The state of something that a person starts. */
 export function useTask(): Task {
   const [{ busy, error }, setState] = useState<{ busy: boolean; error?: unknown }>({ busy: false });
+  const isRunning = useRef(false);
+
+  function end(failure?: unknown): void {
+    isRunning.current = false;
+    setState({ busy: false, error: failure });
+  }
 
   function run(work: () => Promise<void>): void {
-    if (busy) return;
+    if (isRunning.current) return;
+    isRunning.current = true;
     setState({ busy: true });
-    work().then(
-      () => setState({ busy: false }),
-      (failure: unknown) => setState({ busy: false, error: failure }),
-    );
+    work().then(() => end(), end);
   }
-  return { busy, error, run };
+  return { busy, error, run, clear: () => setState({ busy: isRunning.current }) };
 }

@@ -1,49 +1,90 @@
 import type { JSX } from 'preact';
-import { useCallback, useRef, useState } from 'preact/hooks';
+import { useEffect, useRef } from 'preact/hooks';
 import { MAX_MEDIA_BYTES_PER_FILE, MAX_MEDIA_BYTES_PER_SESSION } from '../../../attachments/limits.js';
-import { ApiError, request, sessionPath } from '../api/request.js';
+import type { Thread } from '../../../http/studio/page-data.js';
+import { postOnce } from '../api/post-once.js';
+import { ApiError, request } from '../api/request.js';
 import { useTask } from '../api/use-task.js';
+import { own } from '../forms/field.js';
 import { submitOnModEnter } from '../forms/submit-on-mod-enter.js';
 import type { SessionViewProps } from '../shell/session-view-props.js';
+import { focusSoon } from '../ui/focus-soon.js';
 import { formatBytes } from '../ui/format.js';
 import { Icon } from '../ui/icon.js';
 import { Failure } from '../ui/notice.js';
-import { brokenLimits, type Draft, toBlock, withFiles } from './draft.js';
+import { brokenLimits, type Draft, toContent, withFiles } from './draft.js';
 import { DraftChip } from './draft-chip.js';
 import { useIncomingFiles } from './use-incoming-files.js';
+import { useMessageDraft } from './use-message-draft.js';
 
 /** Naming the picture types makes iOS hand over a JPEG in place of HEIC. */
 const ACCEPT = 'image/png,image/jpeg,image/gif,image/webp,audio/*,application/pdf,text/*';
 
-interface ComposerProps extends SessionViewProps {
-  usedBytes: number;
-  onSent(): void;
+const WITHDRAWN = 'The message was not sent, because you removed one of its files. The rest is still here.';
+
+interface ComposerProps extends Omit<SessionViewProps, 'sessionId'> {
+  /** Of the session's messages. */
+  path: string;
+  thread?: Thread;
+  onThreadChanged(): void;
 }
 
-export function Composer({ sessionId, isShown, usedBytes, onSent }: ComposerProps): JSX.Element {
-  const [text, setText] = useState('');
-  const [drafts, setDrafts] = useState<Draft[]>([]);
+export function Composer({ path, draftKey, isShown, thread, onThreadChanged }: ComposerProps): JSX.Element {
+  const draft = useMessageDraft(draftKey);
+  const { id, text, files } = draft;
+  const form = useRef<HTMLFormElement>(null);
+  const box = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
   const sending = useTask();
-  const add = useCallback((files: File[]) => setDrafts((all) => withFiles(all, files)), []);
   const isDragging = useIncomingFiles(isShown, add);
-  const limits = brokenLimits(drafts, usedBytes);
-  const canSend = !sending.busy && !limits.some(Boolean) && (drafts.length > 0 || text.trim() !== '');
+
+  const usedBytes = thread?.usedBytes ?? 0;
+  const limits = brokenLimits(files, usedBytes);
+  const refusals = sending.error instanceof ApiError ? sending.error.fields : undefined;
+  const problems = files.map(({ name }, index) => limits[index] ?? own(refusals, name));
+  const canSend =
+    draft.isRestored && !sending.busy && !limits.some(Boolean) && (files.length > 0 || text.trim() !== '');
+  const hasArrived = !sending.busy && thread?.messages.some((message) => message.id === id);
+
+  useEffect(() => {
+    // The first comes last, so that it is the one in view where they do not all fit.
+    const refused = [...(form.current?.querySelectorAll('.refused') ?? [])].reverse();
+    for (const chip of refused) chip.scrollIntoView({ block: 'nearest' });
+  }, [problems.filter(Boolean).join()]);
+
+  // Its reply was lost, or the page was left before it came.
+  useEffect(() => {
+    if (!hasArrived) return;
+    draft.setText('');
+    draft.changeFiles(() => []);
+    sending.clear();
+  }, [hasArrived]);
+
+  function add(added: File[], pasted = ''): void {
+    draft.changeFiles((all) => withFiles(all, added));
+    if (!pasted || !box.current) return;
+    box.current.setRangeText(pasted, box.current.selectionStart, box.current.selectionEnd, 'end');
+    draft.setText(box.current.value);
+  }
+
+  function remove(file: Draft, index: number): void {
+    draft.changeFiles((all) => all.filter((other) => other !== file));
+    focusSoon(() => form.current?.querySelectorAll<HTMLElement>('.chip button')[index] ?? box.current);
+  }
 
   // Nothing leaves the composer until the server has it, so a refusal loses nothing.
   async function send(): Promise<void> {
+    const content = await toContent(text, files);
+    const isWithdrawn = (): boolean => !files.every(draft.stillHas);
     try {
-      const words = text.trim() === '' ? [] : [{ type: 'text', text }];
-      const content = [...words, ...(await Promise.all(drafts.map(toBlock)))];
-      await request('POST', `/api${sessionPath(sessionId)}/messages`, { content });
-    } catch (error) {
-      if (!(error instanceof ApiError && drafts.some(({ name }) => name === error.file))) throw error;
-      const { file, message: refusal } = error;
-      return setDrafts((all) => all.map((draft) => (draft.name === file ? { ...draft, refusal } : draft)));
+      if (!isWithdrawn()) await postOnce(path, { content }, id);
+    } finally {
+      if (isWithdrawn()) await request('DELETE', `${path}/${id}`).finally(onThreadChanged);
+      else onThreadChanged();
     }
-    setText('');
-    setDrafts((all) => all.filter((draft) => !drafts.includes(draft)));
-    onSent();
+    if (isWithdrawn()) throw new Error(WITHDRAWN);
+    draft.setText(box.current?.value.replace(text, '') ?? '');
+    draft.changeFiles((all) => all.filter((file) => !files.includes(file)));
   }
 
   function submit(event: Event): void {
@@ -58,32 +99,34 @@ export function Composer({ sessionId, isShown, usedBytes, onSent }: ComposerProp
 
   return (
     <form
+      ref={form}
       class={`card composer stack ${isDragging ? 'dragging' : ''}`}
       aria-label="Composer"
       onSubmit={submit}
     >
-      {drafts.length > 0 && (
+      {files.length > 0 && (
         <ul class="chips" aria-label="Attachments">
-          {drafts.map((draft, index) => (
+          {files.map((file, index) => (
             <DraftChip
-              key={draft.name}
-              draft={draft}
-              problem={limits[index] ?? draft.refusal}
-              onRemove={() => setDrafts((all) => all.filter((other) => other !== draft))}
+              key={file.name}
+              draft={file}
+              problem={problems[index]}
+              onRemove={() => remove(file, index)}
             />
           ))}
         </ul>
       )}
       <textarea
+        ref={box}
         aria-label="Message"
         rows={2}
         placeholder={isDragging ? 'Drop to attach' : 'Write a message, and drop or paste files'}
         value={text}
         readOnly={sending.busy}
-        onInput={(event) => setText(event.currentTarget.value)}
+        onInput={(event) => draft.setText(event.currentTarget.value)}
         onKeyDown={submitOnModEnter}
       />
-      <Failure error={sending.error} />
+      {!refusals && <Failure error={sending.error} />}
       <div class="row">
         <input ref={picker} type="file" accept={ACCEPT} multiple hidden onChange={pick} />
         <button type="button" onClick={() => picker.current?.click()}>

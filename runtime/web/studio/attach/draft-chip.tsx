@@ -3,6 +3,7 @@ import { useLayoutEffect, useState } from 'preact/hooks';
 import { kindOf } from '../media/player.js';
 import { formatBytes } from '../ui/format.js';
 import { Icon } from '../ui/icon.js';
+import { IconButton } from '../ui/icon-button.js';
 import type { Draft } from './draft.js';
 
 function Preview({ file }: { file: File }): JSX.Element {
@@ -35,9 +36,7 @@ export function DraftChip({ draft: { file, name }, problem, onRemove }: DraftChi
         <small>{formatBytes(file.size)}</small>
         {problem && <small role="alert">{problem}</small>}
       </div>
-      <button type="button" class="quiet square" aria-label={`Remove ${name}`} onClick={onRemove}>
-        <Icon name="close" />
-      </button>
+      <IconButton icon="close" label={`Remove ${name}`} onClick={onRemove} />
     </li>
   );
 }

@@ -1,4 +1,4 @@
-import type { InlineMedia } from '../../../../sdk/file-store.js';
+import type { InlineMedia, UserContent } from '../../../../sdk/file-store.js';
 import { MAX_MEDIA_BYTES_PER_FILE, MAX_MEDIA_BYTES_PER_SESSION } from '../../../attachments/limits.js';
 import { dataUrlOf } from '../../browser/display-url.js';
 import { ApiError } from '../api/request.js';
@@ -10,8 +10,6 @@ export interface Draft {
   file: File;
   /** Unique in the composer, since a refusal names its file and every pasted picture is "image.png". */
   name: string;
-  /** Why the server refused it. */
-  refusal?: string;
 }
 
 export function withFiles(drafts: readonly Draft[], files: readonly File[]): Draft[] {
@@ -38,15 +36,22 @@ export function brokenLimits(drafts: readonly Draft[], usedBytes: number): (stri
   });
 }
 
-export async function toBlock({ file, name }: Draft): Promise<InlineMedia> {
-  const url = await dataUrlOf(file).catch(() => {
-    throw new ApiError({ error: 'This could not be read. Is it a folder, or has it moved?', file: name });
-  });
+async function toBlock({ file, name }: Draft): Promise<InlineMedia> {
   const kind = kindOf(file.type);
   return {
     type: kind === 'image' || kind === 'audio' ? kind : 'document',
-    data: url.split(',')[1] ?? '',
+    data: (await dataUrlOf(file)).split(',')[1] ?? '',
     mimeType: file.type || 'application/octet-stream',
     name,
   };
+}
+
+/** Fails as the server does, with the problem of each file. */
+export async function toContent(text: string, drafts: readonly Draft[]): Promise<UserContent[]> {
+  const blocks = await Promise.all(drafts.map((draft) => toBlock(draft).catch(() => undefined)));
+  const error = 'This could not be read. Is it a folder, or has it moved?';
+  const unread = drafts.filter((_, index) => !blocks[index]).map(({ name }) => [name, error]);
+  if (unread.length > 0) throw new ApiError({ error, fields: Object.fromEntries(unread) });
+  const words: UserContent[] = text.trim() === '' ? [] : [{ type: 'text', text }];
+  return [...words, ...blocks.filter((block) => block !== undefined)];
 }

@@ -1,7 +1,20 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
 
-/** Takes files that are dropped or pasted anywhere on the page. Gives whether some are being dragged over it. */
-export function useIncomingFiles(isActive: boolean, onFiles: (files: File[]) => void): boolean {
+/** A file manager copies its files' names as text too, and nobody means to paste those. */
+function textBeside(files: readonly File[], transfer: DataTransfer): string {
+  const text = transfer.getData('text/plain');
+  const isOnlyNames = text
+    .trim()
+    .split(/[\r\n]+/)
+    .every((line) => files.some(({ name }) => line === name || line.endsWith(`/${name}`)));
+  return isOnlyNames ? '' : text;
+}
+
+/**
+ * Takes files that are dropped or pasted anywhere on the page, with any text that is pasted beside them.
+ * Gives whether some are being dragged over it.
+ */
+export function useIncomingFiles(isActive: boolean, onFiles: (files: File[], text: string) => void): boolean {
   const [isDragging, setDragging] = useState(false);
 
   useLayoutEffect(() => {
@@ -12,7 +25,8 @@ export function useIncomingFiles(isActive: boolean, onFiles: (files: File[]) => 
       setDragging(false);
       if (!transfer?.files.length) return;
       event.preventDefault();
-      onFiles([...transfer.files]);
+      const files = [...transfer.files];
+      onFiles(files, event.type === 'paste' ? textBeside(files, transfer) : '');
     }
 
     function invite(event: DragEvent): void {

@@ -1,40 +1,67 @@
-/** One input of a form, and how its text becomes a value. */
+import type { MediaRef } from '../../browser/index.js';
+
+/** One input of a form, and how what is typed there becomes a value. */
 export interface Field {
   name: string;
   label: string;
-  control: 'line' | 'text' | 'integer' | 'number' | 'toggle' | 'choice' | 'json';
+  control:
+    | 'line'
+    | 'text'
+    | 'integer'
+    | 'number'
+    | 'toggle'
+    | 'choice'
+    | 'json'
+    | 'file'
+    | 'files'
+    | 'script';
   hint?: string;
   /** Shown while the field is empty. */
   example?: string;
   required?: boolean;
+  /** Left empty, it is `null`. */
+  isNullWhenEmpty?: boolean;
   initial?: unknown;
   choices?: unknown[];
-  min?: number;
-  max?: number;
+  /** The files that it takes. Default: any. */
+  accept?: 'image' | 'audio' | 'video';
 }
 
-function parseJson(text: string, label: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (cause) {
-    throw new Error(`${label} is not valid JSON. Put text in double quotes, and lists in brackets.`, {
-      cause,
-    });
-  }
+export interface PickedFile extends MediaRef {
+  name: string;
 }
 
-function readField({ name, label, control, choices, required, initial }: Field, form: FormData): unknown {
-  if (control === 'toggle') return form.has(name) || (required || initial !== undefined ? false : undefined);
-  const text = String(form.get(name) ?? '');
-  if (text.trim() === '') return required && control === 'text' ? text : undefined;
-  if (control === 'choice') return choices?.[Number(text)];
-  if (control === 'json') return parseJson(text, label);
-  return control === 'integer' || control === 'number' ? Number(text) : text.trim();
+export interface ScriptRow {
+  voice: string;
+  text: string;
+  pause: string;
 }
 
-/** An empty field is left out, so that its default applies. */
-export function readFields(fields: readonly Field[], element: HTMLFormElement): Record<string, unknown> {
-  const form = new FormData(element);
-  const entries = fields.map((field) => [field.name, readField(field, form)] as const);
-  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+/** What a control holds. A choice is held as its JSON. */
+export type FieldValue = string | boolean | PickedFile[] | ScriptRow[];
+
+/** By the fields' names. A field that nobody has touched has none. */
+export type FormValues = Record<string, FieldValue | undefined>;
+
+export type Problems = Record<string, string | undefined>;
+
+/** A member by a name that a plugin chose, which may be "constructor". */
+export function own<T>(members: Record<string, T> | undefined, name: string): T | undefined {
+  return members && Object.hasOwn(members, name) ? members[name] : undefined;
+}
+
+function untouched({ control, initial, required, isNullWhenEmpty, choices }: Field): FieldValue {
+  if (control === 'toggle') return initial === true;
+  if (control === 'file' || control === 'files') return [];
+  if (control === 'script') return [{ voice: '', text: '', pause: '' }];
+  const shown = control === 'choice' && required && !isNullWhenEmpty ? (initial ?? choices?.[0]) : initial;
+  if (shown === undefined) return '';
+  return control === 'choice' || control === 'json' ? JSON.stringify(shown) : String(shown);
+}
+
+/** A draft can be older than its field, and then hold what the control cannot show. */
+export function heldBy(field: Field, values: FormValues): FieldValue {
+  const [held, initial] = [own(values, field.name), untouched(field)];
+  const isOffered = !held || (field.choices?.some((choice) => JSON.stringify(choice) === held) ?? true);
+  return held !== undefined && typeof held === typeof initial && isOffered ? held : initial;
 }

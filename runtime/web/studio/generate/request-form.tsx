@@ -1,51 +1,69 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
-import type { SlotSummary } from '../../../config/slot.js';
-import type { SlotReport, TakeRequest } from '../../../http/studio/page-data.js';
-import { readFields } from '../forms/field.js';
-import { FieldInput } from '../forms/field-input.js';
-import { EmptyState } from '../ui/empty-state.js';
+import type { ConfigProblem } from '../../../config/slot.js';
+import type { TakeRequest } from '../../../http/studio/page-data.js';
+import { FieldInput, type FormState } from '../forms/field-input.js';
+import { readForm } from '../forms/read-form.js';
+import { useSubmission } from '../forms/use-submission.js';
 import { Icon } from '../ui/icon.js';
-import { Notice } from '../ui/notice.js';
-import { REQUEST_FIELDS } from './request-fields.js';
+import { Failure, Warnings } from '../ui/notice.js';
+import { OnceButton } from '../ui/once-button.js';
+import { Segments } from '../ui/segments.js';
+import { EstimateLine } from './estimate-line.js';
+import { KIND_FORMS, SCRIPT } from './request-fields.js';
+import type { RequestDraft, UsableSlot } from './use-request-draft.js';
+import type { Takes } from './use-takes.js';
 
 interface RequestFormProps {
-  report: SlotReport;
-  onSubmit(request: TakeRequest, model: string): void;
+  sessionId: string;
+  isShown: boolean;
+  slot: UsableSlot;
+  draft: RequestDraft;
+  slotProblems: readonly ConfigProblem[];
+  takes: Takes;
+  onStarted(): void;
 }
 
-function takesPrompts(slot: SlotSummary): slot is SlotSummary & Pick<TakeRequest, 'kind'> {
-  return slot.kind !== undefined && slot.kind in REQUEST_FIELDS;
-}
+const SPEECH_MODES = { single: 'One voice', script: 'Script' };
 
-export function RequestForm({ report, onSubmit }: RequestFormProps): JSX.Element {
-  const [chosen, setChosen] = useState<string>();
-  const slots = report.slots.filter(takesPrompts);
-  const slot = slots.find(({ name }) => name === chosen) ?? slots[0];
-  if (!slot) {
-    return (
-      <EmptyState icon="sliders" title="No slot can generate">
-        Add an image, speech or music slot to llm.toml. <a href="#slots">Slots</a> lists what is wrong.
-      </EmptyState>
-    );
+function unlessUnreadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
   }
+}
 
-  const { name, kind, provider, model = '' } = slot;
-  const fields = REQUEST_FIELDS[kind];
-  const [words, ...options] = fields;
-  const errors = report.problems.filter((problem) => problem.slot === name && problem.severity === 'error');
+export function RequestForm(props: RequestFormProps): JSX.Element {
+  const { sessionId, isShown, slot, draft, slotProblems, takes, onStarted } = props;
+  const { name, kind, provider, model } = slot;
+  const { options } = KIND_FORMS[kind];
+  const main = draft.isScript ? [SCRIPT] : KIND_FORMS[kind].main;
+  const read = (): TakeRequest => ({
+    kind,
+    slot: name,
+    input: readForm([...main, ...options], draft.values),
+    take: 1,
+  });
+  const { form, busy, problems, error, submit, clear } = useSubmission([...main, ...options], async () => {
+    await takes.generate(read());
+    onStarted();
+  });
 
-  function submit(event: JSX.TargetedSubmitEvent<HTMLFormElement>): void {
-    event.preventDefault();
-    onSubmit({ kind, slot: name, input: readFields(fields, event.currentTarget), take: 1 }, model);
+  const state: FormState = { sessionId, values: draft.values, problems, onChange: draft.setValue };
+  const errors = slotProblems.filter((problem) => problem.slot === name && problem.severity === 'error');
+  const optionCount = Object.keys(unlessUnreadable(() => readForm(options, draft.values)) ?? {}).length;
+
+  function chooseSlot({ currentTarget }: JSX.TargetedEvent<HTMLSelectElement>): void {
+    draft.chooseSlot(currentTarget.value);
+    clear();
   }
 
   return (
-    <form class="card stack" aria-label="Request" onSubmit={submit}>
+    <form ref={form} class="card stack" aria-label="Request" onSubmit={submit}>
       <div class="field">
         <label for="slot">Slot</label>
-        <select id="slot" value={name} onChange={(event) => setChosen(event.currentTarget.value)}>
-          {slots.map((option) => (
+        <select id="slot" value={name} onChange={chooseSlot}>
+          {draft.slots.map((option) => (
             <option key={option.name} value={option.name}>
               {option.name === option.kind ? option.name : `${option.name} (${option.kind})`}
             </option>
@@ -57,23 +75,35 @@ export function RequestForm({ report, onSubmit }: RequestFormProps): JSX.Element
             : [provider, model].filter(Boolean).join(' · ')}
         </small>
       </div>
-      {errors.map(({ message }) => (
-        <Notice key={message} tone="warning">
-          {message}
-        </Notice>
+      <Warnings warnings={errors.map(({ message }) => message)} />
+      {kind === 'speech' && (
+        <Segments
+          label="Speakers"
+          options={SPEECH_MODES}
+          value={draft.isScript ? 'script' : 'single'}
+          onChange={(mode) => draft.setScript(mode === 'script')}
+        />
+      )}
+      {main.map((field) => (
+        <FieldInput key={field.name} field={field} state={state} />
       ))}
-      <FieldInput field={words} />
-      <details key={kind} onInvalidCapture={(event) => event.currentTarget.setAttribute('open', '')}>
-        <summary>Options</summary>
+      <details key={kind}>
+        <summary>Options {optionCount > 0 && <span class="badge good">{optionCount} set</span>}</summary>
         <div class="options">
           {options.map((field) => (
-            <FieldInput key={field.name} field={field} />
+            <FieldInput key={field.name} field={field} state={state} />
           ))}
         </div>
       </details>
-      <button type="submit" class="primary">
-        <Icon name="spark" /> Generate
-      </button>
+      <Failure error={error} />
+      <div class="row submit">
+        <OnceButton type="submit" class="primary" isBusy={busy}>
+          <Icon name="spark" /> {kind === 'transcription' ? 'Transcribe' : 'Generate'}
+        </OnceButton>
+        {isShown && errors.length === 0 && (
+          <EstimateLine sessionId={sessionId} slot={name} asked={unlessUnreadable(read)} takes={takes} />
+        )}
+      </div>
     </form>
   );
 }

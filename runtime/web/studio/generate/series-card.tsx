@@ -1,44 +1,62 @@
 import type { JSX } from 'preact';
-import { Icon } from '../ui/icon.js';
-import { REQUEST_FIELDS } from './request-fields.js';
-import type { Series } from './series.js';
+import { useTask } from '../api/use-task.js';
+import type { PickedFile } from '../forms/field.js';
+import { kindOf } from '../media/player.js';
+import { SessionMedia } from '../media/session-media.js';
+import { Failure } from '../ui/notice.js';
+import { AnotherTake } from './another-take.js';
+import { describeRequest } from './describe-request.js';
+import { JobFigure } from './job-figure.js';
+import { isMade, type Series, twinOf } from './series.js';
 import { TakeFigure } from './take-figure.js';
 import type { Takes } from './use-takes.js';
 
 interface SeriesCardProps {
   sessionId: string;
   series: Series;
-  generate: Takes['generate'];
+  takes: Takes;
+  onReference(file: PickedFile): void;
 }
 
-export function SeriesCard({ sessionId, series: { entries }, generate }: SeriesCardProps): JSX.Element {
-  const [first] = entries;
-  const { kind, slot, model } = first;
-  const { [REQUEST_FIELDS[kind][0].name]: words, ...options } = first.input;
-  const facts = [slot, model, ...Object.entries(options).map(([name, value]) => `${name}: ${value}`)];
-  const take = (entries.at(-1) ?? first).take + 1;
+export function SeriesCard({ sessionId, series, takes, onReference }: SeriesCardProps): JSX.Element {
+  const [first] = series.entries;
+  const { title, facts, files } = describeRequest(first);
+  const pictures = files.filter(({ file }) => kindOf(file.mime) === 'image');
+  const task = useTask();
 
   return (
     <article class="card series">
       <header>
         <div>
-          <h2>{String(words)}</h2>
-          <p class="muted clip">{facts.filter(Boolean).join(' · ')}</p>
+          <h2>{title}</h2>
+          <p class="muted clip">{facts.join(' · ')}</p>
         </div>
-        <button type="button" class="small" onClick={() => generate({ ...first, take }, model)}>
-          <Icon name="plus" /> Another take
-        </button>
+        {first.kind !== 'transcription' && <AnotherTake series={series} takes={takes} task={task} />}
       </header>
-      <div class={`takes ${kind}`}>
-        {entries.map((entry) => (
-          <TakeFigure
-            key={entry.take}
-            sessionId={sessionId}
-            entry={entry}
-            words={String(words)}
-            onRetry={() => generate(entry, model)}
-          />
-        ))}
+      {pictures.length > 0 && (
+        <ul class="inputs" aria-label="Made from">
+          {pictures.map(({ label, file }, index) => (
+            <li key={index} title={label}>
+              <SessionMedia sessionId={sessionId} file={file} name={label} />
+            </li>
+          ))}
+        </ul>
+      )}
+      <Failure error={task.error} />
+      <div class={`takes ${first.kind}`}>
+        {series.entries.map((entry) =>
+          isMade(entry) ? (
+            <TakeFigure
+              key={`${entry.id} ${entry.askedAt}`}
+              sessionId={sessionId}
+              take={entry}
+              twin={twinOf(entry, series)}
+              onReference={onReference}
+            />
+          ) : (
+            <JobFigure key={entry.id} job={entry.job} takes={takes} task={task} />
+          ),
+        )}
       </div>
     </article>
   );

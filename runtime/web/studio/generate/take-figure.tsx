@@ -1,66 +1,74 @@
-import type { JSX } from 'preact';
+import { Fragment, type JSX } from 'preact';
+import type { Take } from '../../../http/studio/page-data.js';
+import type { MediaRef } from '../../browser/index.js';
+import type { PickedFile } from '../forms/field.js';
+import { CueList } from '../media/cue-list.js';
+import { DownloadButton, inSession } from '../media/download-button.js';
+import { kindOf } from '../media/player.js';
+import { saveText } from '../media/save-text.js';
 import { SessionMedia } from '../media/session-media.js';
-import { CacheMark } from '../ui/cache-mark.js';
 import { CopyCode } from '../ui/copy-code.js';
-import { Icon } from '../ui/icon.js';
-import { Failure, Notice } from '../ui/notice.js';
-import { ProgressBar } from '../ui/progress-bar.js';
-import { toSource } from '../ui/to-source.js';
-import type { Entry } from './series.js';
-
-const CONTEXT_MEMBERS = { image: 'images', speech: 'speech', music: 'music' };
-
-function codeOf({ kind, slot, input, take }: Entry): string {
-  const request = toSource({ presetId: slot, ...input, take: take === 1 ? undefined : take });
-  return `const { refs, cached } = await ctx.${CONTEXT_MEMBERS[kind]}.generate(${request});`;
-}
+import { formatCost } from '../ui/format.js';
+import { IconButton } from '../ui/icon-button.js';
+import { Warnings } from '../ui/notice.js';
+import { SourceMark } from '../ui/source-mark.js';
+import { codeFor, describeRequest } from './describe-request.js';
 
 interface TakeFigureProps {
   sessionId: string;
-  entry: Entry;
-  words: string;
-  onRetry(): void;
+  take: Take;
+  /** An earlier take with the same files. */
+  twin?: Take;
+  onReference(file: PickedFile): void;
 }
 
-function Outcome({ sessionId, entry, words, onRetry }: TakeFigureProps): JSX.Element {
-  if ('refs' in entry) {
+export function TakeFigure({ sessionId, take, twin, onReference }: TakeFigureProps): JSX.Element {
+  const { refs, transcript, cues, cost, seed } = take;
+  const { title, files } = describeRequest(take);
+  const recording = transcript !== undefined && files[0];
+  const notes = [cost ? `Cost ${formatCost(cost)}` : '', seed === undefined ? '' : `Seed ${seed}`].filter(
+    Boolean,
+  );
+
+  function toolsFor(file: MediaRef): JSX.Element {
+    const picked = { id: file.id, mime: file.mime, size: file.size, name: `Take ${take.take} of ${title}` };
     return (
       <>
-        {entry.refs.map((file, index) => (
-          <SessionMedia key={`${entry.answeredAt} ${index}`} sessionId={sessionId} file={file} name={words} />
-        ))}
-        {entry.warnings.map((warning) => (
-          <Notice key={warning} tone="warning">
-            {warning}
-          </Notice>
-        ))}
+        {kindOf(file.mime) === 'image' && (
+          <IconButton icon="edit" label="Use as reference" onClick={() => onReference(picked)} />
+        )}
+        <DownloadButton file={inSession(sessionId, file, title)} isCompact />
       </>
     );
   }
-  if (entry.error === undefined) return <ProgressBar progress={entry.progress} onStop={entry.stop} />;
-  return <Failure error={entry.error} onRetry={onRetry} />;
-}
 
-export function TakeFigure(props: TakeFigureProps): JSX.Element {
-  const { entry } = props;
   return (
-    <figure class="take" aria-label={`Take ${entry.take}`}>
-      <Outcome {...props} />
+    <figure class="take" aria-label={`Take ${take.take}`}>
+      {refs.map((file, index) => (
+        <Fragment key={index}>
+          <SessionMedia sessionId={sessionId} file={file} name={title} />
+          {refs.length > 1 && <span class="tools">{toolsFor(file)}</span>}
+        </Fragment>
+      ))}
+      {recording && <SessionMedia sessionId={sessionId} file={recording.file} name={recording.label} />}
+      {transcript !== undefined && <p class="transcript">{transcript || 'No speech was found.'}</p>}
+      {cues && cues.length > 0 && <CueList cues={cues} name={transcript ?? title} />}
+      <Warnings warnings={take.warnings} />
       <figcaption>
-        <span>Take {entry.take}</span>
-        {'refs' in entry && <CacheMark cached={entry.cached} />}
-        <CopyCode code={codeOf(entry)} />
-        {'error' in entry && (
-          <button
-            type="button"
-            class="quiet square"
-            title="Dismiss"
-            aria-label="Dismiss"
-            onClick={entry.stop}
-          >
-            <Icon name="close" />
-          </button>
-        )}
+        <span>Take {take.take}</span>
+        {twin ? <span class="badge bad">same as take {twin.take}</span> : <SourceMark source={take.source} />}
+        <small>{notes.join(' · ')}</small>
+        <span class="tools">
+          {refs.length === 1 && refs.map(toolsFor)}
+          {transcript && (
+            <IconButton
+              icon="download"
+              label="Download"
+              onClick={() => saveText(transcript, transcript, 'txt')}
+            />
+          )}
+          <CopyCode code={codeFor(take)} />
+        </span>
       </figcaption>
     </figure>
   );

@@ -1,64 +1,40 @@
-import { useState } from 'preact/hooks';
-import type { Take, TakeRequest } from '../../../http/studio/page-data.js';
-import { createGate } from '../api/gate.js';
+import type { Preview, TakeHistory, TakeJob, TakeRequest } from '../../../http/studio/page-data.js';
+import { startJob } from '../api/post-once.js';
 import { request, sessionPath } from '../api/request.js';
-import { requestWithProgress } from '../api/request-with-progress.js';
+import { isUnfinished, type Jobs, useJobs } from '../api/use-jobs.js';
 import { useLoad } from '../api/use-load.js';
-import { type Call, groupIntoSeries, type Series, takeKey } from './series.js';
+import { groupIntoSeries, type Series } from './series.js';
 
-/** A browser opens six connections to a server, and each running call holds one. The page needs the rest. */
-const MAX_RUNNING = 4;
-
-export interface Takes {
+export interface Takes extends Pick<Jobs<TakeJob>, 'jobs' | 'cancel' | 'dismiss'> {
   /** Absent until the session's earlier takes have loaded. */
   series?: Series[];
-  /** The last answer, to announce. */
-  latest?: Take;
   error: unknown;
   reload(): void;
-  generate(request: TakeRequest, model: string): void;
+  /** Resolves once the server has the job. */
+  generate(request: TakeRequest): Promise<void>;
+  /** Pays for nothing. */
+  preview(request: TakeRequest): Promise<Preview>;
 }
+
+const bodyOf = ({ kind, slot, input, take }: TakeRequest): TakeRequest => ({ kind, slot, input, take });
 
 export function useTakes(sessionId: string, isShown: boolean): Takes {
   const path = `/_studio${sessionPath(sessionId)}/takes`;
-  const stored = useLoad(() => request<Take[]>('GET', path), [path, isShown]);
-  const [answered, setAnswered] = useState<Take[]>([]);
-  const [calls, setCalls] = useState<Call[]>([]);
-  const [running] = useState(() => new Set<string>());
-  const [inTurn] = useState(() => createGate(MAX_RUNNING));
+  const stored = useLoad(() => request<TakeHistory>('GET', path), [path, isShown]);
+  const { jobs, error, add, cancel, dismiss } = useJobs(sessionId, stored.value?.jobs);
 
-  function generate({ kind, slot, input, take }: TakeRequest, model: string): void {
-    const body = { kind, slot, input, take };
-    const key = takeKey({ ...body, model });
-    if (running.has(key)) return;
-    running.add(key);
-
-    const controller = new AbortController();
-    const others = (all: Call[]): Call[] => all.filter((call) => takeKey(call) !== key);
-    const update = (change: Partial<Call>): void =>
-      setCalls((all) => all.map((call) => (takeKey(call) === key ? { ...call, ...change } : call)));
-
-    function stop(): void {
-      controller.abort();
-      setCalls(others);
-    }
-
-    setCalls((all) => [...others(all), { ...body, model, stop }]);
-    inTurn(() => requestWithProgress<Take>(path, body, controller.signal, (progress) => update({ progress })))
-      .then((answer) => {
-        setAnswered((all) => [...all, answer]);
-        setCalls(others);
-      })
-      .catch((error: unknown) => controller.signal.aborted || update({ error }))
-      .finally(() => running.delete(key));
+  async function generate(asked: TakeRequest): Promise<void> {
+    const body = bodyOf(asked);
+    const isSame = ({ input }: TakeJob): boolean => JSON.stringify(bodyOf(input)) === JSON.stringify(body);
+    if (!jobs.filter(isUnfinished).some(isSame)) add(await startJob(path, body));
   }
 
   const isKnown = stored.value !== undefined || stored.error !== undefined;
   return {
-    series: isKnown ? groupIntoSeries([...(stored.value ?? []), ...answered], calls) : undefined,
-    latest: answered.at(-1),
-    error: stored.error,
+    ...{ jobs, cancel, dismiss, generate },
+    series: isKnown ? groupIntoSeries(stored.value?.takes ?? [], jobs) : undefined,
+    error: stored.error ?? error,
     reload: stored.reload,
-    generate,
+    preview: (asked) => request('POST', `${path}/preview`, bodyOf(asked)),
   };
 }

@@ -1,12 +1,15 @@
 import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { codeOf } from '../api/request.js';
 import { ConfirmDialog } from '../ui/confirm-dialog.js';
 import { formatBytes, formatCount } from '../ui/format.js';
 import { Notice } from '../ui/notice.js';
-import { type Item, type Listing, nameOf, type RemovalRequest } from './library-api.js';
+import { type Item, type Listing, listFiles, nameOf, type RemovalRequest } from './library-api.js';
 import { usersOf } from './usage-badge.js';
+import { ALL_FILES } from './use-listing.js';
 
-/** Some files, or all that are unused. */
-export type Doomed = Item[] | Listing['totals'];
+/** Some files, or all that a listing counts as unused. */
+export type Doomed = Item[] | Listing;
 
 interface DeleteDialogProps {
   doomed: Doomed;
@@ -38,35 +41,55 @@ function ForceDialog({
   );
 }
 
-export function DeleteDialog({ doomed, remove, onClose }: DeleteDialogProps): JSX.Element {
-  if (!Array.isArray(doomed)) {
-    return (
-      <ConfirmDialog
-        title={`Delete ${formatCount(doomed.unusedCount, 'unused file')}?`}
-        verb="Delete"
-        onConfirm={() => remove({ unused: true })}
-        onClose={onClose}
-      >
-        <p>This frees {formatBytes(doomed.unusedBytes)}, whatever the filters show, and cannot be undone.</p>
-      </ConfirmDialog>
-    );
+/** Deletes the files that the question counted and no others. Where they have changed, it asks again. */
+function UnusedDialog({
+  listing,
+  remove,
+  onClose,
+}: Omit<DeleteDialogProps, 'doomed'> & { listing: Listing }): JSX.Element {
+  const [{ totals, plan }, setAsked] = useState(listing);
+
+  async function confirm(): Promise<void> {
+    try {
+      await remove({ unused: true, plan });
+    } catch (error) {
+      if (codeOf(error) !== 'CONFLICT') throw error;
+      setAsked(await listFiles(ALL_FILES, true));
+      throw new Error(
+        'Nothing was deleted, because other files are unused now. Check the new count, and confirm again.',
+      );
+    }
   }
 
-  const needed = doomed.filter(({ usage }) => usage !== 'unused');
-  if (doomed.length === 1 && needed[0])
-    return <ForceDialog item={needed[0]} remove={remove} onClose={onClose} />;
   return (
     <ConfirmDialog
-      title={`Delete ${formatCount(doomed.length, 'file')}?`}
+      title={`Delete ${formatCount(totals.unusedCount, 'unused file')}?`}
       verb="Delete"
-      onConfirm={() => remove({ ids: doomed.map(({ id }) => id) })}
+      onConfirm={confirm}
+      onClose={onClose}
+    >
+      <p>This frees {formatBytes(totals.unusedBytes)}, whatever the filters show, and cannot be undone.</p>
+    </ConfirmDialog>
+  );
+}
+
+export function DeleteDialog({ doomed, remove, onClose }: DeleteDialogProps): JSX.Element {
+  if (!Array.isArray(doomed)) return <UnusedDialog listing={doomed} remove={remove} onClose={onClose} />;
+  const ids = doomed.filter(({ usage }) => usage === 'unused').map(({ id }) => id);
+  if (ids.length === 0 && doomed[0])
+    return <ForceDialog item={doomed[0]} remove={remove} onClose={onClose} />;
+  return (
+    <ConfirmDialog
+      title={`Delete ${formatCount(ids.length, 'file')}?`}
+      verb="Delete"
+      onConfirm={() => remove({ ids })}
       onClose={onClose}
     >
       <p>This cannot be undone.</p>
-      {needed.length > 0 && (
+      {ids.length < doomed.length && (
         <Notice tone="warning">
-          {formatCount(needed.length, 'file')} may be needed, and will be skipped. To force a deletion, choose
-          that file alone.
+          {formatCount(doomed.length - ids.length, 'other file')} may be needed, and will stay. To force a
+          deletion, open the file.
         </Notice>
       )}
     </ConfirmDialog>

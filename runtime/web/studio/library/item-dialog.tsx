@@ -1,21 +1,21 @@
 import type { JSX } from 'preact';
+import { DownloadButton } from '../media/download-button.js';
 import { Player } from '../media/player.js';
+import { signUrl, useSignedUrl } from '../media/use-signed-url.js';
 import { Dialog } from '../ui/dialog.js';
 import { formatBytes, formatTime } from '../ui/format.js';
 import { Icon } from '../ui/icon.js';
-import { type Item, nameOf } from './library-api.js';
+import { type Item, nameOf, originOf } from './library-api.js';
 import { UsageBadge, usersOf } from './usage-badge.js';
-import { type Renew, useSignedUrl } from './use-signed-url.js';
 
 interface ItemDialogProps {
   item: Item;
-  renew: Renew;
   onDelete(): void;
   onClose(): void;
 }
 
-export function ItemDialog({ item, renew, onDelete, onClose }: ItemDialogProps): JSX.Element {
-  const [url, retry] = useSignedUrl(item, renew);
+export function ItemDialog({ item, onDelete, onClose }: ItemDialogProps): JSX.Element {
+  const [url, retry] = useSignedUrl(item);
   const name = nameOf(item);
   return (
     <Dialog title={name} wide onClose={onClose}>
@@ -27,6 +27,12 @@ export function ItemDialog({ item, renew, onDelete, onClose }: ItemDialogProps):
         <dd>
           <UsageBadge item={item} /> {usersOf(item)}
         </dd>
+        {originOf(item) && (
+          <>
+            <dt>Made by</dt>
+            <dd>{originOf(item)}</dd>
+          </>
+        )}
         <dt>File</dt>
         <dd>
           {item.mime} · {formatBytes(item.size)} · {formatTime(item.createdAt)}
@@ -38,9 +44,7 @@ export function ItemDialog({ item, renew, onDelete, onClose }: ItemDialogProps):
         <button type="button" onClick={onDelete}>
           <Icon name="trash" /> Delete
         </button>
-        <a class="button" href={url} download={name}>
-          <Icon name="download" /> Download
-        </a>
+        <DownloadButton file={{ ...item, name, locate: () => signUrl(item.id) }} />
       </div>
     </Dialog>
   );

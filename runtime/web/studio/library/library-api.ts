@@ -1,6 +1,20 @@
 import { request } from '../api/request.js';
+import { formatCost } from '../ui/format.js';
 
 export const PAGE_SIZE = 48;
+
+export const KIND_FILTERS: Record<Query['kind'], string> = {
+  '': 'All',
+  image: 'Images',
+  audio: 'Audio',
+  video: 'Video',
+  other: 'Other',
+};
+export const USAGE_FILTERS: Record<Query['usage'], string> = {
+  '': 'Any use',
+  'in-use': 'In use',
+  unused: 'Unused',
+};
 
 export interface Item {
   id: string;
@@ -9,6 +23,10 @@ export interface Item {
   size: number;
   createdAt: string;
   name?: string;
+  label?: string;
+  slot?: string;
+  model?: string;
+  cost?: number;
   usage: 'used' | 'unused' | 'held' | 'unknown';
   usedBy: string[];
   /** Signed, for an hour. */
@@ -20,15 +38,17 @@ export interface Listing {
   total: number;
   offset: number;
   totals: { count: number; bytes: number; unusedCount: number; unusedBytes: number };
+  /** Stands for the files that `totals` counts as unused. */
+  plan: string;
   scan: { complete: boolean };
 }
 
 export interface Query {
+  q: string;
+  session: string;
   kind: Item['kind'] | '';
   usage: 'unused' | 'in-use' | '';
   offset: number;
-  /** Whether to scan again, where the server would answer from its last scan. */
-  refresh: boolean;
 }
 
 export interface Removal {
@@ -37,12 +57,19 @@ export interface Removal {
   skipped: { id: string; reason: 'not_found' | 'in_use' | 'held' | 'claimed' }[];
 }
 
-export type RemovalRequest = { ids: string[]; force?: boolean } | { unused: true };
+export type RemovalRequest = { ids: string[]; force?: boolean } | { unused: true; plan: string };
 
-export const nameOf = ({ id, name }: Pick<Item, 'id' | 'name'>): string => name ?? id.slice(0, 12);
+export const nameOf = ({ id, label, name }: Pick<Item, 'id' | 'label' | 'name'>): string =>
+  label || name || id.slice(0, 12);
 
-export function listFiles({ kind, usage, offset, refresh }: Query): Promise<Listing> {
-  const query = { kind, usage, limit: `${PAGE_SIZE}`, offset: `${offset}`, refresh: refresh ? '1' : '' };
+/** How a generated file was made. Empty for any other. */
+export function originOf({ slot, model, cost }: Item): string {
+  return [slot, model, cost !== undefined && formatCost(cost)].filter(Boolean).join(' · ');
+}
+
+/** `refresh` scans again, where the server would answer from its last scan. */
+export function listFiles({ offset, ...filters }: Query, refresh: boolean): Promise<Listing> {
+  const query = { ...filters, limit: `${PAGE_SIZE}`, offset: `${offset}`, refresh: refresh ? '1' : '' };
   return request('GET', `/api/media/library?${new URLSearchParams(query)}`);
 }
 

@@ -1,23 +1,23 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import { useMediaClient } from '../media/media-context.js';
 import { EmptyState } from '../ui/empty-state.js';
 import { Figures } from '../ui/figures.js';
+import { focusSoon } from '../ui/focus-soon.js';
 import { formatBytes, formatNumber } from '../ui/format.js';
 import { Icon } from '../ui/icon.js';
 import { Failure, Notice } from '../ui/notice.js';
 import { PageHeader } from '../ui/page-header.js';
 import { DeleteDialog, type Doomed } from './delete-dialog.js';
-import { FilterGroup } from './filter-group.js';
+import { Filters } from './filters.js';
 import { ItemDialog } from './item-dialog.js';
-import { deleteFiles, type Item, type Listing, type RemovalRequest } from './library-api.js';
+import { deleteFiles, type Item, type Listing, type Query, type RemovalRequest } from './library-api.js';
 import { Pager } from './pager.js';
 import { type Outcome, RemovalReport } from './removal-report.js';
+import { SelectionBar } from './selection-bar.js';
 import { Tile } from './tile.js';
+import { useAddressQuery } from './use-address-query.js';
 import { useListing } from './use-listing.js';
-
-const KINDS = { '': 'All', image: 'Images', audio: 'Audio', video: 'Video', other: 'Other' };
-const USAGES = { '': 'Any use', 'in-use': 'In use', unused: 'Unused' };
 
 function Totals({ totals, scan }: Listing): JSX.Element {
   return (
@@ -42,7 +42,7 @@ function Totals({ totals, scan }: Listing): JSX.Element {
 function NoFiles({ isFiltered }: { isFiltered: boolean }): JSX.Element {
   return isFiltered ? (
     <EmptyState icon="grid" title="No file matches">
-      Try another kind or use.
+      Try other words, or fewer filters.
     </EmptyState>
   ) : (
     <EmptyState icon="grid" title="The store is empty">
@@ -51,13 +51,16 @@ function NoFiles({ isFiltered }: { isFiltered: boolean }): JSX.Element {
   );
 }
 
-export function LibraryView(): JSX.Element {
+export function LibraryView({ sessionIds }: { sessionIds: readonly string[] }): JSX.Element {
   const client = useMediaClient();
-  const { value: listing, error, reload, query, browse, renew } = useListing();
+  const [query, setQuery] = useAddressQuery();
+  const { value: listing, error, reload } = useListing(query);
+  const [refreshes, setRefreshes] = useState(0);
   const [ticked, setTicked] = useState<string[]>([]);
   const [opened, setOpened] = useState<Item>();
   const [doomed, setDoomed] = useState<Doomed>();
   const [outcome, setOutcome] = useState<Outcome>();
+  const report = useRef<HTMLDivElement>(null);
   const items = listing?.items ?? [];
   // Only what is on this page, so that nothing out of sight is deleted.
   const selected = items.filter(({ id }) => ticked.includes(id));
@@ -66,77 +69,68 @@ export function LibraryView(): JSX.Element {
     setTicked(ticked.includes(id) ? ticked.filter((other) => other !== id) : [...ticked, id]);
   }
 
+  function browse(change: Partial<Query>): void {
+    setOutcome(undefined);
+    setQuery(change);
+  }
+
+  function turnTo(offset: number): void {
+    browse({ offset });
+    scrollTo(0, 0);
+  }
+
+  /** New tiles, so that a picture that failed is tried again. */
+  function refresh(): void {
+    setRefreshes(refreshes + 1);
+    reload();
+  }
+
   async function remove(request: RemovalRequest): Promise<void> {
-    const removal = await deleteFiles(request);
+    const removal = await deleteFiles(request).finally(reload);
     // A copy that stays is never shown, since access is checked first.
     client.clearCache(removal.deletedIds).catch(() => {});
     setOutcome({ ...removal, items });
     setOpened(undefined);
     setTicked([]);
-    browse({});
+    focusSoon(() => report.current);
   }
 
   return (
     <>
       <PageHeader title="Stored media" summary="Every file of every session, newest first.">
-        <button type="button" onClick={() => browse({ refresh: true })}>
+        <button type="button" onClick={refresh}>
           <Icon name="refresh" /> Refresh
         </button>
-        <button
-          type="button"
-          disabled={!listing?.totals.unusedCount}
-          onClick={() => setDoomed(listing?.totals)}
-        >
+        <button type="button" disabled={!listing?.totals.unusedCount} onClick={() => setDoomed(listing)}>
           <Icon name="trash" /> Delete unused
         </button>
       </PageHeader>
       <div class="stack">
-        <Failure error={error} onRetry={reload} />
+        <Failure error={error} onRetry={refresh} />
         {listing && <Totals {...listing} />}
-        <div class="row toolbar">
-          <FilterGroup
-            label="Kind"
-            options={KINDS}
-            value={query.kind}
-            onChange={(kind) => browse({ kind, offset: 0 })}
-          />
-          <FilterGroup
-            label="Use"
-            options={USAGES}
-            value={query.usage}
-            onChange={(usage) => browse({ usage, offset: 0 })}
-          />
-          {selected.length > 0 && (
-            <button type="button" class="danger" onClick={() => setDoomed(selected)}>
-              Delete {selected.length} selected
-            </button>
-          )}
-        </div>
-        <div class="live" role="status">
-          {outcome && <RemovalReport {...outcome} />}
+        <Filters query={query} sessionIds={sessionIds} onChange={browse} />
+        <div class="row list-bar">
+          {listing && items.length > 0 && <Pager listing={listing} onMove={turnTo} />}
+          <SelectionBar selected={selected} onDelete={() => setDoomed(selected)} />
+          <div ref={report} class="live" role="status" tabIndex={-1}>
+            {outcome && <RemovalReport {...outcome} />}
+          </div>
         </div>
         {listing?.total === 0 && <NoFiles isFiltered={listing.totals.count > 0} />}
-        <ul class="tiles" aria-label="Files">
+        <ul key={refreshes} class="tiles" aria-label="Files">
           {items.map((item) => (
             <Tile
               key={item.id}
               item={item}
-              renew={renew}
               isSelected={ticked.includes(item.id)}
               onToggle={() => toggle(item.id)}
               onOpen={() => setOpened(item)}
             />
           ))}
         </ul>
-        {listing && items.length > 0 && <Pager listing={listing} onMove={(offset) => browse({ offset })} />}
       </div>
       {opened && (
-        <ItemDialog
-          item={opened}
-          renew={renew}
-          onDelete={() => setDoomed([opened])}
-          onClose={() => setOpened(undefined)}
-        />
+        <ItemDialog item={opened} onDelete={() => setDoomed([opened])} onClose={() => setOpened(undefined)} />
       )}
       {doomed && <DeleteDialog doomed={doomed} remove={remove} onClose={() => setDoomed(undefined)} />}
     </>

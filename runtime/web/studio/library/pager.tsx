@@ -8,9 +8,7 @@ export function Pager({ listing, onMove }: { listing: Listing; onMove(offset: nu
 
   // A button that became `disabled` on the last page would drop the keyboard's focus.
   function move(to: number): void {
-    if (to < 0 || to >= total) return;
-    onMove(to);
-    scrollTo(0, 0);
+    if (to >= 0 && to < total) onMove(to);
   }
 
   return (

@@ -24,7 +24,7 @@ interface PlayerProps {
   retry?(): boolean;
 }
 
-/** Shows a file in the way that its type allows. One that the browser cannot decode is offered to save. */
+/** Shows a file in the way that its type allows. One that the browser cannot decode shows as its name. */
 export function Player({ url, mime, name, retry }: PlayerProps): JSX.Element {
   const [undecodable, setUndecodable] = useState<string>();
   if (url === undefined) return <div class={`stand-in loading ${kindOf(mime)}`} />;
@@ -38,8 +38,8 @@ export function Player({ url, mime, name, retry }: PlayerProps): JSX.Element {
     return <Element {...source} controls preload="metadata" aria-label={name} />;
   }
   return (
-    <a class="file-link" href={url} download={name}>
+    <p class="file-name">
       <Icon name="file" /> <span class="clip">{name}</span>
-    </a>
+    </p>
   );
 }

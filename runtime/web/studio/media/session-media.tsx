@@ -1,12 +1,13 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { type DisplayMedia, type MediaRef, UNAVAILABLE_URL } from '../../browser/index.js';
-import { Dialog } from '../ui/dialog.js';
+import type { DisplayMedia, MediaRef } from '../../browser/index.js';
 import { formatBytes } from '../ui/format.js';
-import { Icon } from '../ui/icon.js';
+import { inSession } from './download-button.js';
 import { useMediaClient } from './media-context.js';
 import { kindOf, Player } from './player.js';
 import { useInView } from './use-in-view.js';
+import { useSignedUrl } from './use-signed-url.js';
+import { Zoomable } from './zoomable.js';
 
 interface SessionMediaProps {
   sessionId: string;
@@ -14,60 +15,54 @@ interface SessionMediaProps {
   name: string;
 }
 
-function useResolvedUrl(sessionId: string, file: MediaRef, isWanted: boolean): string | undefined {
+const RETRY_MS = 3000;
+
+/** Through the display cache. While the server is out of reach, it keeps trying. */
+function CachedMedia({ sessionId, file, name }: SessionMediaProps): JSX.Element {
   const client = useMediaClient();
   const [url, setUrl] = useState<string>();
 
   useEffect(() => {
-    if (!isWanted) return;
     const controller = new AbortController();
     let held: DisplayMedia | undefined;
-    client.resolve(sessionId, file, { signal: controller.signal }).then(
-      (media) => {
-        held = media;
-        setUrl(media.url);
-      },
-      () => {},
-    );
+    function load(): void {
+      client.resolve(sessionId, file, { signal: controller.signal }).then(
+        (media) => {
+          held = media;
+          setUrl(media.url);
+          if (media.unavailable === 'unreachable') setTimeout(load, RETRY_MS);
+        },
+        () => {},
+      );
+    }
+    load();
     return () => {
       controller.abort();
       held?.release();
-      setUrl(undefined);
     };
-  }, [client, sessionId, file.id, isWanted]);
+  }, [client, sessionId, file.id]);
 
-  return url;
+  const facts = `${file.mime} · ${formatBytes(file.size)}`;
+  return <Zoomable url={url} file={inSession(sessionId, file, name)} facts={facts} />;
 }
 
-/** A session's file. A picture opens at full size. */
-export function SessionMedia({ sessionId, file, name }: SessionMediaProps): JSX.Element {
-  const [frame, isInView] = useInView<HTMLDivElement>();
-  const url = useResolvedUrl(sessionId, file, isInView);
-  const [isOpen, setOpen] = useState(false);
-  const player = <Player url={url} mime={file.mime} name={name} />;
-  const isPicture = kindOf(file.mime) === 'image' && url !== undefined && url !== UNAVAILABLE_URL;
+/** A video can be gigabytes, so it plays from the server in ranges. */
+function StreamedMedia({ file, name }: SessionMediaProps): JSX.Element {
+  const [url, retry] = useSignedUrl({ id: file.id });
+  return <Player url={url} mime={file.mime} name={name} retry={retry} />;
+}
 
+/** A session's file, loaded once it comes near the screen. */
+export function SessionMedia(props: SessionMediaProps): JSX.Element {
+  const { file, name } = props;
+  const [frame, isInView] = useInView<HTMLDivElement>();
+  const Media = kindOf(file.mime) === 'video' ? StreamedMedia : CachedMedia;
   return (
     <div class="frame" ref={frame}>
-      {isPicture ? (
-        <button type="button" class="bare" title="View at full size" onClick={() => setOpen(true)}>
-          {player}
-        </button>
+      {isInView ? (
+        <Media key={file.id} {...props} />
       ) : (
-        player
-      )}
-      {isOpen && (
-        <Dialog title={name} wide onClose={() => setOpen(false)}>
-          <div class="stage">{player}</div>
-          <div class="row end">
-            <span class="muted">
-              {file.mime} · {formatBytes(file.size)}
-            </span>
-            <a class="button" href={url} download={file.id.slice(0, 12)}>
-              <Icon name="download" /> Download
-            </a>
-          </div>
-        </Dialog>
+        <Player url={undefined} mime={file.mime} name={name} />
       )}
     </div>
   );

@@ -5,7 +5,8 @@ import { GenerateView } from '../generate/generate-view.js';
 import { LibraryView } from '../library/library-view.js';
 import { SlotsView } from '../slots/slots-view.js';
 import { Icon } from '../ui/icon.js';
-import { Failure } from '../ui/notice.js';
+import { Failure, Notice } from '../ui/notice.js';
+import { draftKeyOf } from './drafts.js';
 import { SessionPicker } from './session-picker.js';
 import { useSessions } from './use-sessions.js';
 import { useView, VIEWS } from './use-view.js';
@@ -14,8 +15,8 @@ const SESSION_VIEWS = { generate: GenerateView, actions: ActionsView, attach: At
 
 export function App(): JSX.Element {
   const view = useView();
-  const sessions = useSessions();
-  const { current, deletions } = sessions;
+  const sessions = useSessions(view.id);
+  const { current, lost } = sessions;
 
   return (
     <div class="app">
@@ -34,14 +35,19 @@ export function App(): JSX.Element {
       </header>
       <main>
         <Failure error={sessions.error} onRetry={sessions.reload} />
-        {current !== undefined &&
+        {lost !== undefined && (
+          <Notice tone="warning">
+            The session “{lost}” was deleted elsewhere. This tab is now in “{current?.id}”.
+          </Notice>
+        )}
+        {current &&
           Object.entries(SESSION_VIEWS).map(([id, SessionView]) => (
-            <div key={`${id} ${current} ${deletions}`} hidden={id !== view.id}>
-              <SessionView sessionId={current} isShown={id === view.id} />
+            <div key={`${id} ${draftKeyOf(current)}`} hidden={id !== view.id}>
+              <SessionView sessionId={current.id} draftKey={draftKeyOf(current)} isShown={id === view.id} />
             </div>
           ))}
-        {view.id === 'library' && <LibraryView key={deletions} />}
-        {view.id === 'slots' && <SlotsView />}
+        {view.id === 'library' && <LibraryView key={sessions.deletions} sessionIds={sessions.ids} />}
+        {view.id === 'slots' && <SlotsView sessionId={current?.id} />}
       </main>
     </div>
   );

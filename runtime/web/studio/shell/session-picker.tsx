@@ -6,14 +6,20 @@ import type { Sessions } from './use-sessions.js';
 
 export function SessionPicker({ sessions }: { sessions: Sessions }): JSX.Element | null {
   const [dialog, setDialog] = useState<'new' | 'delete'>();
-  const { ids, current } = sessions;
+  const { ids, current: session } = sessions;
   const close = (): void => setDialog(undefined);
-  if (current === undefined) return null;
+  if (!session) return null;
+  const current = session.id;
 
   return (
     <div class="session-picker">
       <label for="session">Session</label>
-      <select id="session" value={current} onChange={(event) => sessions.choose(event.currentTarget.value)}>
+      <select
+        id="session"
+        value={current}
+        onFocus={sessions.reload}
+        onChange={(event) => sessions.choose(event.currentTarget.value)}
+      >
         {ids.map((id) => (
           <option key={id} value={id}>
             {id}
@@ -51,12 +57,12 @@ export function SessionPicker({ sessions }: { sessions: Sessions }): JSX.Element
         <ConfirmDialog
           title={`Delete the session “${current}”?`}
           verb="Delete session"
-          onConfirm={() => sessions.remove(current)}
+          onConfirm={() => sessions.remove(session)}
           onClose={close}
         >
           <p>
-            Its takes, messages and records go for good, and its requests will be paid for again. Its files
-            stay in Stored media until you delete them there.
+            Its takes, messages, drafts and records go for good, and its requests will be paid for again. Its
+            files stay in Stored media until you delete them there.
           </p>
         </ConfirmDialog>
       )}

@@ -10,7 +10,8 @@ export const VIEWS = [
 
 export type View = (typeof VIEWS)[number];
 
-const viewInAddress = (): View => VIEWS.find(({ id }) => location.hash === `#${id}`) ?? VIEWS[0];
+const viewInAddress = (): View =>
+  VIEWS.find(({ id }) => location.hash.split('?')[0] === `#${id}`) ?? VIEWS[0];
 
 /** The view lives in the address, so links, reloads and the back button work. */
 export function useView(): View {

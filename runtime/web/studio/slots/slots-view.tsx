@@ -1,35 +1,55 @@
 import type { JSX } from 'preact';
-import type { SlotReport, Spending } from '../../../http/studio/page-data.js';
+import { useState } from 'preact/hooks';
+import type { ReloadReport, SlotReport, Spending } from '../../../http/studio/page-data.js';
 import { request } from '../api/request.js';
 import { useLoad } from '../api/use-load.js';
 import { useTask } from '../api/use-task.js';
 import { EmptyState } from '../ui/empty-state.js';
 import { Icon } from '../ui/icon.js';
-import { Failure, Notice } from '../ui/notice.js';
+import { Failure, Notice, Warnings } from '../ui/notice.js';
 import { PageHeader } from '../ui/page-header.js';
+import { BudgetTable } from './budget-table.js';
+import { loadBudgets } from './load-budgets.js';
 import { SlotTable } from './slot-table.js';
 import { SpendingReport } from './spending-report.js';
 
-export function SlotsView(): JSX.Element {
+function Reloaded({ loadedPlugins, warnings }: ReloadReport): JSX.Element {
+  return (
+    <>
+      <Notice tone="info">
+        Read llm.toml and .env again.{' '}
+        {loadedPlugins.length > 0 && `Now running: ${loadedPlugins.join(', ')}.`}
+      </Notice>
+      <Warnings warnings={warnings} />
+    </>
+  );
+}
+
+export function SlotsView({ sessionId }: { sessionId?: string }): JSX.Element {
   const slots = useLoad(() => request<SlotReport>('GET', '/_studio/slots'), []);
   const spending = useLoad(() => request<Spending>('GET', '/_studio/usage'), []);
+  const budgets = useLoad(async () => (sessionId ? loadBudgets(sessionId) : undefined), [sessionId]);
+  const [reloaded, setReloaded] = useState<ReloadReport>();
   const rereading = useTask();
   const report = slots.value;
 
   async function reread(): Promise<void> {
-    await request('POST', '/_studio/slots/reload', {});
-    slots.reload();
-    spending.reload();
+    setReloaded(undefined);
+    setReloaded(await request('POST', '/_studio/slots/reload', {}));
+    for (const loaded of [slots, spending, budgets]) loaded.reload();
   }
 
   return (
     <>
       <PageHeader title="Slots and spending" summary="Checked offline. Keys show only as set or missing.">
         <button type="button" aria-disabled={rereading.busy} onClick={() => rereading.run(reread)}>
-          <Icon name="refresh" /> Reload llm.toml
+          <Icon name="refresh" /> Reload llm.toml and .env
         </button>
       </PageHeader>
       <div class="stack">
+        <div class="live stack" role="status">
+          {reloaded && <Reloaded {...reloaded} />}
+        </div>
         <Failure error={rereading.error} />
         <Failure error={slots.error} onRetry={slots.reload} />
         {report?.slots.length === 0 && (
@@ -43,6 +63,16 @@ export function SlotsView(): JSX.Element {
             {message}
           </Notice>
         ))}
+        {report && report.textSlots.length > 0 && (
+          <p class="muted">
+            Passed over as text models’ slots:{' '}
+            <code>{report.textSlots.map((name) => `[covel.${name}]`).join(', ')}</code>. If one is meant for
+            media, give it a tag, such as <code>tag = "image"</code>.
+          </p>
+        )}
+        <h2 class="section-title">Budgets</h2>
+        <Failure error={budgets.error} onRetry={budgets.reload} />
+        {budgets.value && <BudgetTable budgets={budgets.value} />}
         <h2 class="section-title">Spending</h2>
         <Failure error={spending.error} onRetry={spending.reload} />
         {spending.value && <SpendingReport spending={spending.value} />}

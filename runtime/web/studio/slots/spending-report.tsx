@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import type { Spending, SpendingTotals } from '../../../http/studio/page-data.js';
 import { EmptyState } from '../ui/empty-state.js';
 import { Figures } from '../ui/figures.js';
-import { formatCount, formatNumber, formatTime } from '../ui/format.js';
+import { formatCost, formatCount, formatNumber, formatTime } from '../ui/format.js';
 import { Notice } from '../ui/notice.js';
 import { type Column, Table } from '../ui/table.js';
 
@@ -17,7 +17,7 @@ const UNITS = [
 const STANDINGS = ['done', 'failed', 'unknown', 'pending'] as const;
 
 function costOf({ usage: { cost } }: SpendingTotals): string {
-  return cost?.toLocaleString('en', { minimumFractionDigits: 2, maximumFractionDigits: 6 }) ?? '–';
+  return cost === undefined ? '–' : formatCost(cost);
 }
 
 function usageOf({ usage }: SpendingTotals): string {
@@ -32,11 +32,19 @@ function outcomesOf(totals: SpendingTotals): string {
 
 const COLUMNS: Column<Spending['groups'][number]>[] = [
   { title: 'Slot', cell: ({ slot }) => slot },
-  { title: 'Session', cell: ({ sessionId }) => sessionId },
+  {
+    title: 'Session',
+    cell: ({ sessionId, payer }) => (payer === sessionId ? sessionId : `${sessionId}, paid by ${payer}`),
+  },
   { title: 'Plugin', cell: ({ pluginId }) => pluginId },
   { title: 'Attempts', cell: outcomesOf },
   { title: 'Usage', cell: usageOf },
   { title: 'Cost', cell: costOf, isNumeric: true },
+  {
+    title: 'Possibly more',
+    cell: ({ possibleCost }) => possibleCost > 0 && formatCost(possibleCost),
+    isNumeric: true,
+  },
 ];
 
 export function SpendingReport({
@@ -56,8 +64,8 @@ export function SpendingReport({
       <Figures
         values={{
           Cost: costOf(total),
+          'Possibly more': formatCost(total.possibleCost),
           Attempts: formatNumber(total.attempts),
-          Failed: formatNumber(total.failed),
           'Outcome unknown': formatNumber(total.unknown),
         }}
       />

@@ -2,6 +2,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useTask } from '../api/use-task.js';
 import { Dialog } from './dialog.js';
 import { Failure } from './notice.js';
+import { OnceButton } from './once-button.js';
 
 interface ConfirmDialogProps {
   title: string;
@@ -33,9 +34,9 @@ export function ConfirmDialog(props: ConfirmDialogProps): JSX.Element {
           <button type="button" onClick={onClose}>
             Cancel
           </button>
-          <button type="submit" class={tone} aria-disabled={task.busy}>
+          <OnceButton type="submit" class={tone} isBusy={task.busy}>
             {verb}
-          </button>
+          </OnceButton>
         </div>
       </form>
     </Dialog>

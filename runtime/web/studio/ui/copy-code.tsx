@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import { Dialog } from './dialog.js';
-import { Icon } from './icon.js';
+import { IconButton } from './icon-button.js';
 
 function CodeDialog({ code, onClose }: { code: string; onClose(): void }): JSX.Element {
   const block = useRef<HTMLPreElement>(null);
@@ -37,15 +37,7 @@ export function CopyCode({ code }: { code: string }): JSX.Element {
   const [isOpen, setOpen] = useState(false);
   return (
     <>
-      <button
-        type="button"
-        class="quiet square"
-        title="Copy as code"
-        aria-label="Copy as code"
-        onClick={() => setOpen(true)}
-      >
-        <Icon name="code" />
-      </button>
+      <IconButton icon="code" label="Copy as code" onClick={() => setOpen(true)} />
       {isOpen && <CodeDialog code={code} onClose={() => setOpen(false)} />}
     </>
   );

@@ -17,6 +17,8 @@ const PATHS = {
   audio: 'M4 10.5v3M8 7v10M12 4v16M16 8v8M20 10.5v3',
   video: 'M4 5h16v14H4zM10 9l5 3-5 3z',
   file: 'M6 3h8l4.5 4.5V21H6zM13.5 3v5h5',
+  upload: 'M12 15V4M7.5 8.5L12 4l4.5 4.5M5 20h14',
+  edit: 'M4 20l1-4.5L16.5 4 20 7.5 8.5 19zM14 6.5l3.5 3.5',
   missing: 'M5 6h14v12H5zM3 20L21 4',
 } as const;
 

@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { messageOf } from '../../../../sdk/errors.js';
 import { ApiError } from '../api/request.js';
+import { OnceButton } from './once-button.js';
 
 interface NoticeProps {
   tone: 'error' | 'warning' | 'info';
@@ -15,6 +16,18 @@ export function Notice({ tone, children }: NoticeProps): JSX.Element {
   );
 }
 
+export function Warnings({ warnings }: { warnings: readonly string[] }): JSX.Element {
+  return (
+    <>
+      {[...new Set(warnings)].map((warning) => (
+        <Notice key={warning} tone="warning">
+          {warning}
+        </Notice>
+      ))}
+    </>
+  );
+}
+
 /** Renders nothing while there is no error. */
 export function Failure({ error, onRetry }: { error: unknown; onRetry?: () => void }): JSX.Element | null {
   if (error === undefined) return null;
@@ -23,11 +36,7 @@ export function Failure({ error, onRetry }: { error: unknown; onRetry?: () => vo
       <p>
         {messageOf(error)} {error instanceof ApiError && error.code && <code>{error.code}</code>}
       </p>
-      {onRetry && (
-        <button type="button" onClick={onRetry}>
-          Try again
-        </button>
-      )}
+      {onRetry && <OnceButton onClick={onRetry}>Try again</OnceButton>}
     </Notice>
   );
 }

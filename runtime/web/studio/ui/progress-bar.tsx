@@ -8,7 +8,13 @@ const PHASES: Record<Progress['phase'], string> = {
   saving: 'Saving',
 };
 
-export function ProgressBar({ progress, onStop }: { progress?: Progress; onStop(): void }): JSX.Element {
+interface ProgressBarProps {
+  progress?: Progress;
+  /** Absent where cancelling would save nothing. */
+  onCancel?(): void;
+}
+
+export function ProgressBar({ progress, onCancel }: ProgressBarProps): JSX.Element {
   const percent = progress?.percent;
   return (
     <div class="working">
@@ -18,9 +24,12 @@ export function ProgressBar({ progress, onStop }: { progress?: Progress; onStop(
       </p>
       {/* The key makes a new element, since one that has had a value cannot be made indeterminate again. */}
       <progress key={percent === undefined} aria-label="Progress" max={100} value={percent} />
-      <button type="button" class="quiet small" onClick={onStop}>
-        Stop waiting
-      </button>
+      <small>It goes on if you leave this page.</small>
+      {onCancel && (
+        <button type="button" class="quiet small" onClick={onCancel}>
+          Cancel
+        </button>
+      )}
     </div>
   );
 }

@@ -1,0 +1,58 @@
+import type { Context, Hono } from 'hono';
+import type { MediaAssetLookup, MediaRef, PluginContext } from '../../../sdk/index.js';
+import { sniffMime } from '../../formats/sniff.js';
+import { readBytes } from '../../media/read-media.js';
+import { HOST_PLUGIN_ID } from '../../plugins/plugin-set.js';
+import { createSession, hostCall } from '../../sessions/session.js';
+import { mediaIdSchema } from '../../validation/identifiers.js';
+import { parseInput } from '../../validation/parse-input.js';
+import { Refusal } from '../failure.js';
+import { LIBRARY_SCOPE } from '../media-token.js';
+import { MIB, readBody } from '../request-body.js';
+import type { RouteContext } from '../route-context.js';
+
+const MAX_UPLOAD_BYTES = 64 * MIB;
+
+const withoutMeta = ({ id, mime, size }: MediaRef): MediaRef => ({ id, mime, size });
+
+/** Fresh addresses for stored files, and the two ways that the picker gives a session a file. */
+export function fileRoutes(app: Hono, { internals, access, rateLimit, mediaUrl }: RouteContext): void {
+  const { store, labels } = internals.backend;
+
+  async function storedFile(c: Context): Promise<MediaAssetLookup> {
+    const id = parseInput(mediaIdSchema, c.req.param('fileId'), 'The file id');
+    const file = await hostCall(internals, () => store.lookup(id));
+    if (!file) throw new Refusal(404, 'NOT_FOUND', 'This file is no longer stored.');
+    return file;
+  }
+
+  async function contextOf(c: Context): Promise<PluginContext> {
+    return createSession(internals, await access.activeSession(c, c.req.param('id'))).context(HOST_PLUGIN_ID);
+  }
+
+  app.get('/_studio/files/:fileId', async (c) => {
+    const { id } = await storedFile(c);
+    return c.json({ url: mediaUrl(c, id, { scope: LIBRARY_SCOPE }) });
+  });
+
+  app.post('/_studio/sessions/:id/files', async (c) => {
+    const { media, sessionId } = await contextOf(c);
+    rateLimit.uploads(sessionId);
+    const bytes = await readBody(c, MAX_UPLOAD_BYTES);
+    if (bytes.length === 0) throw new Refusal(400, 'INVALID_REQUEST', 'The file is empty. Choose another.');
+    const mime = (await sniffMime(bytes)) ?? (c.req.header('content-type') || 'application/octet-stream');
+    return c.json(withoutMeta(await media.put(bytes, mime, { name: c.req.query('name') })), 201);
+  });
+
+  // Saving the bytes again makes them this session's too, and stores no second copy.
+  app.post('/_studio/sessions/:id/files/:fileId', async (c) => {
+    const { media, sessionId } = await contextOf(c);
+    const file = await storedFile(c);
+    const ref = await hostCall(internals, async () => {
+      if (await store.isReferencedBy(file.id, sessionId)) return file;
+      const [named] = await labels.find([file.id]);
+      return media.put(await readBytes(store, file), file.mime, { name: named?.label });
+    });
+    return c.json(withoutMeta(ref));
+  });
+}

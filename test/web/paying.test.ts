@@ -1,0 +1,179 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { sampleWav } from 'mediawire/testing';
+import { describe, expect, it } from 'vitest';
+import { durableBackends } from '../support/backends.js';
+import { needs } from '../support/needs.js';
+import { tempFolder } from '../support/temp-folder.js';
+import { eventually } from './chromium.js';
+import { hasText, isDecoded, SLOTS, sharedStudio } from './open-studio.js';
+
+describe.runIf(needs('chromium'))('paying for takes in the studio', () => {
+  const openStudio = sharedStudio();
+
+  async function openForm(options = {}) {
+    const studio = await openStudio(options);
+    const { page } = studio;
+    await studio.visit('generate');
+    await page.getByLabel('Prompt').fill('a boat');
+    return {
+      ...studio,
+      take: (n: number) => page.getByRole('figure', { name: `Take ${n}` }),
+      marksByCard: () =>
+        page
+          .getByRole('article')
+          .evaluateAll((cards) =>
+            cards.map((card) => [...card.querySelectorAll('.badge')].map((mark) => mark.textContent)),
+          ),
+    };
+  }
+
+  describe.each(durableBackends)('on $name', (backend) => {
+    it('finishes a slow take after a lost reply, a reload and a change of session, and a double click buys one more', async () => {
+      const { page, runtime, session, fakes, button, press, chooseSession, loseReplies, take } =
+        await openForm({ backend });
+      await runtime.openSession('other');
+      const hold = fakes.image.hold('submit');
+      await loseReplies('**/takes', 1);
+      await press('Generate');
+      await hasText(take(1), 'Sent to the provider');
+      await page.reload();
+      await hasText(take(1), 'Sent to the provider');
+      await chooseSession('other');
+      await page.getByText('No takes yet').waitFor();
+      await chooseSession('studio');
+      await hasText(take(1), 'Sent to the provider');
+      hold.release();
+      await hasText(take(1), /generated\s+Cost 0.04/);
+
+      // The slowest double click: the first take has ended before the second press.
+      await button('Another take').hover();
+      for (const clickCount of [1, 2]) {
+        await page.mouse.down({ clickCount });
+        await page.mouse.up({ clickCount });
+        await hasText(take(2), 'generated');
+      }
+      await button('Another take').click({ trial: true });
+      expect([fakes.image.calls.length, (await session.jobs()).length]).toEqual([2, 2]);
+    });
+  });
+
+  it('marks a result that an earlier call paid for as collected, and not as free', async () => {
+    const { ctx, fakes, press, take } = await openForm();
+    const hold = fakes.image.hold('submit');
+    const leaving = new AbortController();
+    const left = ctx.images.generate({ prompt: 'a boat', signal: leaving.signal }).catch(() => {});
+    await hold.reached;
+    leaving.abort();
+    await left;
+    hold.release();
+    await press('Generate');
+    await hasText(take(1), 'collected');
+    expect(fakes.image.calls).toHaveLength(1);
+  });
+
+  it('moves the seed on for another take, and copies the code that was run', async () => {
+    const { page, fakes, press, take } = await openForm();
+    await page.getByText('Options').click();
+    await page.getByLabel('Seed').fill('7');
+    await press('Generate');
+    await hasText(take(1), 'generated');
+    await press('Another take');
+    await hasText(take(2), /generated.*Seed 8/s);
+    expect(fakes.image.calls.map(({ seed }) => seed)).toEqual([7, 8]);
+    await press('Copy as code', take(2));
+    await hasText(page.getByRole('dialog'), /seed: 8,\s+take: 2/);
+  });
+
+  it('asks before paying a voice that may repeat itself, and says when it did', async () => {
+    const { page, runtime, press, take } = await openForm({
+      config: { toml: SLOTS.replace('speechWire = "fake"', 'speechWire = "fixed"') },
+    });
+    let charges = 0;
+    runtime.registerSpeechWire({
+      id: 'fixed',
+      async synthesize() {
+        charges++;
+        return { audio: { data: sampleWav('fixed'), mimeType: 'audio/wav' } };
+      },
+    });
+    await page.reload();
+    await page.getByLabel('Slot', { exact: true }).selectOption('speech');
+    await page.getByLabel('Text', { exact: true }).fill('Good evening.');
+    await press('Generate');
+    await hasText(take(1), 'generated');
+    await press('Another take');
+    await hasText(page.getByRole('dialog'), /may get the same file again.*About 0.04/s);
+    expect(charges).toBe(1);
+
+    await press('Make it');
+    await hasText(take(2), 'same as take 1');
+    await press('Another take');
+    await hasText(page.getByRole('dialog'), 'has given the very same file');
+    expect(charges).toBe(2);
+  });
+
+  it('keeps one card however a request is spelt, and every paid take when its slot changes', async () => {
+    const config = join(tempFolder(), 'llm.toml');
+    writeFileSync(config, SLOTS);
+    const { page, runtime, fakes, press, marksByCard } = await openForm({ config });
+    const changeSlot = (lines: string) => {
+      writeFileSync(config, SLOTS.replace('model = "test"', lines));
+      return runtime.reload();
+    };
+    await press('Generate');
+    await eventually(marksByCard).toEqual([['generated']]);
+    await page.getByText('Options').click();
+    await page.getByLabel('Pictures').fill('1');
+    await press('Generate');
+    await eventually(marksByCard).toEqual([['cached']]);
+
+    await changeSlot('model = "test"\ndefaults = { quality = "high" }');
+    await press('Generate');
+    await eventually(marksByCard).toEqual([['generated'], ['cached']]);
+    await hasText(page.getByRole('article').first(), 'Quality: high');
+
+    await changeSlot('model = "dearer"');
+    await press('Another take', page.getByRole('article').last());
+    await hasText(page.getByRole('dialog'), 'now has the model dearer');
+    expect(fakes.image.calls).toHaveLength(2);
+    await press('Make it');
+    await eventually(marksByCard).toEqual([['generated'], ['generated'], ['cached']]);
+    await page.reload();
+    await eventually(marksByCard).toEqual([['generated'], ['generated'], ['cached']]);
+    await hasText(page.getByRole('article').last(), 'Cost 0.04');
+  });
+
+  it('adds to a take that release 0.1.0 recorded', async () => {
+    const { page, session, ctx, press, take, marksByCard } = await openForm();
+    const input = { prompt: 'an old boat' };
+    const { refs, promptHash } = await ctx.images.generate(input);
+    const answer = { promptHash, refs, warnings: [], cached: false, answeredAt: '2020-01-01T00:00:00.000Z' };
+    const value = { kind: 'image', slot: 'image', input, take: 1, model: 'test', ...answer };
+    await session.commit([{ collection: 'studio:takes', key: `${promptHash} image`, value }]);
+    await page.reload();
+    await isDecoded(take(1).locator('img'));
+    await press('Another take');
+    await eventually(marksByCard).toEqual([['generated', 'generated']]);
+  });
+
+  it('shows the estimate and the budget beside Generate, and the refusal once it is used up', async () => {
+    const toml = `${SLOTS}[[mediawire.budgets]]\nlimit = 0.05\nper = "session"\n`;
+    const { page, fakes, press, visit, take } = await openForm({ config: { toml } });
+    const estimate = page.getByLabel('Estimate');
+    await hasText(estimate, /About 0.04\s+Budget: 0.05 left/);
+    await press('Generate');
+    await hasText(estimate, /Already paid for\s+Budget: 0.01 left/);
+    await press('Another take');
+    await hasText(take(2), 'BUDGET_EXCEEDED');
+    await page.getByLabel('Prompt').fill('two boats');
+    await hasText(estimate, /About 0.04\s+Over budget: 0.01 left/);
+    expect(fakes.image.calls).toHaveLength(1);
+
+    await visit('slots');
+    await hasText(
+      page.getByRole('table', { name: 'Budgets' }),
+      /This session\s+all\s+never\s+0.05 in total\s+0.04\s+0.01/,
+    );
+  });
+});
