@@ -1,4 +1,5 @@
 import type { Logger } from '../../sdk/index.js';
+import { isOutcomeLine } from '../telemetry/log-lines.js';
 import type { Invocation } from './invocation.js';
 
 const LEVELS = ['debug', 'info', 'warn', 'error'] as const;
@@ -6,8 +7,12 @@ const LEVELS = ['debug', 'info', 'warn', 'error'] as const;
 /** Writes one line to standard error for each entry from `lowest` up, or for every entry with `--verbose`. */
 export function terminalLogger({ terminal, options }: Invocation, lowest: keyof Logger = 'warn'): Logger {
   function at(level: keyof Logger): Logger['info'] {
-    if (!options.verbose && LEVELS.indexOf(level) < LEVELS.indexOf(lowest)) return () => {};
-    return (fields, message) => terminal.note(`${level}: ${message} ${describe(fields)}`);
+    return (fields, message) => {
+      // A command reports its own failures, so their lines are shown only where purchases are too.
+      const rank = LEVELS.indexOf(isOutcomeLine(message) ? 'info' : level);
+      if (options.verbose || rank >= LEVELS.indexOf(lowest))
+        terminal.note(`${level}: ${message} ${describe(fields)}`);
+    };
   }
   return { debug: at('debug'), info: at('info'), warn: at('warn'), error: at('error') };
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type {
   CallOptions,
+  GenerateResult,
   ImageInput,
   MediaBytes,
   MediaKind,
@@ -14,6 +15,7 @@ import type {
 } from '../../sdk/index.js';
 import { abortable } from '../concurrency/abortable.js';
 import type { Transcript } from '../kinds/kind.js';
+import { type CallObserver, observeCall } from '../telemetry/observe-call.js';
 import { parseCallOptions } from './1-resolve/call-options.js';
 import { resolveChain } from './1-resolve/resolve-chain.js';
 import type { Bindings } from './1-resolve/resolve-request.js';
@@ -45,7 +47,7 @@ export interface Gateway {
   ): Promise<GatewayResult & TranscriptionWireResult>;
 }
 
-interface Bought extends GatewayResult {
+interface Bought extends GatewayResult, Pick<GenerateResult, 'source' | 'slot'> {
   files: MediaBytes[];
   transcript?: Transcript;
 }
@@ -67,7 +69,7 @@ function memorySink(): FileSink {
 export function createGateway(services: Services, bindings: () => Bindings): Gateway {
   const { lifecycle, logger } = services;
 
-  async function buy(kind: MediaKind, request: unknown): Promise<Bought> {
+  async function generate(kind: MediaKind, request: unknown, observer: CallObserver): Promise<Bought> {
     const options = parseCallOptions(kind, request);
     const bound = bindings();
     const files = memorySink();
@@ -75,7 +77,12 @@ export function createGateway(services: Services, bindings: () => Bindings): Gat
     async function work(signal: AbortSignal): Promise<Bought> {
       const gateway = { scope: `gateway ${randomUUID()}`, signal };
       const chain = await resolveChain(kind, options, bound, { services, gateway, files });
-      const waiter = { signal, onProgress: tellAll(logger, [options.onProgress]) };
+      observer.slot = chain[0]?.request.slot.name;
+      const waiter = {
+        signal,
+        onAttempt: observer.onAttempt,
+        onProgress: tellAll(logger, [options.onProgress]),
+      };
       const { call, delivery } = await getOrGenerate(
         chain.map((one) => ({ call: one })),
         waiter,
@@ -90,9 +97,15 @@ export function createGateway(services: Services, bindings: () => Bindings): Gat
         transcript,
         warnings,
         usage: delivery.usage ?? {},
+        source: delivery.source,
+        slot: call.request.slot.name,
       };
     }
     return abortable([options.signal, lifecycle.halted], ({ signal }) => lifecycle.track(work(signal)));
+  }
+
+  function buy(kind: MediaKind, request: unknown): Promise<Bought> {
+    return observeCall({ kind, logger }, (observer) => generate(kind, request, observer));
   }
 
   async function buyAudio(kind: MediaKind, request: unknown): Promise<GatewayResult & { audio: MediaBytes }> {

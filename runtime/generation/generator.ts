@@ -1,9 +1,11 @@
 /* One call from top to bottom. The numbered folders are its stages, in order. */
+
 import { amended, hasCode, isMediaError } from '../../sdk/errors.js';
 import type { Billed, Estimate, GenerateResult, MediaKind, Metadata, Progress } from '../../sdk/index.js';
 import type { Abortable } from '../concurrency/abortable.js';
 import type { AudioListener, Transcript } from '../kinds/kind.js';
 import type { Caller } from '../media/caller.js';
+import { type CallObserver, observeCall } from '../telemetry/observe-call.js';
 import { type CallOptions, parseCallOptions } from './1-resolve/call-options.js';
 import { canServe, resolveChain } from './1-resolve/resolve-chain.js';
 import type { Bindings } from './1-resolve/resolve-request.js';
@@ -75,34 +77,48 @@ export function createGenerator(
     }
   }
 
-  return {
-    async generate(kind, request, onAudio) {
-      const options = parseCallOptions(kind, request);
-      // Taken before the first await, so that a reload cannot change a call that has begun.
-      const bound = bindings();
-      const { metadata, signal } = options;
-      const tell = tellAll(services.logger, [
-        options.onProgress,
-        onProgress && ((step) => onProgress(step, metadata)),
-      ]);
-      let billed: Billed = 'no';
-      let slot = options.presetId;
-      function report(progress: Progress): void {
-        billed = BILLED_BY_PHASE[progress.phase];
-        tell(progress);
-      }
+  async function generate(
+    kind: MediaKind,
+    request: unknown,
+    observer: CallObserver,
+    onAudio?: AudioListener,
+  ): Promise<Generated> {
+    const options = parseCallOptions(kind, request);
+    // Taken before the first await, so that a reload cannot change a call that has begun.
+    const bound = bindings();
+    const { metadata, signal } = options;
+    const tell = tellAll(services.logger, [
+      options.onProgress,
+      onProgress && ((step) => onProgress(step, metadata)),
+    ]);
+    let billed: Billed = 'no';
+    function report(progress: Progress): void {
+      billed = BILLED_BY_PHASE[progress.phase];
+      tell(progress);
+    }
 
-      try {
-        return await caller.perform(signal, async (guard) => {
-          const found = await resolveAndLookUp(kind, options, bound, guard.signal);
-          slot = found[0]?.call.request.slot.name;
-          return deliver(found, { signal: guard.signal, onProgress: report, onAudio }, guard);
-        });
-      } catch (error) {
-        if (!isMediaError(error) || error === signal?.reason) throw error;
-        throw amended(error, { ...(error.slot === undefined && { slot, billed }), metadata });
-      }
-    },
+    try {
+      return await caller.perform(signal, async (guard) => {
+        const found = await resolveAndLookUp(kind, options, bound, guard.signal);
+        observer.slot = found[0]?.call.request.slot.name;
+        return deliver(
+          found,
+          { signal: guard.signal, onProgress: report, onAudio, onAttempt: observer.onAttempt },
+          guard,
+        );
+      });
+    } catch (error) {
+      if (!isMediaError(error) || error === signal?.reason) throw error;
+      const slot = observer.slot ?? options.presetId;
+      throw amended(error, { ...(error.slot === undefined && { slot, billed }), metadata });
+    }
+  }
+
+  return {
+    generate: (kind, request, onAudio) =>
+      observeCall({ kind, caller, logger: services.logger }, (observer) =>
+        generate(kind, request, observer, onAudio),
+      ),
 
     async estimate(kind, request) {
       const options = parseCallOptions(kind, request);

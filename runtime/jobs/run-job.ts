@@ -1,4 +1,4 @@
-import { MediaError, messageOf } from '../../sdk/errors.js';
+import { MediaError } from '../../sdk/errors.js';
 import type { Action } from '../../sdk/index.js';
 import { abortable } from '../concurrency/abortable.js';
 import type { LiveSession } from '../media/caller.js';
@@ -7,6 +7,7 @@ import type { Parts } from '../sessions/plugin-context.js';
 import { callAction } from '../sessions/run-action.js';
 import type { JobLease, JobWithInput } from '../store/job-rows.js';
 import { storeError } from '../store/store-error.js';
+import { loggableMessage } from '../telemetry/log-lines.js';
 import { plainJson } from '../validation/plain-json.js';
 import { createEventWriter } from './event-writer.js';
 import { outlastOutage } from './outlast-outage.js';
@@ -90,7 +91,7 @@ export async function runToOutcome(parts: Parts, run: JobRun): Promise<void> {
     interrupted.throwIfAborted();
     const error = storeError(thrown);
     const fields = { sessionId: job.sessionId, jobId: job.id, action: job.action };
-    parts.logger.error({ ...fields, code: error.code, reason: messageOf(error) }, 'a job failed');
+    parts.logger.error({ ...fields, code: error.code, reason: loggableMessage(error) }, 'a job failed');
     await outlastOutage(interrupted, () =>
       parts.backend.jobs.finish(lease, { status: 'failed', error: encodeError(error) }),
     );

@@ -57,6 +57,8 @@ export interface CollectionPlan {
   route: string;
   fileCount: number;
   expectedUsage: Usage;
+  /** The span of the call that sent it, if that was traced. Whoever follows or resumes it links to that. */
+  traceparent?: string;
 }
 
 /** Who asked, and of whom. It never holds the prompt or the key. */

@@ -91,7 +91,11 @@ export async function buyInParts(
     const index = purchases.size;
     const purchase =
       purchases.get(promptHash) ??
-      buyOne(part, { signal: waiter.signal, onProgress: (step) => report(index, step) });
+      buyOne(part, {
+        signal: waiter.signal,
+        onAttempt: waiter.onAttempt,
+        onProgress: (step) => report(index, step),
+      });
     purchases.set(promptHash, purchase);
     return purchase;
   });

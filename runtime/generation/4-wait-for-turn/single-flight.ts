@@ -1,14 +1,17 @@
 /* Identical calls in one process share one piece of work, a "flight". The call that started it leads it. */
+
 import type { Progress } from '../../../sdk/index.js';
 import { onAbort } from '../../concurrency/abortable.js';
 import type { Lifecycle } from '../../concurrency/lifecycle.js';
 import type { AudioListener } from '../../kinds/kind.js';
+import type { Attempt } from '../../store/ledger.js';
 
 /** One call that waits for a result. */
 export interface Waiter {
   signal: AbortSignal;
   onProgress(progress: Progress): void;
   onAudio?: AudioListener;
+  onAttempt(attempt: Attempt): void;
 }
 
 interface Member extends Waiter {
@@ -20,6 +23,8 @@ export interface Flight {
   /** Fires, with an {@link Unwanted}, when nobody on the leader's terms waits any more. Each asking gives the current one. */
   unwanted(): AbortSignal;
   report(progress: Progress): void;
+  /** Tells the waiters which attempt they are waiting for. */
+  reportAttempt(attempt: Attempt): void;
   /** Names the waiter who pays, and gives it. */
   choosePayer(): Waiter | undefined;
 }
@@ -42,6 +47,7 @@ class SharedFlight implements Flight {
   readonly #members = new Set<Member>();
   readonly #onLeadersTerms = new Set<Member>();
   #unwanted: AbortController | undefined;
+  #attempt: Attempt | undefined;
 
   constructor(leader: Member, work: (flight: Flight) => Promise<unknown>) {
     this.terms = leader.terms;
@@ -67,6 +73,11 @@ class SharedFlight implements Flight {
     for (const member of this.#members) member.onProgress(progress);
   }
 
+  reportAttempt(attempt: Attempt): void {
+    this.#attempt = attempt;
+    for (const member of this.#members) member.onAttempt(attempt);
+  }
+
   choosePayer(): Waiter | undefined {
     [this.payer] = this.#onLeadersTerms;
     return this.payer;
@@ -78,6 +89,7 @@ class SharedFlight implements Flight {
       if (this.#onLeadersTerms.size === 0) this.#unwanted = undefined;
       this.#onLeadersTerms.add(member);
     }
+    if (this.#attempt) member.onAttempt(this.#attempt);
     if (this.progress) member.onProgress(this.progress);
   }
 

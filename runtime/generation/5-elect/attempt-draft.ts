@@ -7,6 +7,7 @@ import { estimateOf } from '../../spending/pricing.js';
 import { sha256 } from '../../store/bytes.js';
 import type { AttemptDraft, Spender } from '../../store/ledger.js';
 import { toMoney } from '../../store/money.js';
+import { activeTraceparent } from '../../telemetry/spans.js';
 import { fileCount } from '../1-resolve/resolve-request.js';
 import { type GenerationCall, keyOf } from '../generation-call.js';
 
@@ -33,7 +34,12 @@ export function draftOf(call: GenerationCall, spender: Spender, expectedUsage: U
     ...{ id: randomUUID(), kind, slot: name, provider, model, account },
     wholeHash: request.wholeHash ?? null,
     estimate: estimate === undefined ? null : toMoney(estimate),
-    plan: { route: routeOf(request.slot), fileCount: fileCount(request), expectedUsage },
+    plan: {
+      route: routeOf(request.slot),
+      fileCount: fileCount(request),
+      expectedUsage,
+      traceparent: activeTraceparent(),
+    },
     live: call.caller !== undefined,
     warnings: request.warnings,
   };

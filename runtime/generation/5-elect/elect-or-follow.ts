@@ -78,6 +78,7 @@ export async function electOrFollow(
     const progress = progressOf(attempt);
     if (attempt && progress) {
       following = true;
+      flight.reportAttempt(attempt);
       flight.report(progress);
       await pause(Math.min(FIRST_LOOK_MS * 1.3 ** looks++, SLOWEST_LOOK_MS), flight.unwanted(), closing);
       attempt = await reread(attempt.id);

@@ -4,6 +4,7 @@ import { KINDS } from '../../kinds/index.js';
 import { budgetExceeded, refuseUnlessCountable } from '../../spending/budgets.js';
 import { assertCanKeep } from '../../store/capacity.js';
 import type { Attempt, Candidacy, Election } from '../../store/ledger.js';
+import { observeWait } from '../../telemetry/observe-wait.js';
 import { loadFiles } from '../1-resolve/input-files.js';
 import type { Turn } from '../4-wait-for-turn/account-queue.js';
 import type { Flight } from '../4-wait-for-turn/single-flight.js';
@@ -52,18 +53,26 @@ async function standForElection(
   candidacy: Omit<Candidacy, 'waitedMs'>,
 ): Promise<Election> {
   const { backend, lifecycle } = call.services;
-  for (;;) {
+  function stand(): Promise<Election> {
     for (const stop of [flight.unwanted(), lifecycle.closing]) stop.throwIfAborted();
-    const election = await backend.ledger
+    return backend.ledger
       .elect({ ...candidacy, waitedMs: Date.now() - call.startedAt })
       .catch(async (error: unknown) => {
         // The commit may have gone through though its answer did not.
         void backend.ledger.withdraw(candidacy.draft.id, candidacy.lease).catch(() => undefined);
         throw error;
       });
-    if (election.outcome !== 'account-full') return election;
-    await pause(election.retryInMs * (1 + Math.random() / 100), flight.unwanted(), lifecycle.closing);
   }
+
+  let election = await stand();
+  if (election.outcome !== 'account-full') return election;
+  return observeWait(call.request.slot, 'account', async () => {
+    while (election.outcome === 'account-full') {
+      await pause(election.retryInMs * (1 + Math.random() / 100), flight.unwanted(), lifecycle.closing);
+      election = await stand();
+    }
+    return election;
+  });
 }
 
 /** Everything that can go wrong for free is tried first. Only then does the call get a row. */
@@ -126,13 +135,15 @@ export async function sendInTurn(
 
   for (;;) {
     flight.report({ phase: 'queued' });
-    const turn = await services.accountQueues.waitForTurn({
-      slot,
-      sessionId: caller?.session.id ?? '',
-      signals: [flight.unwanted(), services.lifecycle.closing],
-      maxWaitMs,
-      hadTurn: throttledAt !== undefined,
-    });
+    const turn = await observeWait(slot, 'process', () =>
+      services.accountQueues.waitForTurn({
+        slot,
+        sessionId: caller?.session.id ?? '',
+        signals: [flight.unwanted(), services.lifecycle.closing],
+        maxWaitMs,
+        hadTurn: throttledAt !== undefined,
+      }),
+    );
     // In a later turn of the event loop, so that a long queue of refusals does not hold it.
     const end = await sendOnce(call, flight, turn, canWait).finally(() => setImmediate(turn.end));
     if (end.ended !== 'throttled') return end;

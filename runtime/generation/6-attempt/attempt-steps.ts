@@ -7,6 +7,7 @@ import { withProvenance } from '../../media/provenance.js';
 import { usageOf } from '../../spending/pricing.js';
 import type { SavedOutput } from '../../store/ledger.js';
 import { pinFor } from '../../store/pins.js';
+import { inSpan } from '../../telemetry/spans.js';
 import { fileMetadata } from '../generation-call.js';
 import type { Assignment } from './assignment.js';
 import type { AttemptLease } from './attempt-lease.js';
@@ -43,7 +44,7 @@ export async function runSteps(
   async function submit(params: NonNullable<typeof submission>['params']): Promise<Reply> {
     const payer = flight.choosePayer();
     flight.report({ phase: 'submitted' });
-    const reply = await wire.submit(params, payer?.onAudio);
+    const reply = await inSpan('submit', () => wire.submit(params, payer?.onAudio));
     turn.accepted();
     services.cooldowns.noteSuccess(slot);
     if (attempt.submits > 1)
@@ -69,7 +70,8 @@ export async function runSteps(
   function poll(from: Pending): Promise<WireOutcome> {
     turn.polling();
     // At a shutdown a task is handed to the next process. The gateway's cannot be, so it gets the time to drain.
-    return wire.poll(from, assignment.gateway ? lifecycle.halted : lifecycle.closing, saveTask);
+    const stop = assignment.gateway ? lifecycle.halted : lifecycle.closing;
+    return inSpan('poll', () => wire.poll(from, stop, saveTask));
   }
 
   async function submitAndPoll(): Promise<WireOutcome> {
@@ -144,39 +146,49 @@ export async function runSteps(
     return stored;
   }
 
-  const outcome = attempt.state === 'saving' ? undefined : await submitAndPoll();
-  flight.report({ phase: 'saving' });
-  const outputs = outcome ? await receive(outcome) : await Promise.all((attempt.outputs ?? []).map(repin));
-  const cues = outcome?.cues ? kind.timing?.store(input ?? {}, outcome.cues) : attempt.result?.cues;
-  const reported = outcome ? outcome.usage : (attempt.result?.reported ?? attempt.usage ?? undefined);
-  if (outputs.some(({ asset }) => !asset)) {
-    const { usage, warnings } = attempt;
-    const result = { assets: [], cues, reported: reported ?? {} };
+  /** Without an outcome, it goes on from the links that the row holds. */
+  async function storeAndSettle(outcome: WireOutcome | undefined): Promise<void> {
+    flight.report({ phase: 'saving' });
+    const outputs = outcome ? await receive(outcome) : await Promise.all((attempt.outputs ?? []).map(repin));
+    const cues = outcome?.cues ? kind.timing?.store(input ?? {}, outcome.cues) : attempt.result?.cues;
+    const reported = outcome ? outcome.usage : (attempt.result?.reported ?? attempt.usage ?? undefined);
+    if (outputs.some(({ asset }) => !asset)) {
+      const { usage, warnings } = attempt;
+      const result = { assets: [], cues, reported: reported ?? {} };
+      await lease.write({
+        state: 'saving',
+        billed: 'yes',
+        task: null,
+        pinned: true,
+        outputs: [...outputs],
+        result,
+        usage,
+        warnings,
+      });
+    }
+    const assets = await allFinished(outputs.map((_, index) => download(outputs, index)));
+
+    const durationMs = assets[0]?.meta?.durationMs;
+    const expected = { ...plan.expectedUsage, images: attempt.usage?.images };
     await lease.write({
-      state: 'saving',
+      state: 'done',
       billed: 'yes',
+      leaseToken: null,
       task: null,
-      pinned: true,
-      outputs: [...outputs],
-      result,
-      usage,
-      warnings,
+      outputs: null,
+      pinned: assets.length > 0,
+      result: { assets, transcript: outcome?.transcript, cues },
+      usage: usageOf(
+        slot,
+        expected,
+        reported,
+        typeof durationMs === 'number' ? durationMs / 1000 : undefined,
+      ),
+      warnings: attempt.warnings,
+      ...(assets.length < plan.fileCount && { live: false }),
     });
   }
-  const assets = await allFinished(outputs.map((_, index) => download(outputs, index)));
 
-  const durationMs = assets[0]?.meta?.durationMs;
-  const expected = { ...plan.expectedUsage, images: attempt.usage?.images };
-  await lease.write({
-    state: 'done',
-    billed: 'yes',
-    leaseToken: null,
-    task: null,
-    outputs: null,
-    pinned: assets.length > 0,
-    result: { assets, transcript: outcome?.transcript, cues },
-    usage: usageOf(slot, expected, reported, typeof durationMs === 'number' ? durationMs / 1000 : undefined),
-    warnings: attempt.warnings,
-    ...(assets.length < plan.fileCount && { live: false }),
-  });
+  const outcome = attempt.state === 'saving' ? undefined : await submitAndPoll();
+  await inSpan('store', () => storeAndSettle(outcome));
 }

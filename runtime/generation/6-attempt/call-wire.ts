@@ -33,7 +33,7 @@ export class WireFailure extends Error {
   readonly verdict: Verdict;
 
   constructor(verdict: Verdict) {
-    super(verdict.error.message);
+    super(verdict.error.message, { cause: verdict.error });
     this.verdict = verdict;
   }
 }

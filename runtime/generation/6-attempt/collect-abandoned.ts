@@ -16,7 +16,12 @@ const MAX_LOOKED_AT = 1000;
 const LONGEST_WAIT_MS = 10 * 60_000;
 
 const NEVER = new AbortController().signal;
-const NOBODY_WAITS: Flight = { unwanted: () => NEVER, report() {}, choosePayer: () => undefined };
+const NOBODY_WAITS: Flight = {
+  unwanted: () => NEVER,
+  report() {},
+  reportAttempt() {},
+  choosePayer: () => undefined,
+};
 
 /** Gives a function that starts on the paid tasks and links which no call is waiting for. It never submits. */
 export function createCollector(services: Services & { wires: WireRegistry }): () => Promise<void> {

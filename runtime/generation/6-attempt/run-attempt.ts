@@ -4,6 +4,7 @@ import { redact } from '../../net/redact.js';
 import { usageOf } from '../../spending/pricing.js';
 import type { Attempt, AttemptProgress, Lease } from '../../store/ledger.js';
 import { pinFor, releasePin } from '../../store/pins.js';
+import { observeAttempt } from '../../telemetry/observe-attempt.js';
 import { Unwanted } from '../4-wait-for-turn/single-flight.js';
 import type { Assignment } from './assignment.js';
 import { type AttemptLease, leaseAttempt } from './attempt-lease.js';
@@ -128,10 +129,15 @@ async function work(assignment: Assignment, lease: AttemptLease): Promise<Attemp
 /** Runs an attempt that this process has won or taken over, and never leaves it without a fate. */
 export async function runAttempt(assignment: Assignment, taken: Attempt, held: Lease): Promise<AttemptEnd> {
   const { backend, logger } = assignment.services;
+  const { slot, flight, submission, input } = assignment;
   const unpin = (): Promise<boolean> => releasePin(backend.store, pinFor(taken.id), logger);
   const lease = leaseAttempt(assignment.services, taken, held);
   try {
-    const end = await work(assignment, lease);
+    flight.reportAttempt(lease.attempt);
+    const role = submission ? 'sender' : input ? 'resumer' : 'collector';
+    const end = await observeAttempt({ attempt: lease.attempt, slot, logger, role }, () =>
+      work(assignment, lease),
+    );
     // A fenced holder may have stored files under the pin after everyone else had finished with it.
     if (end.ended === 'fenced' && !(await backend.ledger.get(taken.id))?.pinned) await unpin();
     return end;
