@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { samplePng } from '../sample-media.js';
+import { samplePng, sampleVideo } from '../sample-media.js';
 import { bytesReply, type MockFault, NOT_MEDIA, type Reply } from './faults.js';
 import type { MockRequest } from './mock-request.js';
 
@@ -30,6 +30,7 @@ export interface Account {
   charge(request: MockRequest, text: string, count: number, fault: MockFault | undefined): Seed[];
   picture(seed: Seed): Uint8Array;
   linkTo(seed: Seed): string;
+  linkToVideo(seed: Seed): string;
   download(path: string, fault: MockFault | undefined): Reply;
   expireLinks(): void;
 }
@@ -42,6 +43,12 @@ export function createAccount(origin: string, options: MockProviderOptions): Acc
   const chargesFor = (text: string): number => bill.get(text) ?? 0;
   const picture = (seed: Seed): Uint8Array =>
     seed === null ? NOT_MEDIA : samplePng(seed, { bytes: options.imageBytes });
+
+  function addLink(seed: Seed, extension: string): string {
+    const path = `/files/${randomUUID()}.${extension}?signature=${randomUUID()}`;
+    links.set(path, seed);
+    return origin + path;
+  }
 
   return {
     get charges() {
@@ -57,17 +64,16 @@ export function createAccount(origin: string, options: MockProviderOptions): Acc
       const length = fault === 'fewer' ? count - 1 : count;
       return Array.from({ length }, (_, index) => (fault === 'not-media' ? null : `${index} ${batch}`));
     },
-    linkTo(seed) {
-      const path = `/files/${randomUUID()}.png?signature=${randomUUID()}`;
-      links.set(path, seed);
-      return origin + path;
-    },
+    linkTo: (seed) => addLink(seed, 'png'),
+    linkToVideo: (seed) => addLink(seed, 'mp4'),
     download(path, fault) {
       const seed = links.get(path);
       if (seed === undefined) {
         return bytesReply('application/xml', Buffer.from('<Error>Request has expired.</Error>'), 403);
       }
-      return bytesReply('image/png', picture(fault === 'not-media' ? null : seed));
+      const sent = fault === 'not-media' ? null : seed;
+      if (!path.includes('.mp4')) return bytesReply('image/png', picture(sent));
+      return bytesReply('video/mp4', sent === null ? NOT_MEDIA : sampleVideo(sent));
     },
     expireLinks: () => links.clear(),
   };

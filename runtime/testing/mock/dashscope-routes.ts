@@ -6,6 +6,7 @@ import type { MockRequest, Routes } from './mock-request.js';
 
 const OLD_ROUTE = '/api/v1/services/aigc/text2image/image-synthesis';
 const NEW_ROUTE = '/api/v1/services/aigc/image-generation/generation';
+const VIDEO_ROUTE = '/api/v1/services/aigc/video-generation/video-synthesis';
 const TASKS = '/api/v1/tasks/';
 
 const prompt = z.string().min(1);
@@ -28,9 +29,10 @@ const newRequest = common.extend({
     .object({ messages: z.tuple([z.object({ content: z.tuple([z.object({ text: prompt })]) })]) })
     .transform((input) => input.messages[0].content[0].text),
 });
+const videoRequest = z.object({ model: z.string(), input: z.object({ prompt }) });
 
 interface Task {
-  isOld: boolean;
+  route: string;
   asked: number;
   links: string[];
   polls: number;
@@ -41,8 +43,9 @@ function reply(output: object, rest: object = {}): Reply {
   return jsonReply({ request_id: randomUUID(), output, ...rest });
 }
 
-function pictures({ isOld }: Task, links: string[], spoiled = 0): object {
-  if (!isOld) {
+function results({ route }: Task, links: string[], spoiled = 0): object {
+  if (route === VIDEO_ROUTE) return { video_url: links[0] };
+  if (route === NEW_ROUTE) {
     const content = links.map((image) => ({ type: 'image', image }));
     return { choices: [{ finish_reason: 'stop', message: { role: 'assistant', content } }] };
   }
@@ -53,20 +56,28 @@ function pictures({ isOld }: Task, links: string[], spoiled = 0): object {
 export function dashscopeRoutes(account: Account, options: MockProviderOptions): Routes {
   const tasks = new Map<string, Task>();
 
+  function startTask(request: MockRequest, text: string, count: number, fault: MockFault | undefined): Reply {
+    if (request.headers['x-dashscope-async'] !== 'enable') {
+      return invalidRequest('dashscope', 'This API does not support synchronous calls.', 403);
+    }
+    const id = randomUUID();
+    const route = request.path;
+    const linkTo = route === VIDEO_ROUTE ? account.linkToVideo : account.linkTo;
+    const links = account.charge(request, text, count, fault).map(linkTo);
+    const asked = fault === 'empty' ? 0 : count;
+    tasks.set(id, { route, asked, links, polls: 0, failed: fault === 'failed-task' });
+    return reply({ task_id: id, task_status: 'PENDING' });
+  }
+
   function submit(request: MockRequest, fault: MockFault | undefined): Reply {
+    if (request.path === VIDEO_ROUTE)
+      return startTask(request, videoRequest.parse(request.body).input.prompt, 1, fault);
     const isOld = request.path === OLD_ROUTE;
     const { model, input, parameters } = (isOld ? oldRequest : newRequest).parse(request.body);
     if (model.startsWith('wan') && isOld === /^wan2\.[6-9]/.test(model)) {
       return invalidRequest('dashscope', 'url error, please check url!');
     }
-    if (request.headers['x-dashscope-async'] !== 'enable') {
-      return invalidRequest('dashscope', 'This API does not support synchronous calls.', 403);
-    }
-    const id = randomUUID();
-    const links = account.charge(request, input, parameters.n, fault).map(account.linkTo);
-    const asked = fault === 'empty' ? 0 : parameters.n;
-    tasks.set(id, { isOld, asked, links, polls: 0, failed: fault === 'failed-task' });
-    return reply({ task_id: id, task_status: 'PENDING' });
+    return startTask(request, input, parameters.n, fault);
   }
 
   function poll(id: string, fault: MockFault | undefined): Reply {
@@ -77,9 +88,8 @@ export function dashscopeRoutes(account: Account, options: MockProviderOptions):
       task_status: 'RUNNING',
       task_metrics: { TOTAL: task.asked, SUCCEEDED: 0, FAILED: 0 },
     };
-    if (fault === 'empty-link') return reply({ ...running, ...pictures(task, ['']) });
-    if (fault === 'preview-link')
-      return reply({ ...running, ...pictures(task, [account.linkTo('preview')]) });
+    if (fault === 'empty-link') return reply({ ...running, ...results(task, ['']) });
+    if (fault === 'preview-link') return reply({ ...running, ...results(task, [account.linkTo('preview')]) });
     task.polls += 1;
     task.failed ||= fault === 'failed-task';
     if (task.failed) {
@@ -95,14 +105,15 @@ export function dashscopeRoutes(account: Account, options: MockProviderOptions):
     const task_metrics = { TOTAL: task.asked, SUCCEEDED: made, FAILED: task.asked - made };
     const output = { task_id: id, task_status: 'SUCCEEDED', task_metrics };
     return reply(
-      { ...output, ...pictures(task, task.links, task.asked - made) },
+      { ...output, ...results(task, task.links, task.asked - made) },
       { usage: { image_count: made } },
     );
   }
 
   return (request, fault) => {
     const { step, path } = request;
-    if (step === 'submit' && (path === OLD_ROUTE || path === NEW_ROUTE)) return submit(request, fault);
+    if (step === 'submit' && [OLD_ROUTE, NEW_ROUTE, VIDEO_ROUTE].includes(path))
+      return submit(request, fault);
     if (step === 'poll' && path.startsWith(TASKS)) return poll(path.slice(TASKS.length), fault);
     return invalidRequest('dashscope', 'url error, please check url!', 404);
   };
