@@ -18,34 +18,39 @@ const FAULTS: Record<MockStep, MockFault[]> = {
   download: ['drop', 'gateway-timeout', 'cut', 'throttle', 'unavailable', 'not-media'],
 };
 
-/** Makes the mock slow and faulty, and counts what it was told to do. */
-export function createBadProvider(mock: MockProvider, random: Random) {
+/** The refusals that cost nothing, and send a call on to its fallback. */
+const OUTAGES: MockFault[] = ['no-credit', 'bad-key'];
+
+/** Makes both mocks slow and faulty, and counts what they were told to do. `flapping` also refuses half of its submits. */
+export function createBadProviders(steady: MockProvider, flapping: MockProvider, random: Random) {
   const told: Partial<Record<MockFault | 'expired-links', number>> = {};
   const count = (what: keyof typeof told) => {
     told[what] = (told[what] ?? 0) + 1;
   };
 
   /** Keeps one hold ready, so that each request is delayed and a kill can land while it is out. */
-  async function delay(step: MockStep) {
+  async function delay(mock: MockProvider, step: MockStep) {
     for (;;) {
       const hold = mock.hold(step);
       await hold.reached;
       setTimeout(random.below(MAX_DELAY_MS)).then(hold.release);
+      if (mock === flapping && step === 'submit' && random.oneIn(2))
+        mock.misbehave(step, random.pick(OUTAGES));
     }
   }
-  for (const step of STEPS) delay(step);
+  for (const step of STEPS) for (const mock of [steady, flapping]) delay(mock, step);
 
   return {
     told,
     misbehave() {
       if (random.oneIn(25)) {
         count('expired-links');
-        return mock.expireLinks();
+        return steady.expireLinks();
       }
       const step = random.pick(STEPS);
       const fault = random.pick(FAULTS[step]);
       count(fault);
-      mock.misbehave(step, fault);
+      (step === 'submit' && random.oneIn(6) ? flapping : steady).misbehave(step, fault);
     },
   };
 }

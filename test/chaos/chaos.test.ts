@@ -4,6 +4,7 @@ import { NOT_MEDIA } from '../../runtime/testing/mock/faults.js';
 import { reportSkip } from '../support/needs.js';
 import { findPostgres } from '../support/postgres.js';
 import { BACKENDS, runChaos } from './chaos.js';
+import { PAYER_LIMIT } from './config.js';
 import type { BillLine, Evidence } from './evidence.js';
 import type { Returned } from './storm.js';
 import { violations } from './verdict.js';
@@ -23,7 +24,8 @@ describe('a short run', { timeout: RUN_TIMEOUT_MS }, () => {
       expect(counts).toMatchObject({ kills: KILLS, restarts: backend === 'postgres' ? 1 : 0 });
       expect(Object.keys(endings)).toContainEqual(expect.stringMatching(/^killed/));
       expect(endings['as jobs: done']).toBeGreaterThan(0);
-      expect(evidence.bill.filter(({ charges, needed }) => charges < needed)).toEqual([]);
+      expect(evidence.bill.filter(({ payer, charges, needed }) => !payer && charges < needed)).toEqual([]);
+      expect(evidence.payers[0]?.spent).toBeGreaterThan(0);
     },
   );
 
@@ -47,7 +49,7 @@ describe('the verdict on doctored evidence', () => {
     honest = (await runChaos({ backend: 'sqlite', seed: 2, kills: 4 })).evidence;
   }, RUN_TIMEOUT_MS);
 
-  const line = ({ bill }: Evidence) => bill[0] as BillLine;
+  const line = ({ bill }: Evidence) => bill.find(({ payer }) => !payer) as BillLine;
   const batch = ({ returned }: Evidence) =>
     returned.findLast(({ result }) => result.refs.length > 1) as Returned;
   const fileOf = (evidence: Evidence) => `${batch(evidence).result.refs[0]?.id}`;
@@ -56,6 +58,7 @@ describe('the verdict on doctored evidence', () => {
   function rewrite(evidence: Evidence, charges: number, ...earlier: Partial<Attempt>[]) {
     const done = {
       ...(line(evidence).attempts.find(({ state }) => state === 'done') as Attempt),
+      part: 0,
       warnings: [],
     };
     const attempts = [...earlier.map((changes) => ({ ...done, ...changes })), done];
@@ -75,6 +78,28 @@ describe('the verdict on doctored evidence', () => {
       'a failure that nobody caused',
       'False excuse',
       (evidence) => rewrite(Object.assign(evidence, { told: {} }), 2, spoiled),
+    ],
+    [
+      'a charge over the budget',
+      'Budget passed',
+      ({ bill }) => Object.assign(bill.find(({ payer }) => payer) as BillLine, { charges: PAYER_LIMIT + 1 }),
+    ],
+    ['a reservation with no attempt', 'Left reserved', ({ payers }) => payers[0].spent++],
+    [
+      'a refusal that counts as billed',
+      'Left reserved',
+      (evidence) => rewrite(Object.assign(evidence, { told: {} }), 1, { ...refused, billed: 'maybe' }),
+    ],
+    ['a budget that forgot a charge', 'Wrong total', ({ overall }) => overall.spent--],
+    [
+      'a bill above the report',
+      'Unreported',
+      ({ overall }) => Object.assign(overall, { charges: overall.reported + 1 }),
+    ],
+    [
+      'a purchase from both slots of a chain',
+      'Paid again',
+      (evidence) => rewrite(evidence, 2, { slot: 'backup', promptHash: 'another' }),
     ],
     [
       'a batch that was once claimed in part',

@@ -1,23 +1,29 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { createRuntime } from '../../runtime/index.js';
 import { startMockProvider } from '../../runtime/testing/mock-provider.js';
 import type { MediaStore } from '../../sdk/index.js';
 import { openStoreAt } from '../processes/database.js';
-import { slotsFor } from '../processes/slots.js';
 import { bundleWorker, startWorker, type Worker } from '../processes/worker.js';
 import { startPostgres } from '../support/postgres.js';
-import { createBadProvider } from './bad-provider.js';
+import { createBadProviders } from './bad-provider.js';
+import { readBudgets } from './budgets.js';
+import { createProjects, finishBuilds } from './builds.js';
+import { chaosConfig } from './config.js';
 import { type Evidence, matchBill, readClaimed, type Snapshot, takeSnapshot } from './evidence.js';
 import { awaitJobs } from './jobs.js';
 import { createRandom } from './random.js';
 import { type Returned, runStorm, type Storm } from './storm.js';
+import type { Wish } from './workload.js';
 
 export const BACKENDS = ['sqlite', 'postgres'] as const;
 
 const LEASE_MS = 1000;
-const KILLS_PER_SNAPSHOT = 5;
+/** Each snapshot lists the whole store, so a long run spaces them out. */
+const MIN_KILLS_PER_SNAPSHOT = 5;
+const MAX_SNAPSHOTS = 40;
 /** Faults that the storm left unused still strike afterwards, each once. */
 const MAX_TRIES = 20;
 
@@ -29,24 +35,26 @@ export interface ChaosOptions {
   sabotage?(store: MediaStore, returned: Returned[]): Promise<void>;
 }
 
-async function startDatabase(backend: ChaosOptions['backend']) {
-  if (backend === 'postgres') {
-    const { url, restart, stop } = await startPostgres();
-    return { location: url, restart, stop };
-  }
-  const folder = mkdtempSync(join(tmpdir(), 'mediawire-chaos-'));
-  return { location: join(folder, 'media.db'), stop: async () => rmSync(folder, { recursive: true }) };
+async function startDatabase(backend: ChaosOptions['backend'], folder: string) {
+  if (backend === 'sqlite') return { location: join(folder, 'media.db') };
+  const { url, restart, stop } = await startPostgres();
+  return { location: url, restart, stop };
 }
 
 /** Asks for everything once more in peace. What was lost without a word shows on the bill only then. */
-async function askAgain(worker: Worker, { wishes, returned, accidents }: Storm) {
+async function askAgain(worker: Worker, wishes: Wish[], { returned, accidents }: Storm) {
+  const answered = new Set(returned.map(({ wish, sessionId }) => `${wish.name} ${sessionId}`));
   const calls = wishes.flatMap((wish) => wish.sessions.map((sessionId) => ({ wish, sessionId }))).values();
   async function keepAsking() {
     for (const { wish, sessionId } of calls) {
+      const mayBeRefused = wish.payer && !answered.has(`${wish.name} ${sessionId}`);
       const ask = (tries: number): Promise<unknown> =>
         worker.ask('generate', sessionId, wish.request).then(
           (result) => returned.push({ wish, sessionId, result }),
-          (error) => (tries > 1 ? ask(tries - 1) : accidents.push(`Stuck: "${wish.name}": ${error.message}`)),
+          ({ code, message }) => {
+            if (code === 'BUDGET_EXCEEDED' && mayBeRefused) return;
+            return tries > 1 ? ask(tries - 1) : accidents.push(`Stuck: "${wish.name}": ${message}`);
+          },
         );
       await ask(MAX_TRIES);
     }
@@ -57,19 +65,27 @@ async function askAgain(worker: Worker, { wishes, returned, accidents }: Storm) 
 /** One run on one database. It gathers the evidence, and `violations` judges it. */
 export async function runChaos({ backend, seed, kills, sabotage }: ChaosOptions) {
   const bundle = await bundleWorker();
-  const database = await startDatabase(backend);
-  const mock = await startMockProvider();
-  const settings = { location: database.location, toml: slotsFor(mock.url), leaseMs: LEASE_MS };
+  const folder = mkdtempSync(join(tmpdir(), 'mediawire-chaos-'));
+  const database = await startDatabase(backend, folder);
+  const projects = createProjects(folder);
+  const mocks = [await startMockProvider(), await startMockProvider()] as const;
+  const chargesFor = (text: string) => mocks[0].chargesFor(text) + mocks[1].chargesFor(text);
+  const settings = {
+    location: database.location,
+    toml: chaosConfig(mocks[0].url, mocks[1].url),
+    leaseMs: LEASE_MS,
+  };
   const store = await openStoreAt(database.location);
   const runtime = await createRuntime({ config: { toml: settings.toml }, env: {}, store });
-  const { told, misbehave } = createBadProvider(mock, createRandom(`${seed} provider`));
+  const { told, misbehave } = createBadProviders(...mocks, createRandom(`${seed} provider`));
   const snapshots: Snapshot[] = [];
+  const killsPerSnapshot = Math.max(MIN_KILLS_PER_SNAPSHOT, Math.ceil(kills / MAX_SNAPSHOTS));
   let restarts = 0;
   // One at a time, so that no snapshot meets the restart.
   let interludes = Promise.resolve();
 
   async function interlude(killed: number) {
-    if (killed % KILLS_PER_SNAPSHOT === 0) snapshots.push(await takeSnapshot(store));
+    if (killed % killsPerSnapshot === 0) snapshots.push(await takeSnapshot(store));
     if (!database.restart || killed !== Math.ceil(kills / 2)) return;
     await database.restart();
     restarts++;
@@ -80,7 +96,8 @@ export async function runChaos({ backend, seed, kills, sabotage }: ChaosOptions)
   }
 
   try {
-    const storm = await runStorm({ seed, kills, bundle, settings, misbehave, afterKill });
+    const storm = await runStorm({ seed, kills, bundle, settings, projects, misbehave, afterKill });
+    const leasesExpired = setTimeout(LEASE_MS);
     await sabotage?.(store, storm.returned);
     // Read before anything is asked again, since a new call would mend what it finds broken.
     const wreck = await takeSnapshot(store);
@@ -90,25 +107,34 @@ export async function runChaos({ backend, seed, kills, sabotage }: ChaosOptions)
     await survivor.ask('cleanUp');
     await survivor.ask('work');
     await awaitJobs(runtime, storm);
-    await askAgain(survivor, storm);
+    await leasesExpired;
+    const wishes = [...storm.wishes, ...storm.queued.filter(({ name }) => chargesFor(name) > 0)];
+    await askAgain(survivor, wishes, storm);
+    await finishBuilds(survivor, projects, storm, MAX_TRIES);
     await survivor.ask('cleanUp');
     await survivor.kill();
 
     const last = await takeSnapshot(store);
     const damagedInWreck = Object.entries(readInWreck).filter(([id, read]) => read !== id);
     const evidence: Evidence = {
-      ...(await matchBill(runtime, mock, storm.wishes)),
+      ...(await matchBill(runtime, chargesFor, [...wishes, ...projects.wishes])),
+      ...(await readBudgets(runtime, mocks[0].charges + mocks[1].charges, wishes)),
       snapshots: [...snapshots, wreck, last],
       reads: { ...(await readClaimed(store, last)), ...Object.fromEntries(damagedInWreck) },
       returned: storm.returned,
       accidents: storm.accidents,
       told,
     };
-    return { evidence, counts: { ...storm.counts, restarts }, endings: storm.endings };
+    return {
+      evidence,
+      counts: { ...storm.counts, restarts, queued: storm.queued.length },
+      endings: storm.endings,
+    };
   } finally {
     await runtime.close();
     await store.close?.();
-    await mock.close();
-    await database.stop();
+    for (const mock of mocks) await mock.close();
+    await database.stop?.();
+    rmSync(folder, { recursive: true });
   }
 }

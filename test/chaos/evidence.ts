@@ -7,28 +7,30 @@ import type { Runtime } from '../../runtime/index.js';
 import { sha256 } from '../../runtime/store/bytes.js';
 import type { Attempt } from '../../runtime/store/ledger.js';
 import { PIN_PREFIX } from '../../runtime/store/pins.js';
-import type { MockProvider } from '../../runtime/testing/mock-provider.js';
 import type { MediaStore } from '../../sdk/index.js';
 import { submittedAttempts } from '../support/attempts.js';
+import type { BudgetEvidence } from './budgets.js';
 import type { Returned } from './storm.js';
 import type { Wish } from './workload.js';
 
 /** A prompt or a sentence, as the provider and the ledger each know it. */
 export interface BillLine {
   text: string;
-  /** The provider's count. */
+  /** Set where a small budget covers it. */
+  payer?: string;
+  /** The providers' count, over the whole chain. */
   charges: number;
   /** What a run without any trouble pays: one for each part, in each scope. */
   needed: number;
   /** Those that were submitted, oldest first. */
-  attempts: Attempt[];
+  attempts: (Attempt & { part: number })[];
 }
 
 /** Every claim at one instant. */
 export type Snapshot = { sessionId: string; id: string; promptHash: unknown }[];
 
 /** Plain data, so that the verdict can be tested apart from a run. */
-export interface Evidence {
+export interface Evidence extends BudgetEvidence {
   bill: BillLine[];
   /** How many files a session holds of a wish, if it holds any. */
   batches: { name: string; promptHashes: string[]; files: number }[];
@@ -60,34 +62,59 @@ export async function readClaimed(store: MediaStore, snapshot: Snapshot) {
   return reads;
 }
 
-/** The ledger keeps no prompts, so its rows are matched to the bill by working out their hashes. */
-export async function matchBill(runtime: Runtime, mock: MockProvider, wishes: Wish[]) {
+function kindOf({ request }: Wish) {
+  if ('text' in request) return 'speech';
+  return request.presetId === 'video' ? 'video' : 'image';
+}
+
+/** The request under each slot of its chain, with the parts that it is sent in there. */
+async function resolveWish(runtime: Runtime, wish: Wish) {
   const services = internalsOf(runtime);
   const bindings = { config: services.config, wires: services.wires, gate: () => undefined };
-  const attempts = await submittedAttempts(runtime.store);
-  const bill: Evidence['bill'] = [];
+  const options = parseCallOptions(kindOf(wish), wish.request);
+  const chain = await resolveChain(kindOf(wish), options, bindings, { services, files: storeSink(services) });
+  return Promise.all(
+    chain.map(async (call) => ({
+      whole: call.request,
+      parts: (await splitRequest(call))?.parts.map((part) => part.call.request) ?? [call.request],
+    })),
+  );
+}
+
+/** The ledger keeps no prompts, so its rows are matched to the bill by working out their hashes. */
+export async function matchBill(runtime: Runtime, chargesFor: (text: string) => number, wishes: Wish[]) {
+  const bill = new Map<string, BillLine>();
   const batches: Evidence['batches'] = [];
+  const partsByHash = new Map<string, { line: BillLine; part: number }>();
 
-  for (const { name, request, sessions } of wishes) {
-    const kind = 'text' in request ? 'speech' : 'image';
-    const origin = { services, files: storeSink(services) };
-    const [call] = await resolveChain(kind, parseCallOptions(kind, request), bindings, origin);
-    const whole = call.request;
-    const parts = (await splitRequest(call))?.parts.map((part) => part.call.request) ?? [whole];
-    const promptHashes = [whole, ...parts].map(({ promptHash }) => promptHash);
+  for (const wish of wishes) {
+    const chain = await resolveWish(runtime, wish);
+    const [{ whole, parts }] = chain;
+    const promptHashes = chain
+      .flatMap((one) => [one.whole, ...one.parts])
+      .map(({ promptHash }) => promptHash);
     // Speech is kept as the joined clip and its parts.
-    batches.push({ name, promptHashes, files: whole.params.n ?? parts.length + 1 });
+    const files = kindOf(wish) === 'speech' && parts.length > 1 ? parts.length + 1 : (whole.params.n ?? 1);
+    batches.push({ name: wish.name, promptHashes, files });
 
-    const textOf = ({ params }: typeof whole) => `${params.prompt ?? params.text}`;
-    for (const text of new Set(parts.map(textOf))) {
-      const hashes = parts.filter((part) => textOf(part) === text).map(({ promptHash }) => promptHash);
-      bill.push({
+    for (const [part, { params }] of parts.entries()) {
+      const text = `${params.prompt ?? params.text}`;
+      const line = bill.get(text) ?? {
         text,
-        charges: mock.chargesFor(text),
-        needed: hashes.length * (whole.slot.reuse === 'shared' ? 1 : sessions.length),
-        attempts: attempts.filter(({ promptHash }) => hashes.includes(promptHash)),
-      });
+        payer: wish.payer,
+        charges: chargesFor(text),
+        needed: 0,
+        attempts: [],
+      };
+      bill.set(text, line);
+      line.needed += whole.slot.reuse === 'shared' ? 1 : wish.sessions.length;
+      // The slots of a chain split alike.
+      for (const one of chain) partsByHash.set(one.parts[part].promptHash, { line, part });
     }
   }
-  return { bill, batches };
+  for (const attempt of await submittedAttempts(runtime.store)) {
+    const match = partsByHash.get(attempt.promptHash);
+    match?.line.attempts.push({ ...attempt, part: match.part });
+  }
+  return { bill: [...bill.values()], batches };
 }

@@ -2,18 +2,17 @@ import type { Runtime } from '../../runtime/index.js';
 import type { GenerateResult } from '../../sdk/index.js';
 import type { Storm } from './storm.js';
 
-/** Many times what the survivor needs to finish every job. */
+/** Many times what the survivor needs to finish a job. */
 const PATIENCE_MS = 90_000;
 
 /** Waits for each job that the storm started, without asking for any again. Their results join the others. */
 export async function awaitJobs(runtime: Runtime, { jobs, returned, accidents, endings }: Storm) {
-  const signal = AbortSignal.timeout(PATIENCE_MS);
   for (const { id, wish, sessionId } of jobs) {
     const events: string[] = [];
     const session = await runtime.openSession(sessionId);
     try {
       const { status, result, error } = await session.follow(id, {
-        signal,
+        signal: AbortSignal.timeout(PATIENCE_MS),
         onEvent: (name) => events.push(name),
       });
       const ending = `as jobs: ${error?.code ?? status}`;

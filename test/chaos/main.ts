@@ -3,6 +3,7 @@ import '../support/loopback-only.js';
 import { parseArgs } from 'node:util';
 import { z } from 'zod';
 import { BACKENDS, runChaos } from './chaos.js';
+import { PAYER_LIMIT } from './config.js';
 import { excuseOf, violations } from './verdict.js';
 
 /** Several times what a kill takes on a busy machine. A run that needs more is stuck. */
@@ -33,7 +34,7 @@ function readFlags() {
 const sum = (numbers: (number | undefined)[]) => numbers.reduce((total: number, next = 0) => total + next, 0);
 
 function figuresOf({ evidence, counts, endings }: Awaited<ReturnType<typeof runChaos>>) {
-  const { bill, batches, returned, reads, told } = evidence;
+  const { bill, batches, returned, reads, told, payers, overall } = evidence;
   const attempts = bill.flatMap((line) => line.attempts);
   const excused = (...excuses: string[]) =>
     attempts.filter((attempt) => excuses.includes(`${excuseOf(attempt)}`)).length;
@@ -44,6 +45,9 @@ function figuresOf({ evidence, counts, endings }: Awaited<ReturnType<typeof runC
     'provider faults': sum(Object.values(told)),
     cleanups: counts.cleanups,
     'files that they deleted': counts.cleanedFiles,
+    'builds that had work to do': counts.builds,
+    'calls in deep queues': counts.queued,
+    'files read during the run': counts.reads,
     'distinct requests': batches.length,
     'calls that returned': returned.length,
     ...Object.fromEntries(
@@ -52,11 +56,19 @@ function figuresOf({ evidence, counts, endings }: Awaited<ReturnType<typeof runC
         .sort(),
     ),
     'attempts taken over and finished': attempts.filter((a) => a.state === 'done' && a.takeovers > 0).length,
-    'charges needed': sum(bill.map(({ needed }) => needed)),
+    'attempts finished by a fallback': attempts.filter((a) => a.state === 'done' && a.slot === 'backup')
+      .length,
+    'payers with a budget': payers.length,
+    'payers who spent all of it': payers.filter(({ spent }) => spent === PAYER_LIMIT).length,
+    'charges needed': sum(
+      bill.map(({ payer, needed, charges }) => (payer ? Math.min(needed, charges) : needed)),
+    ),
     'charges made': sum(bill.map(({ charges }) => charges)),
     'reported as unknown': excused('unknown'),
     'reported as a dead link': excused('dead-link'),
     'reported as failed after the charge': excused('not-media', 'failed-task'),
+    'whole bill, with scratch sessions': overall.charges,
+    'reported cost and possible cost': overall.reported,
     'claimed files read back': Object.keys(reads).length,
   };
 }

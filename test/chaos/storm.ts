@@ -2,13 +2,17 @@ import { setTimeout } from 'node:timers/promises';
 import type { GenerateResult } from '../../sdk/index.js';
 import { type Call, PROCESS_ENDED, startWorker, type Worker } from '../processes/worker.js';
 import type { Settings } from '../processes/worker-main.js';
+import { BUILD_SESSION, type Projects } from './builds.js';
 import { createRandom, type Random } from './random.js';
 import { createWorkload, type Wish } from './workload.js';
 
 const PROCESSES = 4;
 const CALLS_PER_PROCESS = 4;
 /** A life is counted in messages and not in time, so that a slow machine does as much work in one. */
-const MAX_LIFE_MESSAGES = 60;
+const MAX_LIFE_MESSAGES = 70;
+const QUEUE_DEPTH = 300;
+const LIVES_PER_QUEUE = 8;
+const LIVES_PER_PROJECT = 8;
 
 export interface Returned {
   wish: Wish;
@@ -21,6 +25,7 @@ export interface StormOptions {
   kills: number;
   bundle: string;
   settings: Settings;
+  projects: Projects;
   /** Called after each kill, with their number so far. */
   afterKill(kills: number): Promise<void>;
   misbehave(): void;
@@ -29,7 +34,8 @@ export interface StormOptions {
 export type Storm = Awaited<ReturnType<typeof runStorm>>;
 
 /** Keeps a few processes at work on the same requests, and kills and freezes them at random. */
-export async function runStorm({ seed, kills, bundle, settings, afterKill, misbehave }: StormOptions) {
+export async function runStorm(options: StormOptions) {
+  const { seed, kills, bundle, settings, projects, afterKill, misbehave } = options;
   const workload = createWorkload(seed);
   const returned: Returned[] = [];
   /** Those whose start was acknowledged. */
@@ -37,7 +43,8 @@ export async function runStorm({ seed, kills, bundle, settings, afterKill, misbe
   /** How the other calls ended: by the error's code, or by the phase in which their process was killed. */
   const endings: Record<string, number> = {};
   const accidents: string[] = [];
-  const counts = { kills: 0, freezes: 0, cleanups: 0, cleanedFiles: 0 };
+  const counts = { kills: 0, freezes: 0, cleanups: 0, cleanedFiles: 0, reads: 0, builds: 0 };
+  const queued: Wish[] = [];
   let lives = 0;
   let scratchSessions = 0;
 
@@ -78,11 +85,53 @@ export async function runStorm({ seed, kills, bundle, settings, afterKill, misbe
     counts.cleanups++;
   }
 
+  /** Reads a file that a call returned, in its own session and then in another. */
+  async function read(worker: Worker, random: Random) {
+    if (returned.length === 0) return;
+    const { wish, sessionId, result } = random.pick(returned);
+    const ref = random.pick(result.refs);
+    const readIn = (id: string) => worker.ask('hashOf', id, ref).catch(({ code }) => code);
+    const own = await readIn(sessionId);
+    const foreign = await readIn('stranger');
+    if (![ref.id, PROCESS_ENDED, 'STORE_ERROR'].includes(own))
+      accidents.push(`Failed read: session ${sessionId} got ${own} for "${wish.name}"`);
+    if (foreign === ref.id) accidents.push(`Leak: a stranger read "${wish.name}"`);
+    if (own === ref.id) counts.reads++;
+  }
+
+  async function build(worker: Worker) {
+    const call = worker.ask(
+      'build',
+      BUILD_SESSION,
+      projects.manifestAt(Math.floor(lives / LIVES_PER_PROJECT)),
+    );
+    await call.finally(() => {
+      // The others found the folder locked, or nothing to do.
+      if (call.progress.length > 0) counts.builds++;
+    });
+  }
+
+  /** Far more calls than the slot can send in one life, so the process dies with most of them waiting. */
+  async function fillQueue(worker: Worker, life: number) {
+    const wishes = Array.from({ length: QUEUE_DEPTH }, (_, place) => {
+      const name = `place ${place} in queue ${life}`;
+      return { name, request: { presetId: 'narrow', prompt: name }, sessions: ['crowd'] };
+    });
+    queued.push(...wishes);
+    await worker
+      .ask(
+        'generateAll',
+        'crowd',
+        wishes.map(({ request }) => request),
+      )
+      .catch(noteFailure);
+  }
+
   async function keepBusy(worker: Worker, random: Random) {
     while (worker.isAlive()) {
       if (random.oneIn(20)) misbehave();
       const call = random.oneIn(4) ? runJob : generate;
-      const chore = random.oneIn(8) ? random.pick([cleanUp, cleanUp, litter]) : call;
+      const chore = random.oneIn(4) ? random.pick([cleanUp, litter, build, read, read, read]) : call;
       await chore(worker, random).catch(noteFailure);
     }
   }
@@ -103,6 +152,7 @@ export async function runStorm({ seed, kills, bundle, settings, afterKill, misbe
     const chores = Array.from({ length: CALLS_PER_PROCESS }, (_, lane) =>
       keepBusy(worker, createRandom(`${seed} life ${life} lane ${lane}`)),
     );
+    if (life % LIVES_PER_QUEUE === 1) chores.push(fillQueue(worker, life));
     async function work() {
       for (let left = random.below(MAX_LIFE_MESSAGES); left >= 0 && worker.isAlive(); left--)
         await worker.nextAnswer();
@@ -127,5 +177,5 @@ export async function runStorm({ seed, kills, bundle, settings, afterKill, misbe
       while (lives < kills) await live(lives++);
     }),
   );
-  return { wishes: workload.wishes, returned, jobs, endings, accidents, counts };
+  return { wishes: workload.wishes, queued, returned, jobs, endings, accidents, counts };
 }

@@ -1,12 +1,20 @@
 import type { Attempt } from '../../runtime/store/ledger.js';
 import { NOT_MEDIA } from '../../runtime/testing/mock/faults.js';
+import { PAYER_LIMIT } from './config.js';
 import type { BillLine, Evidence } from './evidence.js';
+
+const UNWATCHED_EXCUSES: Record<string, string> = {
+  INVALID_MEDIA: 'not-media',
+  PROVIDER_FAILED: 'failed-task',
+};
 
 /** Why the ledger says that an attempt may have cost money and gave nothing, if it does. */
 export function excuseOf({ state, error }: Attempt) {
   if (state === 'unknown') return 'unknown';
   if (state !== 'failed' || !error) return undefined;
   if (error.code === 'DOWNLOAD_FAILED' && error.status === 403) return 'dead-link';
+  // With no call at hand, the ledger keeps the code and not the provider's words.
+  if (error.message.includes('no call waited')) return UNWATCHED_EXCUSES[error.code];
   // An empty clip is invalid too, but the mock does not charge for one.
   if (error.code === 'INVALID_MEDIA' && error.message.includes(`${NOT_MEDIA}`)) return 'not-media';
   return error.message.includes('The job crashed') ? 'failed-task' : undefined;
@@ -22,14 +30,15 @@ function* extraCharges({ text, charges, needed, attempts }: BillLine) {
     yield `Not in the ledger: "${text}" has ${charges} charges and ${attempts.length} attempts`;
 }
 
-/** Whoever gets a result must hear of an unknown outcome before it. */
+/** Whoever gets a result must hear of a loss before it. */
 function* silentResends({ text, attempts }: BillLine) {
   const doubted = new Set<string>();
-  for (const { scope, promptHash, state, warnings } of attempts) {
-    const key = `${scope} ${promptHash}`;
-    if (state === 'unknown') doubted.add(key);
+  for (const attempt of attempts) {
+    const { scope, part, state, warnings } = attempt;
+    const key = `${scope} ${part}`;
+    if (excuseOf(attempt)) doubted.add(key);
     if (state === 'done' && doubted.delete(key) && !warnings.some((warning) => warning.includes('billed')))
-      yield `No warning: "${text}" was sent again after an unknown outcome`;
+      yield `No warning: "${text}" was sent again after a loss`;
   }
 }
 
@@ -38,7 +47,7 @@ function* falseExcuses({ bill, told }: Evidence) {
   const excuses = bill.flatMap(({ attempts }) => attempts.map(excuseOf));
   const allowed = {
     'not-media': told['not-media'] ?? 0,
-    'failed-task': told['failed-task'] ?? 0,
+    'failed-task': (told['failed-task'] ?? 0) + (told.empty ?? 0),
     'dead-link': told['expired-links'] ? Number.POSITIVE_INFINITY : 0,
   };
   for (const [excuse, limit] of Object.entries(allowed)) {
@@ -46,6 +55,35 @@ function* falseExcuses({ bill, told }: Evidence) {
     if (count > limit)
       yield `False excuse: ${count} attempts blame ${excuse}, which was caused ${limit} times`;
   }
+}
+
+function* passedBudgets({ bill, payers }: Evidence) {
+  for (const { payer } of payers) {
+    const charges = bill.reduce((sum, line) => sum + (line.payer === payer ? line.charges : 0), 0);
+    if (charges > PAYER_LIMIT) yield `Budget passed: ${payer} was charged ${charges} of ${PAYER_LIMIT}`;
+  }
+}
+
+/** What counts against a budget must be an attempt that was billed or may have been, and must cover the bill. */
+function* wrongTotals({ overall, payers }: Evidence) {
+  for (const { payer, spent, reported, possiblyBilled } of [overall, ...payers]) {
+    if (spent > possiblyBilled)
+      yield `Left reserved: ${spent} count against ${payer}, for ${possiblyBilled} requests that may be billed`;
+    if (spent < possiblyBilled || reported !== possiblyBilled)
+      yield `Wrong total: ${payer} has ${spent} in its budget, ${reported} in the report and ${possiblyBilled} in the ledger`;
+  }
+  if (overall.charges > overall.reported)
+    yield `Unreported: the bill is ${overall.charges}, and the report admits ${overall.reported}`;
+}
+
+/** Here too the ledger cannot excuse itself. With no charge, only an unknown outcome or an empty reply may count. */
+function* falseReservations({ bill, told }: Evidence) {
+  const uncharged = bill.flatMap(({ text, charges, attempts }) => {
+    const counted = attempts.filter(({ billed, state }) => billed !== 'no' && state !== 'unknown');
+    return Array(Math.max(counted.length - charges, 0)).fill(text);
+  });
+  if (uncharged.length > (told.empty ?? 0))
+    yield `Left reserved: these count as billed, and were not charged: ${uncharged.join(', ')}`;
 }
 
 function* halfBatches({ batches, snapshots }: Evidence) {
@@ -90,12 +128,22 @@ function* lostResults({ returned, snapshots, reads }: Evidence) {
   }
 }
 
+const CHECKS = [
+  falseExcuses,
+  passedBudgets,
+  wrongTotals,
+  falseReservations,
+  halfBatches,
+  damagedFiles,
+  lostResults,
+];
+
 /** Every broken promise that the evidence shows. */
 export function violations(evidence: Evidence): string[] {
   return [
     ...new Set([
       ...evidence.bill.flatMap((line) => [...extraCharges(line), ...silentResends(line)]),
-      ...[falseExcuses, halfBatches, damagedFiles, lostResults].flatMap((check) => [...check(evidence)]),
+      ...CHECKS.flatMap((check) => [...check(evidence)]),
       ...evidence.accidents,
     ]),
   ];

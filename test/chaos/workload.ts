@@ -9,6 +9,8 @@ export interface Wish {
   name: string;
   request: Request;
   sessions: string[];
+  /** Set where a small budget covers the request, so that it may be refused. */
+  payer?: string;
 }
 
 const KINDS: ((name: string, random: Random) => Request)[] = [
@@ -20,12 +22,23 @@ const KINDS: ((name: string, random: Random) => Request)[] = [
   (prompt, random) => ({ presetId: 'task', prompt, n: 2 + random.below(5) }),
   (prompt) => ({ presetId: 'shared', prompt, n: 2 }),
   (name, random) => ({ text: sentences(name, 2 + random.below(3)).join(' ') }),
+  (prompt) => ({ presetId: 'video', prompt }),
+  (prompt, random) => ({ presetId: 'primary', prompt, n: 1 + random.below(6) }),
+  (prompt, random) => ({ presetId: 'capped', prompt, n: 1 + random.below(6) }),
 ];
 
-export function wishAt(seed: number, index: number): Wish {
+/** Then the next payer begins, so that a budget is about to run out at any time in a run. */
+const WISHES_PER_PAYER = 3 * KINDS.length;
+
+function wishAt(seed: number, index: number): Wish {
   const random = createRandom(`${seed} wish ${index}`);
   const name = `wish ${index}`;
-  const request = random.pick(KINDS)(name, random);
+  // In a fixed order from the last, so that even a short run has every kind.
+  const request = (KINDS.at(-1 - (index % KINDS.length)) as (typeof KINDS)[number])(name, random);
+  if (request.presetId === 'capped') {
+    const payer = `payer ${Math.floor(index / WISHES_PER_PAYER)}`;
+    return { name, request, payer, sessions: SESSIONS.map((session) => `${session}@${payer}`) };
+  }
   const isPopular = request.presetId === 'shared' || random.oneIn(4);
   return { name, request, sessions: isPopular ? SESSIONS : [random.pick(SESSIONS)] };
 }

@@ -1,14 +1,19 @@
 /* A host in a process of its own, which does what its parent asks. `worker.ts` is the other end. */
 import '../support/loopback-only.js';
+import { readManifest } from '../../runtime/build/manifest/read-manifest.js';
+import { runBuild } from '../../runtime/build/run-build.js';
 import { createRuntime, internalsOf } from '../../runtime/create-runtime.js';
 import type { Runtime, Session } from '../../runtime/index.js';
+import { sha256 } from '../../runtime/store/bytes.js';
 import { messageOf } from '../../sdk/errors.js';
 import {
   definePlugin,
   type ImageRequest,
+  type MediaRef,
   type PluginContext,
   type Progress,
   type SpeechRequest,
+  type VideoRequest,
 } from '../../sdk/index.js';
 import { openStoreAt } from './database.js';
 
@@ -19,7 +24,7 @@ export interface Settings {
   leaseMs: number;
 }
 
-export type Request = ImageRequest | SpeechRequest;
+export type Request = ImageRequest | SpeechRequest | (VideoRequest & { presetId: 'video' });
 
 export interface Question {
   id: number;
@@ -38,8 +43,10 @@ interface Asking {
   onProgress(progress: Progress): void;
 }
 
-const generateIn = (ctx: PluginContext, request: Request) =>
-  'text' in request ? ctx.speech.generate(request) : ctx.images.generate(request);
+function generateIn(ctx: PluginContext, request: Request) {
+  if ('text' in request) return ctx.speech.generate(request);
+  return request.presetId === 'video' ? ctx.video.generate(request) : ctx.images.generate(request);
+}
 
 const plugin = definePlugin({
   id: 'artist',
@@ -67,7 +74,9 @@ const running = new Map<number, AbortController>();
 
 /** Kept, as a host would keep it, so that it goes stale when another process deletes the session. */
 async function session(id: string) {
-  const opened = sessions.get(id) ?? (await runtime.openSession(id));
+  // The session `left@ann` spends the budgets of the payer `ann`.
+  const [, payer] = id.split('@');
+  const opened = sessions.get(id) ?? (await runtime.openSession(id, { payer }));
   sessions.set(id, opened);
   return opened;
 }
@@ -80,6 +89,15 @@ const commands = {
   async generate(asking: Asking, sessionId: string, request: Request) {
     return generateIn((await session(sessionId)).context(plugin.id, asking), request);
   },
+  /** Makes all the calls at once, and reports no progress. */
+  async generateAll(_: Asking, sessionId: string, requests: Request[]) {
+    const ctx = (await session(sessionId)).context(plugin.id);
+    await Promise.allSettled(requests.map((request) => generateIn(ctx, request)));
+  },
+  hashOf: async (_: Asking, sessionId: string, ref: MediaRef) =>
+    sha256(await (await session(sessionId)).context(plugin.id).media.get(ref)),
+  build: async (asking: Asking, sessionId: string, manifest: string) =>
+    runBuild(readManifest(manifest), { runtime, session: await session(sessionId), ...asking }),
   startJob: async (_: Asking, sessionId: string, request: Request) =>
     (await (await session(sessionId)).start('artist/generate', request)).id,
   followJob: async (asking: Asking, sessionId: string, id: string) =>

@@ -12,15 +12,22 @@ const CACHE = '../../node_modules/.cache/mediawire';
 
 const pathOf = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
 
+/** With its packages inside, a worker starts in half the time. The CommonJS ones need a `require`. */
+const WITH_PACKAGES = {
+  external: ['better-sqlite3', 'pg-native'],
+  minifyWhitespace: true,
+  banner: { js: "const require = (await import('node:module')).createRequire(import.meta.url);" },
+};
+
 /** A plain file starts without a TypeScript loader, which counts over hundreds of starts. Gives its path. */
-export async function bundleWorker(entry = new URL('worker-main.ts', import.meta.url)) {
+export async function bundleWorker(entry?: URL) {
   const draft = pathOf(`${CACHE}/${randomUUID()}.tmp`);
-  const entryPoints = [fileURLToPath(entry)];
+  const entryPoints = [entry ? fileURLToPath(entry) : pathOf('worker-main.ts')];
   await build({
     entryPoints,
     outfile: draft,
     bundle: true,
-    packages: 'external',
+    ...(entry ? { packages: 'external' } : WITH_PACKAGES),
     platform: 'node',
     format: 'esm',
   });
