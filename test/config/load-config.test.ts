@@ -276,3 +276,29 @@ describe('resolve', () => {
     );
   });
 });
+
+describe('a file that is shared with text models', () => {
+  it('gives speech to the tagged slot, not to a chat model that can also speak', async () => {
+    const chat = slot('chat', 'output = ["text", "audio"]\npricing = { inputPerMToken = 2.5 }');
+    expect((await load(chat + slot('voice', 'tag = "speech"'))).resolve('speech').name).toBe('voice');
+    expect((await load(chat)).resolve('speech').name).toBe('chat');
+  });
+
+  it.each([
+    [
+      'https://ws-1.ap-southeast-1.maas.aliyuncs.com',
+      [expect.stringContaining('imageWire = "dashscope-wan"')],
+    ],
+    ['https://gateway.example.com/v1', []],
+  ])('knows whether DashScope at %s with no wire is a slip', async (url, messages) => {
+    const config = await load(slot('image', `baseUrl = "${url}"`, 'dashscope'), {
+      DASHSCOPE_API_KEY: 'sk-key',
+    });
+    expect(config.problems.map(({ message }) => message)).toEqual(messages);
+  });
+
+  it.each(['<WorkspaceId>', '{WorkspaceId}'])('names %s that was left in an address', async (placeholder) => {
+    const { problems } = await load(slot('image', `baseUrl = "https://${placeholder}.maas.aliyuncs.com"`));
+    expect(problems).toMatchObject([{ key: 'baseUrl', message: expect.stringContaining('placeholder') }]);
+  });
+});

@@ -1,8 +1,9 @@
 import { buffer } from 'node:stream/consumers';
 import { MediaError } from 'mediawire/sdk';
+import { createFakeWires } from 'mediawire/testing';
 import { describe, expect, it, vi } from 'vitest';
 import { samplePng, sampleWav } from '../../runtime/testing/sample-media.js';
-import { backends } from '../support/backends.js';
+import { backends, durableBackends, hasPostgres, postgres } from '../support/backends.js';
 import { needs } from '../support/needs.js';
 import { failure, gate, heldBy, idsOf, ownSlots, pinsIn, rig, sweep, thirdParty } from '../support/rig.js';
 import { probe } from '../support/samples.js';
@@ -206,4 +207,37 @@ describe('speech.stream', () => {
     expect(heard.subarray(44).equals(Buffer.concat(samples))).toBe(true);
     expect(heard.subarray(44).equals(stored.subarray(44))).toBe(true);
   });
+});
+
+it('finds the parts that release 0.1.0 paid for, though it would cut the text elsewhere today', async () => {
+  const text = 'The ferry was late again. We waited for Dr. Okafor on the pier.';
+  const { ctx, provider } = await rig({ slot: 'maxTextLength = 50' });
+  for (const part of ['The ferry was late again. We waited for Dr.', 'Okafor on the pier.'])
+    await ctx.speech.generate({ text: part });
+  expect([(await ctx.speech.generate({ text })).cached, provider.charges]).toEqual([true, 2]);
+  await ctx.speech.generate({ text, take: 2 });
+  expect(provider.chargesFor('We waited for Dr. Okafor on the pier.')).toBe(1);
+});
+
+it.runIf(hasPostgres)('refuses, before paying, a narration that the store could never keep', async () => {
+  const { ctx, provider } = await rig({ backend: postgres });
+  const request = { text: 'The tide is out. '.repeat(11_000), format: 'wav', speed: 0.25 };
+  expect(await failure(ctx.speech.generate(request))).toMatchObject({ code: 'TOO_LARGE', billed: 'no' });
+  expect(provider.requests).toEqual([]);
+});
+
+it('joins a narration that is too large to hold in memory', async () => {
+  const { speech } = createFakeWires();
+  const synthesize = async (_, { text }) => ({
+    audio: { data: sampleWav(text, { seconds: 150 }), mimeType: 'audio/wav' },
+  });
+  const wires = { speech: [{ ...speech, id: 'own', synthesize }] };
+  const { ctx } = await rig({
+    backend: durableBackends.at(-1),
+    config: { toml: ownSlots('maxTextLength = 10') },
+    wires,
+  });
+  const [clip] = (await ctx.speech.generate({ text: 'One fish. Two fish. Red fish. Old fish.' })).refs;
+  expect([clip.meta.durationMs, clip.size > 8 * 1024 * 1024]).toEqual([600_000, true]);
+  expect((await ctx.media.get(clip)).length).toBe(clip.size);
 });

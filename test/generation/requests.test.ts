@@ -189,3 +189,28 @@ describe('the gateway', () => {
     expect((await failure(runtime.gateway.generateImage({ prompt }))).code).toBe('OUTCOME_UNKNOWN');
   });
 });
+
+it('warns when a picture is not of the shape or the transparency that was asked for', async () => {
+  const generate = async () => ({
+    images: [{ kind: 'bytes', bytes: samplePng(1, { width: 64, height: 64 }), mime: 'image/png' }],
+  });
+  const { ctx } = await rig({ config: { toml: ownSlots() }, wires: { image: [{ id: 'own', generate }] } });
+  const warningsFor = async (more: object) =>
+    (await ctx.images.generate({ prompt: 'a gull', ...more })).warnings;
+  expect(await warningsFor({ size: '1:1', background: 'opaque' })).toEqual([]);
+  expect(await warningsFor({ size: '16:9' })).toEqual([expect.stringContaining('64x64')]);
+  expect(await warningsFor({ background: 'transparent' })).toEqual([
+    expect.stringContaining('opaque picture'),
+  ]);
+});
+
+it('refuses references that are too large together, before it reads any', async () => {
+  const { ctx, provider } = await rig({
+    wrap: (store) => ({ ...store, lookup: async (id) => ({ ...(await store.lookup(id)), size: 2 ** 28 }) }),
+  });
+  const ref = await ctx.media.put(samplePng(), 'image/png');
+  expect((await failure(ctx.images.generate({ prompt: 'a gull', references: [ref, ref, ref] }))).code).toBe(
+    'TOO_LARGE',
+  );
+  expect(provider.requests).toEqual([]);
+});

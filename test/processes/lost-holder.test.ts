@@ -23,13 +23,13 @@ async function stopIn(rig: Rig, state: Stop, leaseMs: number, follower?: Worker)
   const holder = await rig.start({ leaseMs, slots: 'concurrency = 1' });
   const submit = rig.mock.hold('submit');
   if (state === 'queued') {
-    holder.ask('generate', 's', { presetId: 'task', prompt: 'takes the only permit' });
+    holder.ask('generate', 's', { presetId: 'task', prompt: 'takes the only turn' });
     await submit.reached;
   }
   const call = holder.ask('generate', 's', request);
   await Promise.all([call.reached('queued'), submit.reached]);
   const following = follower?.ask('generate', 's', request) as Call<GenerateResult>;
-  await following?.reached(state === 'queued' ? 'queued' : 'submitted');
+  await following?.reached('submitted');
 
   let gate: { reached: Promise<void>; release(): unknown } = submit;
   if (state === 'pending') gate = rig.mock.hold('poll');
@@ -37,7 +37,8 @@ async function stopIn(rig: Rig, state: Stop, leaseMs: number, follower?: Worker)
   if (state === 'done') gate = await holdSessionLock(rig);
   if (gate !== submit) submit.release();
   await gate.reached;
-  await until(async () => expect((await rig.states()).at(-1)).toBe(state));
+  // A queued call has no row, so the only one is that of the call ahead of it.
+  await rig.untilStates(state === 'queued' ? 'submitting' : state);
   expect(await rig.claims()).toEqual([]);
   return { holder, call, following, release: gate.release };
 }
@@ -63,25 +64,29 @@ describe.each(durableBackends)('on $name', (backend) => {
       { who: 'a waiting follower', followed: true },
       { who: 'a later call', followed: false },
     ])('leaves to $who', ({ followed }) => {
-      it.each(RESUMABLE)('the work that was %s, for one charge', async (state) => {
-        const { rig, other, holder, call, following } = await lose(state, { followed });
+      // Nobody follows a queued call: another process simply sends the request itself.
+      it.each(followed ? RESUMABLE.slice(1) : RESUMABLE)(
+        'the work that was %s, for one charge',
+        async (state) => {
+          const { rig, other, holder, call, following } = await lose(state, { followed });
 
-        const result = await (following ?? other.ask('generate', 's', request));
-        // Only where nothing had been sent is the survivor the one who pays.
-        expect(result).toMatchObject({ cached: state !== 'queued', warnings: [] });
-        expect(result.refs).toHaveLength(2);
-        if (fate === 'frozen') {
-          holder.wake();
-          expect(idsOf(await call)).toEqual(idsOf(result));
-          await holder.ask('close');
-        }
+          const result = await (following ?? other.ask('generate', 's', request));
+          // Only where nothing had been sent is the survivor the one who pays.
+          expect(result).toMatchObject({ cached: state !== 'queued', warnings: [] });
+          expect(result.refs).toHaveLength(2);
+          if (fate === 'frozen') {
+            holder.wake();
+            expect(idsOf(await call)).toEqual(idsOf(result));
+            await holder.ask('close');
+          }
 
-        expect(rig.mock.chargesFor(prompt)).toBe(1);
-        await rig.cleanUp();
-        await rig.expectReadable(result);
-        expect(await rig.pins()).toEqual([]);
-        expect(await rig.states()).not.toContain('unknown');
-      });
+          expect(rig.mock.chargesFor(prompt)).toBe(1);
+          await rig.cleanUp();
+          await rig.expectReadable(result);
+          expect(await rig.pins()).toEqual([]);
+          expect(await rig.states()).not.toContain('unknown');
+        },
+      );
     });
 
     it('in the submit gives its follower OUTCOME_UNKNOWN, and nothing is sent again', async () => {
@@ -230,9 +235,7 @@ describe.each(durableBackends)('on $name', (backend) => {
     await first.reached;
     first.release();
     await second.reached;
-    await until(async () =>
-      expect((await rig.states()).sort()).toEqual(['done', 'queued', 'queued', 'submitting']),
-    );
+    await until(async () => expect((await rig.states()).sort()).toEqual(['done', 'submitting']));
     await holder.kill();
     await rig.cleanUp();
     await rig.endLeases();

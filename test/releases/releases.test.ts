@@ -1,8 +1,10 @@
 import { cpSync, existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import Sqlite from 'better-sqlite3';
 import { createHttpApp } from 'mediawire/http';
 import { MockAgent } from 'undici';
 import { describe, expect, it, onTestFinished } from 'vitest';
+import { backendOf } from '../../runtime/store/backend.js';
 import { gather, sha256 } from '../../runtime/store/bytes.js';
 import { read, root } from '../project/source-files.js';
 import { durableBackends, type TestBackend } from '../support/backends.js';
@@ -14,16 +16,18 @@ const versions = readdirSync(import.meta.dirname).filter((name) =>
 );
 
 /** Opens a copy of what a release stored, with no way to reach a provider. */
-async function reopen(version: string, backend: TestBackend) {
+async function reopen(version: string, backend: TestBackend, { sql = '', toml = '' } = {}) {
   const recorded = (name: string) => `test/releases/${version}/${name}`;
   const { location, open } = await backend.create();
   if (backend.name === 'postgres') await query(location, read(recorded('postgres.sql')));
   else cpSync(join(root, recorded('sqlite')), dirname(location), { recursive: true });
+  if (sql && backend.name === 'postgres') await query(location, sql);
+  else if (sql) new Sqlite(location).exec(sql).close();
 
   const offline = new MockAgent();
   offline.disableNetConnect();
   const { wire, heard } = harp({ finishes: true });
-  const runtime = await runtimeOn(await open(), read(recorded('llm.toml')), wire, offline);
+  const runtime = await runtimeOn(await open(), `${read(recorded('llm.toml'))}\n${toml}`, wire, offline);
   onTestFinished(() => runtime.close());
   return { runtime, heard, expected: JSON.parse(read(recorded(`${backend.name}.json`))) };
 }
@@ -85,5 +89,36 @@ describe.each(versions)('what %s stored', (version) => {
       expect((await app.request('/api/sessions/story', { method: 'DELETE', headers })).status).toBe(401);
       expect((await app.request('/api/sessions/fork', { method: 'DELETE', headers })).status).toBe(204);
     });
+  });
+});
+
+describe.each(durableBackends)('the ledger of 0.1.0 on $name', (backend) => {
+  it('counts against a budget that is added now', async () => {
+    const toml = '[[mediawire.budgets]]\nlimit = 5\nper = "payer"';
+    const { runtime, expected } = await reopen('0.1.0', backend, { toml });
+    expect(expected.usage.usage.cost).toBeGreaterThan(0);
+    expect(await (await runtime.getSession('story')).budgets()).toMatchObject([
+      { spent: expected.usage.usage.cost },
+    ]);
+    expect(await backendOf(runtime.store).ledger.recountTotals(false)).toBe(0);
+  });
+
+  it('loses its queued rows, and keeps its doubts', async () => {
+    const leftOver = (id: string, live: number, state: string, submits: number, error: string) =>
+      `INSERT INTO media_attempts (id, scope, plugin_id, prompt_hash, live, session_id, kind, slot, provider, model, state, submits, created_at, error)
+        VALUES ('${id}', 'x', 'tales', '${id}', ${live}, 'story', 'image', 'image', 'mock', 'm', '${state}', ${submits}, 1, ${error});`;
+    const lost = `'{"code":"OUTCOME_UNKNOWN","message":"It broke off."}'`;
+    const sql =
+      leftOver('q', 1, 'queued', 0, 'NULL') +
+      leftOver('u', 0, 'unknown', 1, lost) +
+      leftOver('f', 0, 'failed', 1, lost);
+    const { runtime } = await reopen('0.1.0', backend, { sql });
+    const { ledger } = backendOf(runtime.store);
+    expect(await Promise.all(['q', 'u', 'f'].map(ledger.get))).toMatchObject([
+      null,
+      { billed: 'maybe' },
+      { billed: 'no' },
+    ]);
+    expect((await runtime.usage()).unknown).toMatchObject([{ attemptId: 'u', reason: 'It broke off.' }]);
   });
 });
