@@ -24,6 +24,7 @@ import { checkedSessionId, createSession, hostCall } from './sessions/session.js
 import { usageReport } from './spending/usage-report.js';
 import { backendOf } from './store/backend.js';
 import { disabled } from './store/labels.js';
+import { createHeldResults } from './store/sql/held-results.js';
 import { createSqliteMediaStore } from './store/sqlite-store.js';
 import { readTier } from './tier.js';
 import { identifierSchema } from './validation/identifiers.js';
@@ -128,6 +129,7 @@ function joinParts(options: RuntimeOptions, config: Config, store: MediaStore): 
   const parts: Omit<Internals, 'jobs'> = {
     ...{ env, tier, leaseMs, logger, config, backend, directory, transport, lifecycle, wires },
     hostKeepsSessions: options.sessions !== undefined,
+    findHeldResult: backend.catalog && !options.sessions ? createHeldResults(backend.database) : undefined,
     files: options.files === undefined ? createFileStore(backend, directory) : options.files,
     packs,
     plugins: createPluginSet({

@@ -16,12 +16,15 @@ import {
   SHARED_SCOPE,
   scopeOf,
 } from '../store/ledger.js';
+import type { FindHeldResult } from '../store/sql/held-results.js';
 import type { ResolvedRequest } from './1-resolve/resolve-request.js';
 import type { SharedState } from './shared-state.js';
 
 /** What one runtime's generations share. */
 export interface Services extends BudgetSources, SharedState {
   backend: Backend;
+  /** Present where the store's own database has the sessions too. */
+  findHeldResult?: FindHeldResult;
   transport: Transport;
   logger: Logger;
   leaseMs: number;

@@ -1,27 +1,23 @@
 /* One call from top to bottom. The numbered folders are its stages, in order. */
 
 import { amended, hasCode, isMediaError } from '../../sdk/errors.js';
-import type { Billed, Estimate, GenerateResult, MediaKind, Metadata, Progress } from '../../sdk/index.js';
+import type { Billed, Estimate, MediaKind, Metadata, Progress } from '../../sdk/index.js';
 import type { Abortable } from '../concurrency/abortable.js';
-import type { AudioListener, Transcript } from '../kinds/kind.js';
+import type { AudioListener } from '../kinds/kind.js';
 import type { Caller } from '../media/caller.js';
 import { type CallObserver, observeCall } from '../telemetry/observe-call.js';
 import { type CallOptions, parseCallOptions } from './1-resolve/call-options.js';
 import { canServe, resolveChain } from './1-resolve/resolve-chain.js';
 import type { Bindings } from './1-resolve/resolve-request.js';
+import { findRequest } from './2-look-up/find-request.js';
 import { type Found, lookUpChain } from './2-look-up/look-up.js';
 import { estimateCost } from './3-choose-slot/estimate-cost.js';
 import { getOrGenerate } from './3-choose-slot/get-or-generate.js';
 import type { Waiter } from './4-wait-for-turn/single-flight.js';
-import { claimResult } from './7-claim/claim-result.js';
+import { claimResult, type Generated } from './7-claim/claim-result.js';
 import type { Services } from './generation-call.js';
 import { tellAll } from './progress.js';
 import { storeSink } from './store-sink.js';
-
-/** What a request of any kind gives. A transcription has a `transcript` and no refs. */
-export interface Generated extends GenerateResult {
-  transcript?: Transcript;
-}
 
 /** The pipeline as one caller sees it. Packs wrap it, and `ctx.images` and the rest are made from it. */
 export interface Generator {
@@ -54,10 +50,9 @@ export function createGenerator(
     bound: Bindings,
     signal: AbortSignal,
   ): Promise<Found[]> {
-    return services.lookUpQueue(caller.session.id, signal, async () => {
-      await caller.session.current();
-      return lookUpChain(await resolveChain(kind, options, bound, { services, caller, files }));
-    });
+    return services.lookUpQueue(caller.session.id, signal, () =>
+      findRequest(caller, () => resolveChain(kind, options, bound, { services, caller, files })),
+    );
   }
 
   /** Stages 3 to 7. */

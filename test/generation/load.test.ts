@@ -45,6 +45,14 @@ describe.runIf(hasPostgres)('on PostgreSQL', () => {
     expect(provider.charges).toBe(4);
   });
 
+  it('a hit takes one query, however many files it has', async () => {
+    const { ctx } = await rig({ backend: postgres });
+    const made = await ctx.images.generate({ prompt, n: 3 });
+    const queries = watchQueries();
+    expect((await ctx.images.generate({ prompt, n: 3 })).refs).toEqual(made.refs);
+    expect(queries.all()).toHaveLength(1);
+  });
+
   it('the followers of one job share its claim', async () => {
     const { ctx, provider } = await rig({ backend: postgres });
     const held = provider.hold('submit');

@@ -1,5 +1,6 @@
-import type { GeneratedRef } from '../../../sdk/index.js';
+import type { GeneratedRef, GenerateResult } from '../../../sdk/index.js';
 import type { Abortable } from '../../concurrency/abortable.js';
+import type { Transcript } from '../../kinds/kind.js';
 import { type Caller, claim } from '../../media/caller.js';
 import { sumUsage } from '../../spending/sum-usage.js';
 import { scopeOf } from '../../store/ledger.js';
@@ -14,8 +15,12 @@ import {
   type Services,
   type StoredResult,
 } from '../generation-call.js';
-import type { Generated } from '../generator.js';
 import { describeResult } from './describe-result.js';
+
+/** What a request of any kind gives. A transcription has a `transcript` and no refs. */
+export interface Generated extends GenerateResult {
+  transcript?: Transcript;
+}
 
 /** Lets go of paid bytes that a session has claimed. If this fails, the next hit or cleanup does it. */
 async function unpin({ backend, logger }: Services, { attempt }: StoredResult): Promise<void> {

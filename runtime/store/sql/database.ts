@@ -42,6 +42,8 @@ export interface Dialect {
   holdRows: string;
   /** Gives a row if the table named by its value exists. */
   findTable: string;
+  /** Selects the `id` of each file in an attempt's `result`. */
+  resultFiles: string;
   /** Takes locks that last to the end of the transaction. */
   lock(names: readonly string[]): Steps<void>;
 }

@@ -23,6 +23,8 @@ const dialect: Dialect = {
   scratchTable: 'UNLOGGED TABLE',
   holdRows: 'FOR KEY SHARE',
   findTable: 'SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?',
+  // Not as JSON, because PostgreSQL refuses some escapes that a transcript beside the files may hold.
+  resultFiles: `SELECT found[1] AS id FROM regexp_matches(result, '"id":"([0-9a-f]{64})"', 'g') AS found`,
   *lock(names) {
     const slots = new Set(names.map((name) => Number.parseInt(sha256(name).slice(0, 6), 16) % LOCK_SLOTS));
     // Always in the same order, so that two batches cannot wait for each other.

@@ -86,6 +86,13 @@ function* release(sessionId: string): Steps<void> {
   yield* rows('DELETE FROM media_notes WHERE session_id = ?', sessionId);
 }
 
+/** Gives a row if the plugin holds the file whose id is `idSql`. Its values: the session's id three times, and the plugin's. */
+export function selectHeld(idSql: string): string {
+  return `SELECT 1 FROM media_notes JOIN media_assets ON media_assets.id = media_notes.media_id
+    WHERE ${IS_READABLE} AND media_assets.damaged = 0
+      AND media_notes.session_id = ? AND media_notes.plugin_id = ? AND media_notes.media_id = ${idSql}`;
+}
+
 export function createSqlPluginFileMetadata(database: Database): PluginFileMetadata {
   async function list(holder: PluginInSession, filter: Readonly<Metadata> = {}): Promise<MediaRef[]> {
     const matches = metadataMatcher(filter);
@@ -105,10 +112,8 @@ export function createSqlPluginFileMetadata(database: Database): PluginFileMetad
   return {
     add: (holder, refs) => database.transaction(add(holder, refs)),
     async holds({ sessionId, pluginId }, id) {
-      const sql = `SELECT 1 FROM media_notes JOIN media_assets ON media_assets.id = media_notes.media_id
-        WHERE ${IS_READABLE} AND media_assets.damaged = 0
-          AND media_notes.session_id = ? AND media_notes.plugin_id = ? AND media_notes.media_id = ?`;
-      return (await database.run(firstRow(sql, sessionId, sessionId, sessionId, pluginId, id))) !== undefined;
+      const held = firstRow(selectHeld('?'), sessionId, sessionId, sessionId, pluginId, id);
+      return (await database.run(held)) !== undefined;
     },
     list,
     copy: (from, to) => database.transaction(copy(from, to)),

@@ -12,6 +12,7 @@ const dialect: Dialect = {
   scratchTable: 'TABLE',
   holdRows: '',
   findTable: "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?",
+  resultFiles: "SELECT value ->> 'id' AS id FROM json_each(result, '$.assets')",
   // BEGIN IMMEDIATE has locked the whole database already.
   *lock() {},
 };
