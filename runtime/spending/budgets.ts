@@ -137,16 +137,27 @@ export function formatAmount(amount: number): string {
   });
 }
 
-function describeLimit({ limit, per, period, slots }: SpendingLimit, spender: Spender): string {
-  if (per === 'command') return `This command's cap of ${formatAmount(fromMoney(limit))} (--max-cost)`;
-  const owners = {
-    all: '',
-    payer: ` for payer "${spender.payer}"`,
-    session: ` for session "${spender.sessionId}"`,
-    plugin: ` for plugin "${spender.pluginId}"`,
-  };
+/** Such as "0.50 a day for each payer on image". With a spender, it says whose. */
+export function describeBudget(
+  { limit, per = 'all', period = 'total', slots }: Budget,
+  spender?: Spender,
+): string {
   const time = period === 'total' ? 'in total' : `a ${period}`;
-  return `The budget of ${formatAmount(fromMoney(limit))} ${time}${owners[per]}${slots ? ` on ${slots.join(', ')}` : ''}`;
+  const names = spender && {
+    all: '',
+    payer: spender.payer,
+    session: spender.sessionId,
+    plugin: spender.pluginId,
+  };
+  const owner = names ? `${per} "${names[per]}"` : `each ${per}`;
+  return `${formatAmount(limit)} ${time}${per === 'all' ? '' : ` for ${owner}`}${slots ? ` on ${slots.join(', ')}` : ''}`;
+}
+
+function describeLimit(standing: LimitStanding, spender: Spender): string {
+  const budget = statusOf(standing);
+  return standing.per === 'command'
+    ? `This command's cap of ${formatAmount(budget.limit)} (--max-cost)`
+    : `The budget of ${describeBudget(budget, spender)}`;
 }
 
 /** Whether a budget's figures are a session owner's to see. Those of the others tell of the operator's business. */

@@ -5,6 +5,8 @@ import type { Env } from '../../config/variables.js';
 import { createRuntime } from '../../create-runtime.js';
 import { settingsOf } from '../../http/settings.js';
 import type { Tier } from '../../runtime-types.js';
+import { budgetProblems } from '../../spending/budget-problems.js';
+import { describeBudget } from '../../spending/budgets.js';
 import { createMemoryMediaStore } from '../../store/memory-store.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { counted } from '../quantities.js';
@@ -20,6 +22,7 @@ function problemsOf({ settings, config, parts, failures }: Inspection): ConfigPr
   return [
     ...[...settings.problems, ...failures].map((message) => ({ severity: 'error', message }) as const),
     ...(config ? checkSlots(config, (slot) => parts.wires.resolve(slot, () => undefined)) : []),
+    ...(config ? budgetProblems(config) : []),
     ...(config?.slots.length === 0 ? [NO_SLOTS] : []),
   ];
 }
@@ -55,19 +58,21 @@ export function doctor(invocation: Invocation): Promise<number> {
   return withPlugins(invocation, async (inspection) => {
     const { settings, config, parts } = inspection;
     const slots = config?.slots ?? [];
+    const budgets = config?.budgets ?? [];
     const plugins = [...parts.plugins.trust.keys()];
     const store = describeStore(settings.store);
     const problems = problemsOf(inspection).concat(await serverProblems(settings.tier, invocation.env));
     const errors = problems.filter(({ severity }) => severity === 'error').length;
 
     if (options.json)
-      terminal.json({ ok: errors === 0, slots, plugins, store, tier: settings.tier, problems });
+      terminal.json({ ok: errors === 0, slots, budgets, plugins, store, tier: settings.tier, problems });
     else {
       if (slots.length > 0) {
         terminal.table([['SLOT', 'KIND', 'PROVIDER', 'MODEL', 'WIRE', 'KEY'], ...slots.map(slotRow), []]);
       }
       terminal.table([
         ['Plugins', plugins.join(', ') || 'none'],
+        ...budgets.map((budget) => ['Budget', describeBudget(budget)]),
         ['Store', store],
         ['Tier', settings.tier],
         [],

@@ -1,65 +1,43 @@
-import { MediaError } from '../../../sdk/errors.js';
-import type { Usage } from '../../../sdk/index.js';
-import type { UsageReport, UsageTotals } from '../../spending/usage-report.js';
-import { EXIT, type Invocation } from '../invocation.js';
+import { existsSync } from 'node:fs';
+import { MediaError, messageOf } from '../../../sdk/errors.js';
+import { loadConfig } from '../../config/load-config.js';
+import type { Budget } from '../../config/slot.js';
+import { internalsOf } from '../../create-runtime.js';
+import { budgetReport } from '../../spending/budget-report.js';
+import { configPath, EXIT, type Invocation } from '../invocation.js';
 import { counted } from '../quantities.js';
-import type { Terminal } from '../terminal.js';
+import { showBudgets, showUsage, showUsageCsv } from '../usage-output.js';
 import { withStore } from '../with-runtime.js';
 
 interface Options {
+  payer?: string;
   session?: string;
   plugin?: string;
   slot?: string;
   since?: Date;
   until?: Date;
   prune?: Date;
+  csv?: boolean;
 }
 
-const MEASURES: [keyof Usage, string][] = [
-  ['images', 'image'],
-  ['characters', 'character'],
-  ['seconds', 'second'],
-  ['inputTokens', 'input token'],
-  ['outputTokens', 'output token'],
-];
-
-/** Sums of fractions end in noise. */
-const rounded = (amount: number): number => Number(amount.toFixed(6));
-
-function cells({ done, failed, unknown, pending, usage }: UsageTotals): (string | number)[] {
-  const used = MEASURES.flatMap(([key, noun]) => (usage[key] ? counted(rounded(usage[key]), noun) : []));
-  return [
-    done,
-    failed,
-    unknown,
-    pending,
-    usage.cost === undefined ? '-' : rounded(usage.cost),
-    used.join(', '),
-  ];
-}
-
-function show(terminal: Terminal, { total, groups, unknown }: UsageReport): void {
-  terminal.table([
-    ['SESSION', 'PLUGIN', 'SLOT', 'DONE', 'FAILED', 'UNKNOWN', 'PENDING', 'COST', 'USED'],
-    ...groups.map((group) => [group.sessionId, group.pluginId, group.slot, ...cells(group)]),
-    ['Total', '', '', ...cells(total)],
-  ]);
-  if (unknown.length === 0) return;
-  terminal.print(`\n${counted(unknown.length, 'attempt')} to check against the bill:`);
-  terminal.table(
-    unknown.map(({ createdAt, provider, model, sessionId, reason }) => [
-      createdAt,
-      provider,
-      model,
-      sessionId,
-      reason,
-    ]),
-  );
+/** What was spent can be read without `llm.toml`, so a file that is absent or broken costs only the budgets. */
+async function readBudgets(invocation: Invocation): Promise<Budget[]> {
+  const { terminal, options, env } = invocation;
+  const path = configPath(invocation);
+  if (options.config === undefined && !existsSync(path)) return [];
+  try {
+    const { budgets, budgetErrors } = await loadConfig(path, env);
+    for (const error of budgetErrors) terminal.warning(error);
+    return budgetErrors.length > 0 ? [] : budgets;
+  } catch (error) {
+    terminal.warning(`The budgets are not shown. ${messageOf(error)}`);
+    return [];
+  }
 }
 
 export function usage(invocation: Invocation<Options>): Promise<number> {
   const { terminal, options } = invocation;
-  const { session: sessionId, plugin: pluginId, slot, since, until, prune, json } = options;
+  const { payer, session: sessionId, plugin: pluginId, slot, since, until, prune, json, csv } = options;
   if (since && until && since > until) {
     throw new MediaError(
       'INVALID_REQUEST',
@@ -73,10 +51,19 @@ export function usage(invocation: Invocation<Options>): Promise<number> {
       else terminal.print(`Deleted ${counted(pruned, 'failed attempt')} from before ${prune.toISOString()}.`);
       return EXIT.ok;
     }
-    const report = await runtime.usage({ sessionId, pluginId, slot, since, until });
-    if (json) terminal.json(report);
-    else if (report.total.attempts === 0) terminal.print('No requests to providers were found.');
-    else show(terminal, report);
+    const filter = { payer, sessionId, pluginId, slot, since, until };
+    const report = await runtime.usage(filter);
+    if (csv) {
+      showUsageCsv(terminal, report);
+      return EXIT.ok;
+    }
+    const { ledger } = internalsOf(runtime).backend;
+    const budgets = await budgetReport(ledger, await readBudgets(invocation), [filter, ...report.groups]);
+    if (json) terminal.json({ ...report, budgets });
+    else {
+      showUsage(terminal, report);
+      showBudgets(terminal, budgets);
+    }
     return EXIT.ok;
   });
 }

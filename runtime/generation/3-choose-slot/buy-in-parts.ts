@@ -23,9 +23,14 @@ export function lookUpParts(parts: readonly PartCall[], signal: AbortSignal): Pr
   );
 }
 
-/** The requests that nobody has sent yet, each once. */
+/** Whether a result exists or is on its way. A submit whose process died can only be sent again. */
+export function isPaidFor({ delivery, running }: Found): boolean {
+  return running ? !(running.state === 'submitting' && running.leaseExpired) : delivery !== undefined;
+}
+
+/** The requests that have to be sent, each once. */
 export function unsent(parts: readonly Found[]): GenerationCall[] {
-  const missing = parts.filter(({ delivery, running }) => !delivery && !running);
+  const missing = parts.filter((part) => !isPaidFor(part));
   return [...new Map(missing.map(({ call }) => [call.request.promptHash, call])).values()];
 }
 

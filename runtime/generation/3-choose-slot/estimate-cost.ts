@@ -3,14 +3,13 @@ import { estimateOf } from '../../spending/pricing.js';
 import { fromMoney, toMoney } from '../../store/money.js';
 import { expectedUsageOf } from '../1-resolve/resolve-request.js';
 import type { Found } from '../2-look-up/look-up.js';
-import { lookUpParts, unsent } from './buy-in-parts.js';
+import { isPaidFor, lookUpParts, unsent } from './buy-in-parts.js';
 import { chooseSlot, fallbackReasons } from './choose-slot.js';
 import { splitRequest } from './split-request.js';
 
 /** What `getOrGenerate` would buy, if the slot that it would choose works. */
 export async function estimateCost(chain: Found[], signal: AbortSignal): Promise<Estimate> {
-  if (chain.some(({ delivery, running }) => delivery || running))
-    return { cached: true, requests: 0, cost: 0 };
+  if (chain.some(isPaidFor)) return { cached: true, requests: 0, cost: 0 };
   const usable = chain.filter(
     ({ call }) => !call.request.slot.keyProblem || !fallbackReasons(call).includes('auth'),
   );

@@ -39,7 +39,8 @@ function chainFailure(failures: Failures, last: MediaError, note = ''): MediaErr
 /** Gives the call a fallback, and makes it the one that tries a slot again after a cooldown. */
 function withFallback(call: GenerationCall): GenerationCall {
   const { cooldowns } = call.services;
-  const isProbe = cooldowns.of(call.request.slot) !== undefined;
+  // A call that may not buy would use up the probe and learn nothing.
+  const isProbe = !call.cacheOnly && cooldowns.of(call.request.slot) !== undefined;
   if (isProbe) cooldowns.beginProbe(call.request.slot);
   return { ...call, fallback: { reasons: fallbackReasons(call), isProbe } };
 }
