@@ -2,6 +2,8 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
+import { monitorEventLoopDelay } from 'node:perf_hooks';
+import { setTimeout } from 'node:timers/promises';
 import { createPgMediaStore, createRuntime, createSqliteMediaStore } from './built.js';
 
 export const MIB = 1024 * 1024;
@@ -48,6 +50,31 @@ export async function interleave<Name extends string>(
   return times;
 }
 
+/** Reports one run's time, its largest heap and its longest stall of the event loop. */
+export async function measure(work: string, run: () => Promise<unknown>) {
+  globalThis.gc?.();
+  const delay = monitorEventLoopDelay({ resolution: 5 });
+  let heap = 0;
+  const sampling = setInterval(() => {
+    heap = Math.max(heap, process.memoryUsage().heapUsed);
+  }, 5);
+  delay.enable();
+  await setTimeout(20);
+  const start = performance.now();
+  await run();
+  const ms = performance.now() - start;
+  await setTimeout(20);
+  delay.disable();
+  clearInterval(sampling);
+  report(
+    work,
+    `${figure(ms)} ms, heap ${figure(heap / MIB)} MiB, ${against('longest stall', delay.max / 1e6, 'at most', 250)}`,
+  );
+}
+
+/** Work that needs more than 256 MB in a later child process ends the benchmark. */
+export const capChildHeaps = () => process.execArgv.push('--max-old-space-size=256');
+
 /** Runs `<file>.<export>` in a process of its own, and gives what it returns. */
 export async function child(role: string, ...given: unknown[]) {
   const execArgv = [...process.execArgv, '--expose-gc'];
@@ -70,12 +97,15 @@ export async function inChild(role: string, ...given: unknown[]) {
 export const slotsOn = (url: string) =>
   `[covel.image]\nprovider = "mock"\nmodel = "gpt-image-1"\nbaseUrl = "${url}"\nconcurrency = 8\n`;
 
-/** A runtime on the provider at `url`. `location` is a SQLite path or a PostgreSQL URL. */
-export async function ours(url: string, location = join(scratch(), 'media.db')) {
+/**
+ * A runtime on the provider at `url`. `location` is a SQLite path or a PostgreSQL URL.
+ * `moreToml` follows the keys of the slot.
+ */
+export async function ours(url: string, location = join(scratch(), 'media.db'), moreToml = '') {
   const store = location.startsWith('postgres')
     ? await createPgMediaStore(location)
     : createSqliteMediaStore(location);
-  const config = { toml: slotsOn(url) };
+  const config = { toml: slotsOn(url) + moreToml };
   const runtime = await createRuntime({ store, config, env: {}, network: { allowOrigins: [url] } });
   const session = await runtime.openSession('s');
   const close = () => runtime.close().then(() => store.close?.());

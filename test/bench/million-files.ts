@@ -1,35 +1,9 @@
 import assert from 'node:assert';
 import { join } from 'node:path';
-import { monitorEventLoopDelay } from 'node:perf_hooks';
-import { setTimeout } from 'node:timers/promises';
 import { createDatabase, findPostgres, startPostgres } from '../support/postgres.js';
 import { createHttpApp, createLibrary, internalsOf } from './built.js';
-import { fillStore, isPostgres, runSql } from './fill-store.js';
-import { against, figure, inChild, MIB, ours, report, scratch } from './harness.js';
-
-const FILES = Number(process.env.BENCH_FILES ?? 1_000_000);
-const HEAP_MB = 256;
-
-async function measure(work: string, run: () => Promise<unknown>) {
-  globalThis.gc?.();
-  const delay = monitorEventLoopDelay({ resolution: 5 });
-  let heap = 0;
-  const sampling = setInterval(() => {
-    heap = Math.max(heap, process.memoryUsage().heapUsed);
-  }, 5);
-  delay.enable();
-  await setTimeout(20);
-  const start = performance.now();
-  await run();
-  const ms = performance.now() - start;
-  await setTimeout(20);
-  delay.disable();
-  clearInterval(sampling);
-  report(
-    work,
-    `${figure(ms)} ms, heap ${figure(heap / MIB)} MiB, ${against('longest stall', delay.max / 1e6, 'at most', 250)}`,
-  );
-}
+import { FILES, fillStore, isPostgres, runSql } from './fill-store.js';
+import { capChildHeaps, inChild, measure, ours, report, scratch } from './harness.js';
 
 /** Runs in a process whose heap is capped, so work that needs more ends the benchmark. */
 export async function works(url: string, location: string, name: string, isBrief: boolean) {
@@ -74,7 +48,7 @@ export async function works(url: string, location: string, name: string, isBrief
 
 async function onDatabase(url: string, location: string, name: string) {
   await fillStore(url, location, FILES);
-  process.execArgv.push(`--max-old-space-size=${HEAP_MB}`);
+  capChildHeaps();
   const records = `INSERT INTO media_records (session_id, collection, key, value)
     SELECT session, 'c', hash, '{"mime":"image/png","id":"' || hash || '"}' FROM copies WHERE n % 100 <> 0`;
   await runSql(location, [records]);

@@ -1,7 +1,7 @@
 import assert from 'node:assert';
-import Sqlite from 'better-sqlite3';
-import { createDatabase, findPostgres, query, startPostgres } from '../support/postgres.js';
+import { createDatabase, findPostgres, startPostgres } from '../support/postgres.js';
 import { createLibrary, internalsOf } from './built.js';
+import { FILES, runSql, tidy } from './fill-store.js';
 import { against, figure, inChild, interleave, median, ours, report, spread } from './harness.js';
 
 const prompt = '2000 bytes of a harbour at dusk';
@@ -14,16 +14,26 @@ async function filled(url: string, files: number, postgres?: string) {
     ? "encode(sha256(CAST(CAST(i AS TEXT) AS BYTEA)), 'hex')"
     : 'lower(hex(randomblob(32)))';
   const copies = (table: string, fresh: string[], same: string) =>
-    `INSERT INTO ${table} (${fresh}, ${same}) SELECT ${fresh.map(() => 'hash')}, ${same} FROM ${table}, hashes;`;
-  const sql = `CREATE TEMPORARY TABLE hashes AS WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < ${files})
-      SELECT ${hash} AS hash FROM n;
-    ${copies('media_assets', ['id', 'prompt_hash'], 'mime, size, owner_session_id, owner_plugin_id, created_at, revision, path, meta')}
-    ${copies('media_refs', ['media_id'], 'session_id, plugin_id, created_at')}
-    ${copies('media_notes', ['media_id'], 'session_id, plugin_id, meta')}
-    ${copies('media_attempts', ['id', 'prompt_hash'], 'scope, plugin_id, live, session_id, kind, slot, provider, model, state, submits, created_at, result')}`;
-  if (postgres) await query(postgres, `${sql} ANALYZE`);
-  else new Sqlite(host.location).exec(sql).close();
-  assert.equal((await host.store.listRefs()).length, files);
+    `INSERT INTO ${table} (${fresh}, ${same}) SELECT ${fresh.map(() => 'hash')}, ${same} FROM ${table}, hashes`;
+  await runSql(host.location, [
+    `CREATE TABLE hashes AS WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < ${files})
+      SELECT ${hash} AS hash FROM n`,
+    copies(
+      'media_assets',
+      ['id', 'prompt_hash'],
+      'mime, size, owner_session_id, owner_plugin_id, created_at, revision, path, meta',
+    ),
+    copies('media_refs', ['media_id'], 'session_id, plugin_id, created_at'),
+    copies('media_notes', ['media_id'], 'session_id, plugin_id, meta'),
+    copies(
+      'media_attempts',
+      ['id', 'prompt_hash'],
+      'scope, plugin_id, live, payer, session_id, kind, slot, provider, model, state, billed, submits, created_at, result',
+    ),
+  ]);
+  await tidy(host.location);
+  const [refs] = await runSql(host.location, ['SELECT COUNT(*) AS count FROM media_refs']);
+  assert.equal(Number(refs?.count), files);
 
   return {
     ...host,
@@ -35,7 +45,7 @@ async function filled(url: string, files: number, postgres?: string) {
 async function lookups(name: string, url: string, newDatabase: () => Promise<string | undefined>) {
   const [small, large] = [
     await filled(url, 1000, await newDatabase()),
-    await filled(url, 100_000, await newDatabase()),
+    await filled(url, FILES, await newDatabase()),
   ];
   for (const [work, method] of [
     ['Hit', 'hit'],
@@ -44,7 +54,7 @@ async function lookups(name: string, url: string, newDatabase: () => Promise<str
     const times = await interleave(2000, { small: small[method], large: large[method] });
     report(
       `${work} on ${name}`,
-      `1,000 files ${spread(times.small)}, 100,000 files ${spread(times.large)}`,
+      `1,000 files ${spread(times.small)}, ${FILES.toLocaleString('en')} files ${spread(times.large)}`,
       against('ratio', median(times.large) / median(times.small), 'at most', 1.5),
     );
   }
