@@ -63,7 +63,9 @@ export async function loadConfig(source: string | { toml: string }, env: Env): P
     const slot = working.get(name);
     if (!slot) throw new MediaError('CONFIG_ERROR', errorsOf(reading.problems).join('\n'));
     const [, ...fallbacks] = chainOf(name, byName);
-    return [slot, ...fallbacks.flatMap((fallback) => working.get(fallback) ?? [])];
+    const others = fallbacks.flatMap((fallback) => working.get(fallback) ?? []);
+    // One `reuse` for the whole chain, or its slots would not see each other's attempts, and two could buy.
+    return [slot, ...others.map((other) => ({ ...other, reuse: slot.reuse }))];
   }
 
   function resolve(kind: MediaKind, presetId?: string): Slot {

@@ -4,6 +4,7 @@ import type { Budget, Config, ConfigProblem, Slot } from '../config/slot.js';
 import { KINDS } from '../kinds/index.js';
 import type { Input } from '../kinds/kind.js';
 import { describeBudget, whyUnenforceable } from './budgets.js';
+import { estimateOf } from './pricing.js';
 
 /** Stands for any request. Only which units it tells matters, not how many. */
 const ANY_REQUEST = { n: 1, text: '.' };
@@ -31,18 +32,32 @@ function problemsOf(slot: Slot, budget: Budget): ConfigProblem[] {
   return [{ ...place, severity: 'warning', message }];
 }
 
-/** The slots whose cost a budget of the file has to count and cannot, each once. */
+/** A budget counts the slot that buys, so one that names a slot does not follow it to its fallbacks. */
+function escapesOf([slot, ...fallbacks]: [Slot, ...Slot[]], budgets: readonly Budget[]): ConfigProblem[] {
+  const isCapped = ({ name }: Slot): boolean => budgets.some((budget) => coversSlot(budget, name));
+  const isFree = (one: Slot): boolean => estimateOf(one, expectedOf(one, { durationSeconds: 1 })) === 0;
+  return fallbacks
+    .filter((fallback) => !isCapped(fallback) && !isFree(fallback))
+    .map(({ name }) => ({
+      slot: slot.name,
+      key: 'fallback',
+      severity: 'warning',
+      message: `A budget covers slot "${slot.name}", and none covers its fallback "${name}", which spends without limit. Add "${name}" to that budget's "slots".`,
+    }));
+}
+
+/** Where the budgets of the file cannot count a slot's cost, or can be got round. */
 export function budgetProblems(config: Config): ConfigProblem[] {
   return config.slots.flatMap(({ name, kind }) => {
     const budget = config.budgets.find((one) => coversSlot(one, name));
     if (!kind || !budget) return [];
-    let slot: Slot;
+    let chain: [Slot, ...Slot[]];
     try {
-      [slot] = config.chain(kind, name);
+      chain = config.chain(kind, name);
     } catch {
       // A broken slot has errors of its own.
       return [];
     }
-    return problemsOf(slot, budget);
+    return [...problemsOf(chain[0], budget), ...escapesOf(chain, config.budgets)];
   });
 }

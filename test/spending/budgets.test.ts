@@ -157,6 +157,61 @@ it("a fork spends its parent's budget, and deleting sessions refunds nothing", a
   expect(provider.charges).toBe(2);
 });
 
+it('calls that wait while their session is deleted do not spend as another payer', async () => {
+  const { runtime, provider } = await pricedRig(budget(0.1, 'per = "payer"'), { slot: 'concurrency = 1' });
+  const [busy, doomed] = [
+    await runtime.openSession('busy'),
+    await runtime.openSession('d', { payer: 'ann' }),
+  ];
+  await draw(runtime, 'd');
+  const submit = provider.hold('submit');
+  const blocker = busy.context('p').images.generate(fresh());
+  await submit.reached;
+  const onProgress = vi.fn();
+  const waiting = outcomes([doomed.context('p').images.generate({ ...fresh(), onProgress })]);
+  await vi.waitFor(() => expect(onProgress).toHaveBeenCalledWith({ phase: 'queued' }), 30_000);
+  await doomed.delete();
+  submit.release();
+  await blocker;
+  expect([await waiting, provider.charges]).toEqual([['CONFLICT'], 2]);
+});
+
+it('a limit that a reload lowers stops the calls that wait, but not an admitted narration', async () => {
+  const { ctx, provider, rewrite } = await pricedRig(budget(9), { slot: 'concurrency = 1' });
+  const submit = provider.hold('submit');
+  const narration = ctx.speech.generate({ text: lines('a', 'b', 'c') });
+  await submit.reached;
+  const ended = outcomes([narration, ctx.images.generate(fresh())]);
+  await rewrite(budget(0.1) + pricedSlots(provider.url, 'concurrency = 1'));
+  submit.release();
+  expect([await ended, provider.charges]).toEqual([['ok', OVER], 3]);
+});
+
+it('a script or a stream that would not fit is refused before its first word', async () => {
+  const { ctx, provider } = await pricedRig(budget(0.2));
+  const script = ['One.', 'Two.', 'Three.'].map((text) => ({ text }));
+  async function listen() {
+    for await (const chunk of (await ctx.speech.stream({ script })).audio) expect(chunk).toBeUndefined();
+  }
+  expect(await outcomes([ctx.speech.generate({ script }), listen()])).toEqual([OVER, OVER]);
+  expect(provider.requests).toEqual([]);
+  expect(await ctx.speech.estimate({ script })).toEqual({ cached: false, requests: 3, cost: 0.3 });
+});
+
+it('a narration that is aborted keeps only what it had sent', async () => {
+  const { ctx, session, provider } = await pricedRig(budget(0.3), { slot: 'concurrency = 1' });
+  const submit = provider.hold('submit');
+  const stop = new AbortController();
+  const ended = outcomes([ctx.speech.generate({ text: lines('a', 'b', 'c'), signal: stop.signal })]);
+  await submit.reached;
+  stop.abort();
+  await ended;
+  await vi.waitFor(async () => expect(await session.budgets()).toMatchObject([{ spent: 0.1 }]), 5000);
+  submit.release();
+  await ctx.speech.generate({ text: lines('a', 'b', 'c') });
+  expect(provider.charges).toBe(3);
+});
+
 it('the real cost replaces maxPerCall once it is known', async () => {
   const pricing = 'pricing = { outputPerMToken = 100, maxPerCall = 0.25 }';
   const { ctx, runtime, session, provider } = await rigWith(
@@ -224,6 +279,7 @@ describe('on a shared slot', () => {
     submit.release();
     const { message, cause } = await follower;
     expect(JSON.stringify([message, cause])).not.toMatch(/secret-payer|Nothing was sent/);
+    expect(message).toContain('would pass a budget');
     expect([(await leader).billed, provider.charges]).toEqual(['maybe', 1]);
   });
 });

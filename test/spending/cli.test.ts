@@ -48,9 +48,9 @@ it('--plan gives the cost, and sends and leaves nothing', async () => {
     cost: 0.2,
   });
   expect((await run('transcribe', 'a.wav', '--plan')).out).toContain('unknown cost');
-  expect((await run('run', 'p/draw', '--plan')).err).toContain('--plan is not known');
   expect([mock.requests, readdirSync('.').sort()]).toEqual([[], ['a.wav', 'llm.toml', 'p.mjs']]);
 
+  expect((await run('run', 'p/draw', '--plan')).err).toContain('--plan is not known');
   await run('image', 'a');
   expect((await run('image', 'a', '--plan')).out).toContain('Nothing to pay');
 });
@@ -87,7 +87,7 @@ it('a result that an earlier command paid for and did not collect is "resumed"',
   const { mock } = await project();
   for (const [command, shown] of [
     [['image', 'a', '--slot', 'wan'], / resumed /],
-    [['run', 'p/draw'], /^1 +resumed [^]*2 generated, 1 resumed, 0 cache hits/],
+    [['run', 'p/draw'], /^1 +resumed .*2 generated, 1 resumed, 0 cache hits/s],
   ] as const) {
     mock.misbehave('download', 'bad-key');
     expect((await run(...command)).status).toBe(1);
@@ -157,7 +157,7 @@ describe('usage', () => {
 });
 
 it('doctor names each budget that cannot be enforced, and mistakes in budgets and chains', async () => {
-  const music = 'tag = "music"\nproviderRequestMetadata = { musicWire = "fal" }\npricing = { perSecond = 1 }';
+  const video = 'tag = "video"\nproviderRequestMetadata = { videoWire = "fal" }\npricing = { perSecond = 1 }';
   const { folder } = await project(
     (url) =>
       budget(5) +
@@ -165,8 +165,8 @@ it('doctor names each budget that cannot be enforced, and mistakes in budgets an
       slot('bare', url, 'tag = "image"') +
       slot('tokens', url, 'tag = "speech"\npricing = { inputPerMToken = 1 }') +
       slot('transcription', url, 'pricing = { perSecond = 1 }') +
-      slot('open', url, music) +
-      slot('timed', url, `${music}\ndefaults = { durationSeconds = 30 }`),
+      slot('open', url, video) +
+      slot('timed', url, `${video}\ndefaults = { durationSeconds = 30 }`),
   );
   const doctor = await run('doctor', '--json');
   expect(doctor.status).toBe(1);
@@ -186,6 +186,22 @@ it('doctor names each budget that cannot be enforced, and mistakes in budgets an
   expect((await run('doctor')).out).toMatch(/error: .*budgets\.1\.period.*\nerror: .*leads back.*\n2 errors/);
 });
 
+it('doctor warns of a fallback that spends outside the budget of its slot', async () => {
+  const picture = (name: string, url: string, perImage: number, more = '') =>
+    slot(name, url, `tag = "image"\npricing = { perImage = ${perImage} }\n${more}`);
+  await project(
+    (url) =>
+      budget(5, 'slots = ["image", "capped"]') +
+      picture('image', url, 1, 'fallback = ["capped", "free", "open"]') +
+      picture('capped', url, 1) +
+      picture('free', url, 0) +
+      picture('open', url, 1),
+  );
+  expect((await run('doctor', '--json')).json().problems).toMatchObject([
+    { severity: 'warning', slot: 'image', message: expect.stringContaining('its fallback "open"') },
+  ]);
+});
+
 it('verify finds a wrong running total, and --repair makes the budget hold again', async () => {
   const { mock } = await project((url) => budget(0.1) + pricedSlots(url));
   await run('image', 'a');
@@ -195,7 +211,8 @@ it('verify finds a wrong running total, and --repair makes the budget hold again
     status: 1,
     out: expect.stringContaining('2 wrong spending totals'),
   });
-  expect((await run('verify', '--repair')).status).toBe(0);
+  const repairs = await Promise.all([run('verify', '--repair'), run('verify', '--repair')]);
+  expect(repairs).toMatchObject([{ status: 0 }, { status: 0 }]);
   expect((await run('verify', '--json')).json().wrongTotals).toBe(0);
   expect([(await run('image', 'b')).status, mock.charges]).toEqual([1, 1]);
 });

@@ -143,6 +143,15 @@ describe('a primary that has recovered', () => {
     expect((await other.images.generate({ prompt, take: 2 })).slot).toBe('image');
   });
 
+  it('does not buy it for a fork either', async () => {
+    const { ctx, session, provider, restart } = await chainRig();
+    provider.misbehave('submit', 'no-credit');
+    const { refs } = await ctx.images.generate({ prompt });
+    await session.fork('fork');
+    const fork = await (await restart()).contextIn('fork');
+    expect([(await fork.images.generate({ prompt })).refs, provider.charges]).toEqual([refs, 0]);
+  });
+
   it('is skipped for a while, then probed by one call, and then used again', async () => {
     const { ctx, provider } = await chainRig();
     const slotOf = async (text: string) => (await ctx.images.generate({ prompt: text })).slot;
@@ -165,6 +174,19 @@ describe('a primary that has recovered', () => {
     expect((await ctx.images.generate({ prompt })).slot).toBe('spare');
     expect((await ctx.images.generate({ prompt: 'another' })).slot).toBe('image');
   });
+});
+
+it.each([
+  ['shared', 'session', true],
+  ['session', 'shared', false],
+])('a slot with reuse "%s" decides for a fallback with "%s"', async (primary, spare, isShared) => {
+  const { ctx, provider, backup, restart } = await chainRig(`reuse = "${primary}"`, `reuse = "${spare}"`);
+  provider.misbehave('submit', 'no-credit');
+  const { refs } = await ctx.images.generate({ prompt });
+  const stranger = await (await restart()).contextIn('other');
+  expect((await stranger.images.generate({ prompt })).cached).toBe(isShared);
+  expect((await ctx.images.generate({ prompt })).refs).toEqual(refs);
+  expect([provider.charges, backup.charges]).toEqual([isShared ? 0 : 1, 1]);
 });
 
 describe('a narration', () => {
@@ -203,6 +225,20 @@ describe('voices', () => {
     ]);
   });
 
+  it("casts a script from the backup's own voices, and keeps it there", async () => {
+    const { ctx, provider, backup, restart } = await chainRig(
+      'voices = { mara = "nova", tom = "onyx" }',
+      'voices = { mara = "af_heart", tom = "am_adam" }\nconcurrency = 1',
+    );
+    const script = ['mara', 'tom'].map((voice) => ({ voice, text: `I am ${voice}.` }));
+    provider.misbehave('submit', 'no-credit', 2);
+    await ctx.speech.generate({ script });
+    expect(backup.requests).toMatchObject([{ body: { voice: 'af_heart' } }, { body: { voice: 'am_adam' } }]);
+    const longer = [...script, { voice: 'mara', text: 'Bye.' }];
+    expect((await (await restart()).ctx.speech.generate({ script: longer })).slot).toBe('reader');
+    expect([provider.charges, backup.charges]).toEqual([0, 3]);
+  });
+
   it('hashes the voice that is sent', async () => {
     const cast = (url: string, voices: string) => slot('speech', url, `voices = { ${voices} }`);
     const { ctx, provider, rewrite } = await rigWith((url) => cast(url, 'narrator = "onyx"'));
@@ -235,7 +271,7 @@ it.each([
 it.each([
   ['fallback = "image"', '', 'leads back to "image"'],
   ['fallback = "spare"', 'fallback = "image"', 'leads back to "image"'],
-  ['fallback = "spair"', '', 'Did you mean "spare"?'],
+  ['fallback = "spar"', '', 'Did you mean "spare"?'],
   ['fallback = ["spare", "speech"]', '', 'is for speech, not image'],
   ['fallbackOn = ["down"]', '', '"unreachable"'],
   ['voices = ["onyx"]', '', 'must be a table'],

@@ -6,7 +6,7 @@ export const TASKS = 'providerRequestMetadata = { imageWire = "dashscope-wan" }'
 
 /** One part of `speech` each, at 0.10. */
 export const lines = (...names: string[]) =>
-  names.map((name) => `This is the line called ${name}.`).join(' ');
+  names.map((name) => `This is the line called ${name}.`).join('\n\n');
 
 export const budget = (limit: number, more = '') => `[[mediawire.budgets]]\nlimit = ${limit}\n${more}\n`;
 

@@ -17,7 +17,11 @@ export function verify(invocation: Invocation<{ repair?: boolean }>): Promise<nu
     const report = await verifyStore(runtime.store, { repair: options.repair });
     const findings = FINDINGS.flatMap(([key, label]) => report[key].map((name) => [label, name]));
     const isSound = findings.length === 0 || report.repaired;
-    const wrongTotals = await internalsOf(runtime).backend.ledger.recountTotals(options.repair === true);
+    const { backend, directory } = internalsOf(runtime);
+    // Two repairs at once would each add the same correction.
+    const wrongTotals = options.repair
+      ? await directory.withLock('mediawire:totals', () => backend.ledger.recountTotals(true))
+      : await backend.ledger.recountTotals(false);
 
     if (options.json) terminal.json({ ...report, wrongTotals });
     else {

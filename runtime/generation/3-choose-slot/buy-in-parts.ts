@@ -1,5 +1,6 @@
 import { amended, isMediaError } from '../../../sdk/errors.js';
 import type { Billed } from '../../../sdk/index.js';
+import { onAbort } from '../../concurrency/abortable.js';
 import { KINDS } from '../../kinds/index.js';
 import type { Made, Part, Splitting } from '../../kinds/kind.js';
 import { withProvenance } from '../../media/provenance.js';
@@ -86,6 +87,8 @@ export async function buyInParts(
   if (toBuy.length > 0) refuseUnlessAllowedToSend(whole);
   for (const part of found) await discardBroken(part);
   const release = await reserveParts(whole, toBuy);
+  // The parts that were sent can run on for minutes. The money of the others must not wait for them.
+  const stopListening = onAbort(waiter.signal, () => void release());
 
   const distinct = new Set(parts.map(({ call }) => call.request.promptHash));
   const report = combineProgress(distinct.size, waiter.onProgress);
@@ -109,6 +112,7 @@ export async function buyInParts(
     Promise.allSettled([join(whole, parts, arrivals, waiter, pin)]),
     Promise.allSettled(purchases.values()),
   ]);
+  stopListening();
   await release();
   if (joined.status === 'rejected') {
     await releasePin(backend.store, pin, logger);

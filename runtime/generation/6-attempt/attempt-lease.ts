@@ -1,6 +1,5 @@
 import { MediaError } from '../../../sdk/errors.js';
 import { pause } from '../../concurrency/abortable.js';
-import { budgetExceeded } from '../../spending/budgets.js';
 import type { Attempt, AttemptProgress, Constraints, Lease } from '../../store/ledger.js';
 import type { Services } from '../generation-call.js';
 import { rideOutOutage } from './ride-out-outage.js';
@@ -51,7 +50,9 @@ export function leaseAttempt(services: Services, taken: Attempt, lease: Lease): 
         await pause(answer.retryInMs, signal);
         answer = await ledger.resend(attempt, lease, constraints);
       }
-      if (answer.outcome === 'over-budget') throw budgetExceeded(answer, attempt);
+      // With no names or figures, because followers in other sessions read an attempt's error too.
+      if (answer.outcome === 'over-budget')
+        throw new MediaError('BUDGET_EXCEEDED', 'It was not sent again, because that would pass a budget.');
       if (answer.outcome === 'fenced') lose();
       lost.signal.throwIfAborted();
       attempt.submits++;
