@@ -216,6 +216,20 @@ function defineCommands(define: Define): void {
     'see, hear and manage media in a browser',
     async () => (await import('./commands/studio.js')).studio,
   ).option(...PORT_FLAG);
+  define(
+    'mcp',
+    'serve the actions and slots to an agent, as MCP tools on standard input and output',
+    async () => (await import('./commands/mcp.js')).mcp,
+  )
+    .option('--session <id>', 'the one session that the agent can reach', 'mcp')
+    .option('--out <folder>', 'also write every file of a result there', parseName)
+    .addOption(
+      new Option('--wait <duration>', "how long a call waits before it answers with its job's id")
+        .argParser(parseDuration)
+        .default(30_000, '30s'),
+    )
+    .option(...MAX_COST_FLAG)
+    .option(...FROZEN_FLAG);
 }
 
 /** Runs one command line, and gives its exit status. */

@@ -32,8 +32,11 @@ export type Dispatch = (id: string) => unknown;
 
 /** The jobs of a runtime. */
 export interface Jobs extends SessionJobs {
-  /** Lets `mediawire/<name>` be started as a job. It is not listed, and the action route does not reach it. */
-  defineHostAction<Input>(name: string, action: Action<Input>): void;
+  /**
+   * Lets `<pluginId>/<name>` be started as a job, by default with the host's own context. It is not listed, and
+   * the action route does not reach it.
+   */
+  defineHostAction<Input>(name: string, action: Action<Input>, pluginId?: string): void;
   /** Rejects at once for an unknown job. Then gives its events after the one numbered `after`, and its end. */
   updates(
     session: LiveSession,
@@ -43,6 +46,8 @@ export interface Jobs extends SessionJobs {
   ): Promise<AsyncGenerator<JobUpdate, void>>;
   /** `runtime.runJob`. */
   runDelivered(key: string): Promise<void>;
+  /** The part of `work` that can spend nothing: it collects abandoned tasks and removes expired jobs. */
+  keepUp(): void;
   /** `runtime.work`. */
   work(): void;
 }
@@ -132,9 +137,16 @@ export function createJobs(parts: Parts, dispatch: Dispatch | undefined): Jobs {
     while (!lifecycle.closing.aborted && (await rows.removeExpired())) await setImmediate();
   }
 
+  function keepUp(): void {
+    void repeatUntilClose(parts, 'look for abandoned tasks', parts.leaseMs / 3, createCollector(parts));
+    void repeatUntilClose(parts, 'remove expired jobs', EXPIRY_PAUSE_MS, removeExpired);
+  }
+
   return {
     updates,
-    defineHostAction: (name, action) => void hostActions.set(`${HOST_PLUGIN_ID}/${name}`, action),
+    keepUp,
+    defineHostAction: (name, action, pluginId = HOST_PLUGIN_ID) =>
+      void hostActions.set(`${pluginId}/${name}`, action),
     start: (session, name, input, options) => hostCall(parts, () => start(session, name, input, options)),
     cancel: (session, id) => hostCall(parts, () => cancel(session, id)),
     get: (session, id) =>
@@ -181,8 +193,7 @@ export function createJobs(parts: Parts, dispatch: Dispatch | undefined): Jobs {
       if (isWorking) return;
       isWorking = true;
       void repeatUntilClose(parts, 'look for jobs', beatMs(parts), takeDueJobs);
-      void repeatUntilClose(parts, 'look for abandoned tasks', parts.leaseMs / 3, createCollector(parts));
-      void repeatUntilClose(parts, 'remove expired jobs', EXPIRY_PAUSE_MS, removeExpired);
+      keepUp();
     },
   };
 }

@@ -31,8 +31,16 @@ export function project(files: Record<string, string | Uint8Array> = {}, cwd = t
   mkdirSync(join(cwd, 'node_modules'), { recursive: true });
   symlinkSync(copy, join(cwd, 'node_modules/mediawire'));
 
+  const NODE_OPTIONS = `--import "${join(copy, 'dist/test/support/loopback-only.js')}"`;
+  /** For a client that starts the process itself. */
+  const launch = (args: string[]) => ({
+    command: process.execPath,
+    args: [bin, ...args],
+    cwd,
+    env: { NODE_OPTIONS },
+  });
+
   function node(args: string[], env = {}) {
-    const NODE_OPTIONS = `--import "${join(copy, 'dist/test/support/loopback-only.js')}"`;
     const child = spawn(process.execPath, args, { cwd, env: { NODE_OPTIONS, ...env } });
     onTestFinished(() => void child.kill('SIGKILL'));
     const seen = { out: '', err: '' };
@@ -40,5 +48,5 @@ export function project(files: Record<string, string | Uint8Array> = {}, cwd = t
     child.stderr.on('data', (chunk) => Object.assign(seen, { err: seen.err + chunk }));
     return { child, seen, ended: once(child, 'close').then(([status]) => ({ status, ...seen })) };
   }
-  return { cwd, node, start: (args: string[], env = {}) => node([bin, ...args], env) };
+  return { cwd, node, launch, start: (args: string[], env = {}) => node([bin, ...args], env) };
 }

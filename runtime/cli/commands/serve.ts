@@ -1,18 +1,14 @@
 import { once } from 'node:events';
-import { checkSlots } from '../../config/check-slots.js';
-import { internalsOf } from '../../create-runtime.js';
 import { type ServerOptions, startServer } from '../../http/start-server.js';
 import { EXIT, type Invocation } from '../invocation.js';
+import { warnAboutSlots } from '../slot-warnings.js';
 import { terminalLogger } from '../terminal-logger.js';
 import { withRuntime } from '../with-runtime.js';
 
 /** Prints the URL as the one line of standard output, so that a script can wait for it. */
 export async function serveUntilInterrupted(invocation: Invocation, options: ServerOptions): Promise<number> {
   const { terminal } = invocation;
-  const { config, wires } = internalsOf(options.runtime);
-  for (const { message } of checkSlots(config, (slot) => wires.resolve(slot, () => undefined))) {
-    terminal.warning(message);
-  }
+  warnAboutSlots(invocation, options.runtime);
   const server = await startServer(options);
   options.runtime.work();
   const interrupted = once(invocation.trapInterrupt(), 'abort');
