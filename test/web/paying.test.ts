@@ -144,6 +144,51 @@ describe.runIf(needs('chromium'))('paying for takes in the studio', () => {
     await hasText(page.getByRole('article').last(), 'Cost 0.04');
   });
 
+  it('takes a voice’s alias for the voice, and asks before paying when the alias has moved', async () => {
+    const config = join(tempFolder(), 'llm.toml');
+    const cast = (voice: string) =>
+      writeFileSync(config, SLOTS.replace('[covel.speech]', `$&\nvoices = { mara = "${voice}" }`));
+    cast('alto');
+    const { page, runtime, fakes, press, marksByCard } = await openForm({ config });
+    await page.getByLabel('Slot', { exact: true }).selectOption('speech');
+    await page.getByLabel('Text', { exact: true }).fill('Good evening.');
+    await page.getByText('Options').click();
+    await page.getByLabel('Voice', { exact: true }).fill('alto');
+    await press('Generate');
+    await eventually(marksByCard).toEqual([['generated']]);
+    await page.getByLabel('Voice', { exact: true }).fill('mara');
+    await press('Generate');
+    await eventually(marksByCard).toEqual([['cached']]);
+
+    cast('bass');
+    await runtime.reload();
+    await press('Another take');
+    await hasText(page.getByRole('dialog'), 'now has other settings');
+    await press('Make it');
+    await eventually(marksByCard).toEqual([['generated'], ['cached']]);
+    expect(fakes.speech.calls.map(({ voice }) => voice)).toEqual(['alto', 'bass']);
+  });
+
+  it('cancels a take that waits for its turn for nothing, and offers that for no other', async () => {
+    const toml = SLOTS.replace('[covel.image]', '$&\nconcurrency = 1');
+    const { page, runtime, fakes, button, press, take } = await openForm({ config: { toml } });
+    const hold = fakes.image.hold('submit');
+    await press('Generate');
+    await hasText(take(1), 'Sent to the provider');
+    await press('Another take');
+    await hasText(take(2), 'Waiting for its turn');
+    expect(await button('Cancel', take(1)).count()).toBe(0);
+    await press('Cancel', take(2));
+    await hasText(take(2), 'cancelled');
+    await press('Dismiss');
+    hold.release();
+    await hasText(take(1), 'generated');
+    await page.reload();
+    await hasText(take(1), 'generated');
+    expect([await take(2).count(), fakes.image.calls.length]).toEqual([0, 1]);
+    expect((await runtime.usage()).total).toMatchObject({ usage: { cost: 0.04 }, possibleCost: 0 });
+  });
+
   it('adds to a take that release 0.1.0 recorded', async () => {
     const { page, session, ctx, press, take, marksByCard } = await openForm();
     const input = { prompt: 'an old boat' };

@@ -9,11 +9,11 @@ import { type Bindings, type ResolvedRequest, resolveRequest } from './resolve-r
 type Origin = Pick<GenerationCall, 'services' | 'caller' | 'gateway' | 'files'>;
 
 /** The request under each slot that can take it. Where none can, the first slot's objection is thrown. */
-async function resolveEach(
+export async function resolveEach(
   kind: MediaKind,
   options: CallOptions,
   bindings: Bindings,
-): Promise<ResolvedRequest[]> {
+): Promise<[ResolvedRequest, ...ResolvedRequest[]]> {
   const slots = bindings.config.chain(kind, options.presetId);
   const [primary] = slots;
   const requests: ResolvedRequest[] = [];
@@ -30,8 +30,9 @@ async function resolveEach(
       objection ??= error;
     }
   }
-  if (requests.length === 0) throw objection;
-  return requests;
+  const [first, ...others] = requests;
+  if (!first) throw objection;
+  return [first, ...others];
 }
 
 /** One call for the slot that was named, and one for each of its fallbacks, in the order of trying. */

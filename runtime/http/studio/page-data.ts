@@ -61,7 +61,7 @@ export interface TakeRequest {
 
 /** A request, with what its slot made of it at the time. */
 export interface PlannedTake extends TakeRequest {
-  /** Equal for the takes of one request, however it was spelt. It changes with the slot's model and defaults. */
+  /** Equal for the takes of one request, however it was spelt. It changes with whatever the slot adds to the request. */
   series: string;
   model: string;
   /** The slot's defaults that applied. */

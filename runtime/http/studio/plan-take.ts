@@ -1,7 +1,10 @@
 import type { Config } from '../../config/slot.js';
-import { promptHash } from '../../generation/1-resolve/prompt-hash.js';
+import { parseCallOptions } from '../../generation/1-resolve/call-options.js';
+import { resolveEach } from '../../generation/1-resolve/resolve-chain.js';
+import type { ResolvedRequest } from '../../generation/1-resolve/resolve-request.js';
 import { KINDS } from '../../kinds/index.js';
-import { parseInput } from '../../validation/parse-input.js';
+import { hostCall } from '../../sessions/session.js';
+import type { RouteContext } from '../route-context.js';
 import { fieldProblems } from './field-problems.js';
 import type { PlannedTake, TakeRequest } from './page-data.js';
 
@@ -13,20 +16,31 @@ export function inputProblems(config: Config, { kind, slot, input }: TakeRequest
   return fieldProblems(KINDS[kind].inputSchema, { ...defaults, ...input });
 }
 
+/** The request's first take as the pipeline sees it, under the first slot of its chain that can make it. */
+export async function resolveFirstTake(
+  { internals }: RouteContext,
+  sessionId: string,
+  { kind, slot, input }: TakeRequest,
+): Promise<ResolvedRequest> {
+  const { config, wires, backend } = internals;
+  const options = parseCallOptions(kind, { ...input, presetId: slot });
+  const bindings = { config, wires, gate: () => undefined, access: { store: backend.store, sessionId } };
+  const [first] = await hostCall(internals, () => resolveEach(kind, options, bindings));
+  return first;
+}
+
 export function planTake(
-  config: Config,
-  request: TakeRequest,
+  { kind, input, take }: TakeRequest,
+  { slot, fallbackFor, promptHash, input: { seed } }: ResolvedRequest,
   askedAt = new Date().toISOString(),
 ): PlannedTake {
-  const { kind, input, take } = request;
-  const [slot] = config.chain(kind, request.slot);
-  const checked = parseInput(KINDS[kind].inputSchema, { ...slot.defaults, ...input }, `The ${kind} request`);
+  const { name } = fallbackFor ?? slot;
   return {
-    ...{ kind, slot: slot.name, input, take, askedAt },
+    ...{ kind, slot: name, input, take, askedAt },
     // Two slots with one model share a hash, and each keeps its own takes.
-    series: `${promptHash(slot, { input: checked })} ${slot.name}`,
+    series: `${promptHash} ${name}`,
     model: slot.model,
-    defaults: Object.fromEntries(Object.entries(slot.defaults).filter(([name]) => !(name in input))),
-    seed: take > 1 && checked.seed !== undefined ? (checked.seed + take - 1) % SEED_COUNT : undefined,
+    defaults: Object.fromEntries(Object.entries(slot.defaults).filter(([field]) => !(field in input))),
+    seed: take > 1 && seed !== undefined ? (seed + take - 1) % SEED_COUNT : undefined,
   };
 }

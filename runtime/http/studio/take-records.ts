@@ -1,32 +1,32 @@
 import type { GenerateResult, TranscriptionResult } from '../../../sdk/index.js';
-import type { Config } from '../../config/slot.js';
 import type { Session } from '../../sessions/session.js';
+import type { RouteContext } from '../route-context.js';
 import type { PlannedTake, Take } from './page-data.js';
-import { planTake } from './plan-take.js';
+import { planTake, resolveFirstTake } from './plan-take.js';
 
 const COLLECTION = 'studio:takes';
 
 /** As release 0.1.0 wrote it. */
 type FirstTake = Omit<Take, 'id' | 'series' | 'askedAt' | 'source'> & { cached: boolean; answeredAt: string };
 
-/** It joins the request's card of today, if its slot still has its model. */
-function seriesOf(config: Config, take: FirstTake): string {
-  try {
-    const { series, model } = planTake(config, take);
-    if (model === take.model) return series;
-  } catch {
-    // Its slot is gone or broken.
-  }
-  return JSON.stringify([take.slot, take.model, take.input]);
+/** It joins the request's card of today, if its slot still works and has its model. */
+async function seriesOf(context: RouteContext, session: Session, take: FirstTake): Promise<string> {
+  const resolved = await resolveFirstTake(context, session.id, take).catch(() => undefined);
+  return resolved?.slot.model === take.model
+    ? planTake(take, resolved).series
+    : JSON.stringify([take.slot, take.model, take.input]);
 }
 
-export async function readTakes(session: Session, config: Config): Promise<Take[]> {
-  return (await session.records(COLLECTION)).map(({ key: id, value }) => {
-    const take = value as Take | FirstTake;
-    if ('series' in take) return take;
-    const source = take.cached ? 'store' : 'provider';
-    return { ...take, id, source, series: seriesOf(config, take), askedAt: take.answeredAt };
-  });
+export async function readTakes(context: RouteContext, session: Session): Promise<Take[]> {
+  const records = await session.records(COLLECTION);
+  return Promise.all(
+    records.map(async ({ key: id, value }): Promise<Take> => {
+      const take = value as Take | FirstTake;
+      if ('series' in take) return take;
+      const series = await seriesOf(context, session, take);
+      return { ...take, id, series, source: take.cached ? 'store' : 'provider', askedAt: take.answeredAt };
+    }),
+  );
 }
 
 function toTake(planned: PlannedTake, result: GenerateResult | TranscriptionResult): Take {

@@ -8,7 +8,7 @@ import { parseInput } from '../../validation/parse-input.js';
 import type { RouteContext } from '../route-context.js';
 import { refuseFields } from './field-problems.js';
 import type { PlannedTake, Preview, TakeRequest } from './page-data.js';
-import { inputProblems, planTake } from './plan-take.js';
+import { inputProblems, planTake, resolveFirstTake } from './plan-take.js';
 import { idempotencyKey, listJobs, startOnce } from './studio-jobs.js';
 import { readTakes, saveTake } from './take-records.js';
 
@@ -38,7 +38,7 @@ export function takeRoutes(app: Hono, context: RouteContext): void {
       const session = await runtime.getSession(ctx.sessionId);
       if (!session) throw new MediaError('CONFLICT', `Session "${ctx.sessionId}" was deleted.`);
       // Planned again, since a job that was taken over may run under another llm.toml.
-      const planned = planTake(internals.config, asked, asked.askedAt);
+      const planned = planTake(asked, await resolveFirstTake(context, session.id, asked), asked.askedAt);
       return saveTake(session, planned, await callsOf(ctx, planned.kind).generate(toCall(planned)));
     },
   });
@@ -51,7 +51,7 @@ export function takeRoutes(app: Hono, context: RouteContext): void {
       record,
       ({ action, status }) => action === ACTION && status !== 'done',
     );
-    return c.json({ jobs, takes: await readTakes(createSession(internals, record), internals.config) });
+    return c.json({ jobs, takes: await readTakes(context, createSession(internals, record)) });
   });
 
   app.post('/_studio/sessions/:id/takes', async (c) => {
@@ -61,21 +61,20 @@ export function takeRoutes(app: Hono, context: RouteContext): void {
     const request = await readRequest(c);
     const problems = inputProblems(internals.config, request);
     if (problems.size > 0) return refuseFields(c, problems);
-    const input = planTake(internals.config, request);
+    const input = planTake(request, await resolveFirstTake(context, session.id, request));
     return c.json(await startOnce(context, session, { id, action: ACTION, input }), 202);
   });
 
   app.post('/_studio/sessions/:id/takes/preview', async (c) => {
     const session = createSession(internals, await access.activeSession(c, c.req.param('id')));
     const request = await readRequest(c);
-    const { config, wires } = internals;
-    const problems = inputProblems(config, request);
+    const problems = inputProblems(internals.config, request);
     if (problems.size > 0) return refuseFields(c, problems);
 
-    const planned = planTake(config, request);
+    const resolved = await resolveFirstTake(context, session.id, request);
+    const planned = planTake(request, resolved);
     const estimate = await callsOf(session.context(HOST_PLUGIN_ID), request.kind).estimate(toCall(planned));
-    const wire = wires.resolve(config.chain(request.kind, request.slot)[0], () => undefined);
-    const acceptsSeed = wire.supports?.includes('seed') ?? false;
+    const acceptsSeed = resolved.wire.supports?.includes('seed') ?? false;
     return c.json({ series: planned.series, model: planned.model, estimate, acceptsSeed } satisfies Preview);
   });
 }
