@@ -1,6 +1,7 @@
 import { MediaError } from 'mediawire/sdk';
 import { samplePng, sampleWav } from 'mediawire/testing';
 import { describe, expect, it } from 'vitest';
+import { durableBackends, type TestBackend } from '../support/backends.js';
 import { needs } from '../support/needs.js';
 import { eventually, LAN_HOST } from './chromium.js';
 import { hasText, isDecoded, isInSight, isPlayable, sharedStudio, upload } from './open-studio.js';
@@ -10,8 +11,8 @@ const MARKUP = '<img src=x onerror="alert(1)"> a "harbour"';
 describe.runIf(needs('chromium'))('generating in the studio', () => {
   const openStudio = sharedStudio();
 
-  async function openForm() {
-    const studio = await openStudio();
+  async function openForm(backend?: TestBackend) {
+    const studio = await openStudio({ backend });
     await studio.visit('generate');
     const prompt = studio.page.getByLabel('Prompt');
     await prompt.fill(MARKUP);
@@ -215,7 +216,7 @@ describe.runIf(needs('chromium'))('generating in the studio', () => {
     await page.getByLabel('Pictures').fill('1,5');
     await page.getByText('Options').click();
     await press('Generate');
-    await hasText(problemOf('Pictures'), 'Must be a number');
+    await hasText(problemOf('Pictures'), 'Must be a whole number');
     await isInSight(problemOf('Pictures'));
 
     await page.getByLabel('Pictures').fill('101');
@@ -226,40 +227,44 @@ describe.runIf(needs('chromium'))('generating in the studio', () => {
     expect(fakes.image.calls).toEqual([]);
   });
 
-  it('edits a take with an uploaded mask and a picture of another session', async () => {
-    const { page, runtime, fakes, press, prompt, take, download } = await openForm();
-    const other = (await runtime.openSession('other')).context('mediawire');
-    await other.media.put(samplePng('style'), 'image/png', { name: 'Стиль.png' });
-    await prompt.fill('A keeper: calm');
-    await press('Generate');
-    const first = await download('Download', take(1));
-    expect(first.name).toBe('A keeper- calm.png');
+  it.each(durableBackends)(
+    'edits a take with an upload and another session’s file, on $name',
+    async (backend) => {
+      const { page, runtime, store, fakes, press, prompt, take, download } = await openForm(backend);
+      const other = (await runtime.openSession('other')).context('mediawire');
+      await other.media.put(samplePng('style'), 'image/png', { name: 'Стиль.png' });
+      await prompt.fill('A keeper: calm');
+      await press('Generate');
+      const first = await download('Download', take(1));
+      expect(first.name).toBe('A keeper- calm.png');
 
-    await press('Use as reference');
-    await press('Add a file');
-    await page.getByRole('radio', { name: 'All sessions' }).check();
-    await page.getByLabel('Search').fill('стиль');
-    await page.keyboard.press('Enter');
-    await eventually(() => page.getByRole('dialog').getByRole('listitem').count()).toBe(1);
-    await press('Choose Стиль.png');
-    await page.getByText('Options').click();
-    await press('Choose a file');
-    const chooser = page.getByRole('dialog').locator('[type=file]');
-    await chooser.setInputFiles(upload('bell.png', 'image/png', sampleWav()));
-    await hasText(page.getByRole('alert'), '“bell.png” is audio/wav. Choose a picture.');
-    await chooser.setInputFiles(upload('mask.jpg', 'image/jpeg', samplePng('mask')));
-    await page.getByRole('button', { name: 'Remove mask.jpg' }).waitFor();
+      await press('Use as reference');
+      await press('Add a file');
+      await page.getByRole('radio', { name: 'All sessions' }).check();
+      await page.getByLabel('Search').fill('стиль');
+      await page.keyboard.press('Enter');
+      await eventually(() => page.getByRole('dialog').getByRole('listitem').count()).toBe(1);
+      await press('Choose Стиль.png');
+      await page.getByText('Options').click();
+      await press('Choose a file');
+      const chooser = page.getByRole('dialog').locator('[type=file]');
+      await chooser.setInputFiles(upload('bell.png', 'image/png', sampleWav()));
+      await hasText(page.getByRole('alert'), '“bell.png” is audio/wav. Choose a picture.');
+      expect(await store.listAssets()).toHaveLength(2);
+      await chooser.setInputFiles(upload('mask.jpg', 'image/jpeg', samplePng('mask')));
+      await page.getByRole('button', { name: 'Remove mask.jpg' }).waitFor();
 
-    await page.reload();
-    await prompt.fill('The same keeper, sad');
-    await press('Generate');
-    await isDecoded(page.getByRole('img', { name: 'The same keeper, sad' }));
-    const [, { references, mask }] = fakes.image.calls;
-    expect([...references, mask].map(({ data }) => Buffer.from(data))).toEqual(
-      [first.bytes, samplePng('style'), samplePng('mask')].map((bytes) => Buffer.from(bytes)),
-    );
-    expect(fakes.image.calls).toHaveLength(2);
-  });
+      await page.reload();
+      await prompt.fill('The same keeper, sad');
+      await press('Generate');
+      await isDecoded(page.getByRole('img', { name: 'The same keeper, sad' }));
+      const [, { references, mask }] = fakes.image.calls;
+      expect([...references, mask].map(({ data }) => Buffer.from(data))).toEqual(
+        [first.bytes, samplePng('style'), samplePng('mask')].map((bytes) => Buffer.from(bytes)),
+      );
+      expect(fakes.image.calls).toHaveLength(2);
+    },
+  );
 
   it('makes a video, a sound and a script with cues, and transcribes the script', async () => {
     const { page, fakes, press, download } = await openForm();

@@ -141,7 +141,7 @@ describe.runIf(needs('chromium'))('stored media in the studio', () => {
   it('offers to delete only unused files, and reports in view what it skipped', async () => {
     const { page, press, focused, store, clip, tile, tiles, dialog, main } = await openLibrary(12);
     await tile('<b>map</b>.png').getByRole('checkbox').check();
-    await hasText(main, 'none of them unused');
+    await hasText(main, 'No selected file is unused');
     expect(await page.getByRole('button', { name: /selected/ }).count()).toBe(0);
 
     for (const chosen of [tile('bell.wav'), tiles.last()]) await chosen.getByRole('checkbox').check();
@@ -169,7 +169,7 @@ describe.runIf(needs('chromium'))('stored media in the studio', () => {
       await eventually(names).toEqual(['Ночной маяк']);
       await page.reload();
       await eventually(names).toEqual(['Ночной маяк']);
-      await hasText(tiles, 'image · test · 0.04');
+      await hasText(tiles, 'image · test · cost 0.04');
       await press('Open Ночной маяк');
       expect((await download('Download', dialog)).name).toBe('Ночной маяк.png');
     },

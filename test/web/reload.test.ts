@@ -29,7 +29,7 @@ describe.runIf(needs('chromium'))('reloading a running "mediawire studio"', () =
     }
 
     await reloadWith({});
-    await hasText(main, /Read llm.toml and .env again.*There is no llm.toml here/s);
+    await hasText(main, /Reloaded llm.toml and .env.*There is no llm.toml here/s);
     const toml = `${files['llm.toml']}apiKey = "\${WAN_KEY}"\n[mediawire]\nplugins = ["./late.mjs", "./absent.mjs"]\n`;
     await reloadWith({ 'llm.toml': toml, 'late.mjs': PLUGIN });
     await hasText(main, /Now running: late.*absent.mjs" failed to load.*no longer listed.*needs WAN_KEY/s);

@@ -76,7 +76,7 @@ describe.runIf(needs('chromium'))('slots and spending in the studio', () => {
     await visit('slots');
     writeFileSync(config, SLOTS);
     await press('Reload llm.toml and .env');
-    await hasText(main, /Read llm.toml and .env again.*music\s+music\s+test/s);
+    await hasText(main, /Reloaded llm.toml and .env.*music\s+music\s+test/s);
     writeFileSync(config, '[covel');
     await press('Reload llm.toml and .env');
     await hasText(main, /CONFIG_ERROR.*music\s+music\s+test/s);

@@ -1,4 +1,5 @@
 import type { Context, Hono } from 'hono';
+import { z } from 'zod';
 import type { MediaAssetLookup, MediaRef, PluginContext } from '../../../sdk/index.js';
 import { sniffMime } from '../../formats/sniff.js';
 import { readBytes } from '../../media/read-media.js';
@@ -12,6 +13,18 @@ import { MIB, readBody } from '../request-body.js';
 import type { RouteContext } from '../route-context.js';
 
 const MAX_UPLOAD_BYTES = 64 * MIB;
+
+const acceptSchema = z.enum(['image', 'audio', 'video']).optional();
+
+const NOUNS = { image: 'a picture', audio: 'a recording', video: 'a video' };
+
+/** Before the file is stored, since the session would keep it. */
+function refuseOtherKind(name: string, mime: string, accept: z.output<typeof acceptSchema>): void {
+  // A recording often comes in a container that could also hold video.
+  const kinds = accept === 'audio' ? ['audio', 'video'] : [accept];
+  if (!accept || kinds.some((kind) => mime.startsWith(`${kind}/`))) return;
+  throw new Refusal(415, 'unsupported-type', `“${name}” is ${mime}. Choose ${NOUNS[accept]}.`);
+}
 
 const withoutMeta = ({ id, mime, size }: MediaRef): MediaRef => ({ id, mime, size });
 
@@ -41,7 +54,9 @@ export function fileRoutes(app: Hono, { internals, access, rateLimit, mediaUrl }
     const bytes = await readBody(c, MAX_UPLOAD_BYTES);
     if (bytes.length === 0) throw new Refusal(400, 'INVALID_REQUEST', 'The file is empty. Choose another.');
     const mime = (await sniffMime(bytes)) ?? (c.req.header('content-type') || 'application/octet-stream');
-    return c.json(withoutMeta(await media.put(bytes, mime, { name: c.req.query('name') })), 201);
+    const { name = '', accept } = c.req.query();
+    refuseOtherKind(name, mime, parseInput(acceptSchema, accept, 'The parameter "accept"'));
+    return c.json(withoutMeta(await media.put(bytes, mime, { name })), 201);
   });
 
   // Saving the bytes again makes them this session's too, and stores no second copy.

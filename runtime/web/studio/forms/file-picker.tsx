@@ -8,7 +8,6 @@ import { Pager } from '../library/pager.js';
 import { SearchBox } from '../library/search-box.js';
 import { ALL_FILES, useListing } from '../library/use-listing.js';
 import { Cover } from '../media/cover.js';
-import { kindOf } from '../media/player.js';
 import { Dialog } from '../ui/dialog.js';
 import { Icon } from '../ui/icon.js';
 import { Failure } from '../ui/notice.js';
@@ -23,7 +22,6 @@ interface FilePickerProps {
 }
 
 const SCOPES = { own: 'This session', all: 'All sessions' };
-const NOUNS = { image: 'a picture', audio: 'a recording', video: 'a video' };
 
 /** A stored file or an upload. Either way the session then has it, so a request may name it. */
 export function FilePicker({
@@ -40,11 +38,7 @@ export function FilePicker({
 
   function add(name: string, store: () => Promise<MediaRef>): void {
     adding.run(async () => {
-      const ref = await store();
-      // A recording often comes in a container that could also hold video.
-      const kind = accept === 'audio' && kindOf(ref.mime) === 'video' ? accept : kindOf(ref.mime);
-      if (accept && kind !== accept) throw new Error(`“${name}” is ${ref.mime}. Choose ${NOUNS[accept]}.`);
-      onPick({ ...ref, name });
+      onPick({ ...(await store()), name });
       onClose();
     });
   }
@@ -53,9 +47,8 @@ export function FilePicker({
     const [file] = currentTarget.files ?? [];
     currentTarget.value = '';
     if (!file) return;
-    add(file.name, () =>
-      send(`${path}?${new URLSearchParams({ name: file.name })}`, { method: 'POST', body: file }),
-    );
+    const about = new URLSearchParams({ name: file.name, ...(accept && { accept }) });
+    add(file.name, () => send(`${path}?${about}`, { method: 'POST', body: file }));
   }
 
   const choose = (item: Item): void => add(nameOf(item), () => request('POST', `${path}/${item.id}`));

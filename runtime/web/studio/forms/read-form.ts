@@ -4,7 +4,7 @@ import { type Field, type FormValues, heldBy, type PickedFile, type ScriptRow } 
 /** What was typed cannot be made into a value. Whether a value is allowed is for the server to say. */
 class Unreadable extends Error {}
 
-function readNumber(text: string, problem = 'Must be a number, such as 2 or 0.5.'): number {
+function readNumber(text: string, problem: string): number {
   const number = Number(text.normalize('NFKC'));
   if (Number.isFinite(number)) return number;
   throw new Unreadable(problem);
@@ -51,7 +51,8 @@ function readField(field: Field, values: FormValues): unknown {
   const text = held.trim();
   if (text === '') return isNullWhenEmpty ? null : required && control === 'text' ? '' : undefined;
   if (control === 'choice' || control === 'json') return readJson(text);
-  return control === 'integer' || control === 'number' ? readNumber(text) : text;
+  if (control === 'integer') return readNumber(text, 'Must be a whole number.');
+  return control === 'number' ? readNumber(text, 'Must be a number, such as 2 or 0.5.') : text;
 }
 
 /** An empty field is left out, so that its default applies. It fails as the server does, with every field's problem. */

@@ -34,13 +34,16 @@ export function SeriesCard({ sessionId, series, takes, onReference }: SeriesCard
         {first.kind !== 'transcription' && <AnotherTake series={series} takes={takes} task={task} />}
       </header>
       {pictures.length > 0 && (
-        <ul class="inputs" aria-label="Made from">
-          {pictures.map(({ label, file }, index) => (
-            <li key={index} title={label}>
-              <SessionMedia sessionId={sessionId} file={file} name={label} />
-            </li>
-          ))}
-        </ul>
+        <div class="row">
+          <small>Made from</small>
+          <ul class="inputs">
+            {pictures.map(({ label, file }, index) => (
+              <li key={index} title={label}>
+                <SessionMedia sessionId={sessionId} file={file} name={label} />
+              </li>
+            ))}
+          </ul>
+        </div>
       )}
       <Failure error={task.error} />
       <div class={`takes ${first.kind}`}>

@@ -1,4 +1,4 @@
-import { Fragment, type JSX } from 'preact';
+import type { JSX } from 'preact';
 import type { Take } from '../../../http/studio/page-data.js';
 import type { MediaRef } from '../../browser/index.js';
 import type { PickedFile } from '../forms/field.js';
@@ -43,12 +43,12 @@ export function TakeFigure({ sessionId, take, twin, onReference }: TakeFigurePro
   }
 
   return (
-    <figure class="take" aria-label={`Take ${take.take}`}>
+    <figure class={refs.length > 1 ? 'take batch' : 'take'} aria-label={`Take ${take.take}`}>
       {refs.map((file, index) => (
-        <Fragment key={index}>
+        <div key={index}>
           <SessionMedia sessionId={sessionId} file={file} name={title} />
           {refs.length > 1 && <span class="tools">{toolsFor(file)}</span>}
-        </Fragment>
+        </div>
       ))}
       {recording && <SessionMedia sessionId={sessionId} file={recording.file} name={recording.label} />}
       {transcript !== undefined && <p class="transcript">{transcript || 'No speech was found.'}</p>}

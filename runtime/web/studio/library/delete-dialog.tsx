@@ -56,7 +56,7 @@ function UnusedDialog({
       if (codeOf(error) !== 'CONFLICT') throw error;
       setAsked(await listFiles(ALL_FILES, true));
       throw new Error(
-        'Nothing was deleted, because other files are unused now. Check the new count, and confirm again.',
+        'Nothing was deleted, because the unused files have changed. Check the new count, and confirm again.',
       );
     }
   }

@@ -64,7 +64,7 @@ export const nameOf = ({ id, label, name }: Pick<Item, 'id' | 'label' | 'name'>)
 
 /** How a generated file was made. Empty for any other. */
 export function originOf({ slot, model, cost }: Item): string {
-  return [slot, model, cost !== undefined && formatCost(cost)].filter(Boolean).join(' · ');
+  return [slot, model, cost !== undefined && `cost ${formatCost(cost)}`].filter(Boolean).join(' · ');
 }
 
 /** `refresh` scans again, where the server would answer from its last scan. */

@@ -1,5 +1,4 @@
 import type { JSX } from 'preact';
-import { formatCount } from '../ui/format.js';
 import type { Item } from './library-api.js';
 
 /** Offers to delete only what can be deleted. */
@@ -13,12 +12,7 @@ export function SelectionBar({
   const count = selected.filter(({ usage }) => usage === 'unused').length;
   if (selected.length === 0) return null;
   if (count === 0) {
-    return (
-      <small>
-        {formatCount(selected.length, 'file')} selected, none of them unused. To force a deletion, open the
-        file.
-      </small>
-    );
+    return <small>No selected file is unused. To force a deletion, open the file.</small>;
   }
   return (
     <button type="button" class="danger" onClick={onDelete}>

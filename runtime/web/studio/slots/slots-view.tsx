@@ -17,8 +17,7 @@ function Reloaded({ loadedPlugins, warnings }: ReloadReport): JSX.Element {
   return (
     <>
       <Notice tone="info">
-        Read llm.toml and .env again.{' '}
-        {loadedPlugins.length > 0 && `Now running: ${loadedPlugins.join(', ')}.`}
+        Reloaded llm.toml and .env. {loadedPlugins.length > 0 && `Now running: ${loadedPlugins.join(', ')}.`}
       </Notice>
       <Warnings warnings={warnings} />
     </>
