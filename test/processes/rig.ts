@@ -63,8 +63,8 @@ export async function createRig(backend: TestBackend, mockOptions?: MockProvider
     claims: async () => (await holders()).filter((holder) => !holder.startsWith(PIN_PREFIX)),
     pins: async () => (await holders()).filter((holder) => holder.startsWith(PIN_PREFIX)),
 
-    async start({ leaseMs = LONG_LEASE_MS, url = mock.url, slots = '' } = {}) {
-      const worker = await startWorker(bundle, { location, leaseMs, toml: slotsFor(url, slots) });
+    async start({ leaseMs = LONG_LEASE_MS, url = mock.url, slots = '', toml = slotsFor(url, slots) } = {}) {
+      const worker = await startWorker(bundle, { location, leaseMs, toml });
       onTestFinished(async () => void (await worker.kill()));
       return worker;
     },
