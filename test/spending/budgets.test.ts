@@ -1,6 +1,7 @@
 import { describe, expect, it, vi } from 'vitest';
 import { internalsOf } from '../../runtime/create-runtime.js';
 import type { Runtime } from '../../runtime/index.js';
+import { repairTotals } from '../../runtime/spending/repair-totals.js';
 import { durableBackends } from '../support/backends.js';
 import { failure } from '../support/rig.js';
 import { runSql } from '../support/run-sql.js';
@@ -58,6 +59,15 @@ describe.each(durableBackends)('on $name', (backend) => {
     await rewrite(periods.slice(1).join('') + pricedSlots(provider.url));
     expect([await draw(runtime, 's'), await draw(runtime, 's')]).toEqual(['ok', OVER]);
     expect(provider.charges).toBe(4);
+  });
+
+  it('two repairs at once correct a lost total once', async () => {
+    const { ctx, runtime, session, database } = await pricedRig(budget(1), { backend });
+    await ctx.images.generate(fresh());
+    await runSql(database.location, ['DELETE FROM media_spending']);
+    const { backend: stores, directory } = internalsOf(runtime);
+    await Promise.all([repairTotals(stores.ledger, directory), repairTotals(stores.ledger, directory)]);
+    expect(await session.budgets()).toMatchObject([{ spent: 0.1 }]);
   });
 
   it('a refusal frees its estimate, a doubt keeps it, and the totals agree with the attempts', async () => {

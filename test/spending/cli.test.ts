@@ -211,8 +211,7 @@ it('verify finds a wrong running total, and --repair makes the budget hold again
     status: 1,
     out: expect.stringContaining('2 wrong spending totals'),
   });
-  const repairs = await Promise.all([run('verify', '--repair'), run('verify', '--repair')]);
-  expect(repairs).toMatchObject([{ status: 0 }, { status: 0 }]);
+  expect((await run('verify', '--repair')).status).toBe(0);
   expect((await run('verify', '--json')).json().wrongTotals).toBe(0);
   expect([(await run('image', 'b')).status, mock.charges]).toEqual([1, 1]);
 });

@@ -1,4 +1,5 @@
 import { internalsOf } from '../../create-runtime.js';
+import { repairTotals } from '../../spending/repair-totals.js';
 import { verifyStore } from '../../store/verify.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { counted } from '../quantities.js';
@@ -18,9 +19,8 @@ export function verify(invocation: Invocation<{ repair?: boolean }>): Promise<nu
     const findings = FINDINGS.flatMap(([key, label]) => report[key].map((name) => [label, name]));
     const isSound = findings.length === 0 || report.repaired;
     const { backend, directory } = internalsOf(runtime);
-    // Two repairs at once would each add the same correction.
     const wrongTotals = options.repair
-      ? await directory.withLock('mediawire:totals', () => backend.ledger.recountTotals(true))
+      ? await repairTotals(backend.ledger, directory)
       : await backend.ledger.recountTotals(false);
 
     if (options.json) terminal.json({ ...report, wrongTotals });
