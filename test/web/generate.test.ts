@@ -1,6 +1,6 @@
 import { MediaError } from 'mediawire/sdk';
 import { samplePng, sampleWav } from 'mediawire/testing';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { durableBackends, type TestBackend } from '../support/backends.js';
 import { needs } from '../support/needs.js';
 import { eventually, LAN_HOST } from './chromium.js';
@@ -270,6 +270,13 @@ describe.runIf(needs('chromium'))('generating in the studio', () => {
     const { page, fakes, press, download } = await openForm();
     const card = page.getByRole('article').first();
     const slot = page.getByLabel('Slot', { exact: true });
+    await slot.selectOption('video');
+    await press('Choose a file');
+    await page
+      .getByRole('dialog')
+      .locator('[type=file]')
+      .setInputFiles(upload('pier.png', 'image/png', samplePng()));
+    await page.getByRole('dialog').waitFor({ state: 'detached' });
     for (const [kind, words, name] of [
       ['video', 'Waves', 'Waves.mp4'],
       ['sound', 'A bell', 'A bell.wav'],
@@ -281,6 +288,7 @@ describe.runIf(needs('chromium'))('generating in the studio', () => {
       await isPlayable(card.locator('video, audio'));
       expect((await download('Download', card)).name).toBe(name);
     }
+    expect(Buffer.from(fakes.video.calls[0].image.data)).toEqual(Buffer.from(samplePng()));
 
     await slot.selectOption('speech');
     await page.getByRole('radio', { name: 'Script' }).check();
@@ -297,7 +305,11 @@ describe.runIf(needs('chromium'))('generating in the studio', () => {
     );
     expect(String((await download('SRT')).bytes)).toMatch(/^1\n00:00:00,000 --> .*\nWho goes there\?/);
 
-    fakes.transcription.reply({ text: 'Who goes <b>there</b>' });
+    const segments = [{ start: 1, end: 2.5, text: 'Who goes', speaker: 'A' }];
+    vi.spyOn(fakes.transcription, 'transcribe').mockResolvedValue({
+      text: 'Who goes <b>there</b>',
+      segments,
+    });
     await slot.selectOption('transcription');
     await press('Choose a file');
     await press('Choose Who goes there? The keeper.');
@@ -305,5 +317,8 @@ describe.runIf(needs('chromium'))('generating in the studio', () => {
     await press('Transcribe');
     await hasText(card, /Transcript.*Who goes <b>there<\/b>/s);
     expect(String((await download('Download', card)).bytes)).toBe('Who goes <b>there</b>');
+    expect(String((await download('VTT', card)).bytes)).toMatch(
+      /^WEBVTT.*00:01.000 --> 00:00:02.500\n.*Who goes/s,
+    );
   });
 });

@@ -202,6 +202,19 @@ describe.runIf(needs('chromium'))('paying for takes in the studio', () => {
     await eventually(marksByCard).toEqual([['generated', 'generated']]);
   });
 
+  it('shows what a slot with no key would cost through its fallback, and who made the take', async () => {
+    const poster =
+      '[covel.poster]\nprovider = "openai"\nmodel = "poster"\ntag = "image"\nfallback = "image"\n';
+    const { page, press, take } = await openForm({ config: { toml: poster + SLOTS } });
+    await page.getByLabel('Slot', { exact: true }).selectOption('poster');
+    await hasText(
+      page.getByRole('form', { name: 'Request' }),
+      /OPENAI_API_KEY.*reload them in Slots.*About 0.04/s,
+    );
+    await press('Generate');
+    await hasText(take(1), /Slot "image" made this, as a fallback.*generated\s+Cost 0.04/s);
+  });
+
   it('shows the estimate and the budget beside Generate, and the refusal once it is used up', async () => {
     const toml = `${SLOTS}[[mediawire.budgets]]\nlimit = 0.05\nper = "session"\n`;
     const { page, fakes, press, visit, take } = await openForm({ config: { toml } });

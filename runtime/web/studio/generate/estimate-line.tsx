@@ -29,13 +29,15 @@ function leastRemaining(budgets: readonly BudgetStanding[], slot: string): numbe
 interface EstimateLineProps {
   sessionId: string;
   slot: string;
+  /** The form then says why. It can still cost money, through a fallback. */
+  isBroken: boolean;
   /** Absent while the form cannot be read. */
   asked?: TakeRequest;
   takes: Takes;
 }
 
 /** What pressing Generate would cost. It never shows the answer to an earlier state of the form. */
-export function EstimateLine({ sessionId, slot, asked, takes }: EstimateLineProps): JSX.Element {
+export function EstimateLine({ sessionId, slot, isBroken, asked, takes }: EstimateLineProps): JSX.Element {
   const typed = JSON.stringify(asked ?? null);
   const settled = useDebounced(typed);
   const spending = takes.jobs.map((job) => (isUnfinished(job) ? job.progress?.phase : job.id)).join();
@@ -59,7 +61,7 @@ export function EstimateLine({ sessionId, slot, asked, takes }: EstimateLineProp
   return (
     <output class="estimate" aria-label="Estimate">
       {estimate && <strong>{describeEstimate(estimate)}</strong>}
-      {problem && <small class="problem">{problem}</small>}
+      {problem && !isBroken && <small class="problem">{problem}</small>}
       {remaining < Infinity && (
         <small class={(estimate?.cost ?? 0) > remaining ? 'problem' : undefined}>
           {(estimate?.cost ?? 0) > remaining ? 'Over budget' : 'Budget'}: {formatCost(remaining)} left

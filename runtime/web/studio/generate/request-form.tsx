@@ -76,6 +76,11 @@ export function RequestForm(props: RequestFormProps): JSX.Element {
         </small>
       </div>
       <Warnings warnings={errors.map(({ message }) => message)} />
+      {errors.length > 0 && (
+        <small>
+          After you change llm.toml or .env, reload them in <a href="#slots">Slots</a>.
+        </small>
+      )}
       {kind === 'speech' && (
         <Segments
           label="Speakers"
@@ -100,8 +105,14 @@ export function RequestForm(props: RequestFormProps): JSX.Element {
         <OnceButton type="submit" class="primary" isBusy={busy}>
           <Icon name="spark" /> {kind === 'transcription' ? 'Transcribe' : 'Generate'}
         </OnceButton>
-        {isShown && errors.length === 0 && (
-          <EstimateLine sessionId={sessionId} slot={name} asked={unlessUnreadable(read)} takes={takes} />
+        {isShown && (
+          <EstimateLine
+            sessionId={sessionId}
+            slot={name}
+            isBroken={errors.length > 0}
+            asked={unlessUnreadable(read)}
+            takes={takes}
+          />
         )}
       </div>
     </form>
