@@ -1,32 +1,73 @@
 import { setTimeout } from 'node:timers/promises';
 
 export interface Abortable {
-  /** Fires with the reason of the first source that does. */
-  signal: AbortSignal;
+  /** Fires with the reason of the first source that does. Made on first use, since that costs a tenth of a hit. */
+  readonly signal: AbortSignal;
+  throwIfAborted(): void;
   /** The point of no return: throws if aborted, and otherwise lets the work finish whatever comes. */
   commit(): void;
 }
 
+export type AbortSource = AbortSignal | Abortable;
+
 type AbortListener = (reason: unknown) => void;
 
-const listeners = new WeakMap<AbortSignal, Set<AbortListener>>();
+const listeners = new WeakMap<AbortSource, Set<AbortListener>>();
+
+function tellListeners(source: AbortSource, reason: unknown): void {
+  for (const listener of listeners.get(source) ?? []) listener(reason);
+}
 
 /**
  * Gives a function that stops listening. A signal searches its whole list for each listener that is added
  * or removed, which is too slow for the thousands of calls that share one, so they share one listener too.
  */
-export function onAbort(signal: AbortSignal, listener: AbortListener): () => void {
-  const known = listeners.get(signal);
+export function onAbort(source: AbortSource, listener: AbortListener): () => void {
+  const known = listeners.get(source);
   const all = known ?? new Set();
   if (!known) {
-    listeners.set(signal, all);
-    const tellAll = (): void => {
-      for (const one of all) one(signal.reason);
-    };
-    signal.addEventListener('abort', tellAll, { once: true });
+    listeners.set(source, all);
+    if ('addEventListener' in source)
+      source.addEventListener('abort', () => tellListeners(source, source.reason), { once: true });
   }
   all.add(listener);
   return () => void all.delete(listener);
+}
+
+class Guard implements Abortable {
+  readonly #listening: (() => void)[];
+  #controller: AbortController | undefined;
+  #aborted: { reason: unknown } | undefined;
+
+  constructor(sources: readonly AbortSignal[], reject: AbortListener) {
+    const abort = (reason: unknown): void => {
+      this.detach();
+      this.#aborted = { reason };
+      reject(reason);
+      this.#controller?.abort(reason);
+      tellListeners(this, reason);
+    };
+    this.#listening = sources.map((source) => onAbort(source, abort));
+  }
+
+  get signal(): AbortSignal {
+    this.#controller ??= new AbortController();
+    if (this.#aborted) this.#controller.abort(this.#aborted.reason);
+    return this.#controller.signal;
+  }
+
+  throwIfAborted(): void {
+    if (this.#aborted) throw this.#aborted.reason;
+  }
+
+  commit(): void {
+    this.throwIfAborted();
+    this.detach();
+  }
+
+  detach(): void {
+    for (const stopListening of this.#listening) stopListening();
+  }
 }
 
 /**
@@ -42,21 +83,17 @@ export function abortable<T>(
   if (fired) return Promise.reject(fired.reason);
 
   return new Promise((resolve, reject) => {
-    const controller = new AbortController();
-    const stops = signals.map((source) => onAbort(source, abort));
-    function detach(): void {
-      for (const stop of stops) stop();
-    }
-    function abort(reason: unknown): void {
-      detach();
-      reject(reason);
-      controller.abort(reason);
-    }
-    function commit(): void {
-      controller.signal.throwIfAborted();
-      detach();
-    }
-    work({ signal: controller.signal, commit }).then(resolve, reject).finally(detach);
+    const guard = new Guard(signals, reject);
+    work(guard).then(
+      (value) => {
+        guard.detach();
+        resolve(value);
+      },
+      (error: unknown) => {
+        guard.detach();
+        reject(error);
+      },
+    );
   });
 }
 

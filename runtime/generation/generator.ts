@@ -10,7 +10,7 @@ import { type CallOptions, parseCallOptions } from './1-resolve/call-options.js'
 import { canServe, resolveChain } from './1-resolve/resolve-chain.js';
 import type { Bindings } from './1-resolve/resolve-request.js';
 import { findRequest } from './2-look-up/find-request.js';
-import { type Found, lookUpChain } from './2-look-up/look-up.js';
+import { type Found, lookUpAgain } from './2-look-up/look-up.js';
 import { estimateCost } from './3-choose-slot/estimate-cost.js';
 import { getOrGenerate } from './3-choose-slot/get-or-generate.js';
 import type { Waiter } from './4-wait-for-turn/single-flight.js';
@@ -26,6 +26,8 @@ export interface Generator {
   estimate(kind: MediaKind, request: unknown): Promise<Estimate>;
   isAvailable(kind: MediaKind, presetId?: string): boolean;
 }
+
+type Listeners = Omit<Waiter, 'signal'>;
 
 /** For a failure that no attempt has judged, such as a shutdown or a claim that did not go through. */
 const BILLED_BY_PHASE: Record<Progress['phase'], Billed> = {
@@ -48,9 +50,9 @@ export function createGenerator(
     kind: MediaKind,
     options: CallOptions,
     bound: Bindings,
-    signal: AbortSignal,
+    guard: Abortable,
   ): Promise<Found[]> {
-    return services.lookUpQueue(caller.session.id, signal, () =>
+    return services.lookUpQueue(caller.session.id, guard, () =>
       findRequest(caller, () => resolveChain(kind, options, bound, { services, caller, files })),
     );
   }
@@ -58,18 +60,34 @@ export function createGenerator(
   /** Stages 3 to 7. */
   async function deliver(
     found: Found[],
-    waiter: Waiter,
+    listeners: Listeners,
     guard: Abortable,
     isRetry = false,
   ): Promise<Generated> {
-    const { call, delivery } = await getOrGenerate(found, waiter);
+    const hit = found.find(({ delivery }) => delivery);
+    const { call, delivery } = hit?.delivery
+      ? { call: hit.call, delivery: hit.delivery }
+      : await getOrGenerate(found, { signal: guard.signal, ...listeners });
     try {
       return await claimResult(call, caller, guard, delivery);
     } catch (error) {
       // Cleanup took a shared result between the look and the claim. One call never pays twice.
       if (!hasCode(error, 'NOT_FOUND') || delivery.usage || isRetry) throw error;
-      return deliver(await lookUpChain(found.map((one) => one.call)), waiter, guard, true);
+      return deliver(await lookUpAgain(found), listeners, guard, true);
     }
+  }
+
+  /** A miss that is far back in a large batch waits before it goes on, and then looks again. */
+  function deliverInOrder(found: Found[], listeners: Listeners, guard: Abortable): Promise<Generated> {
+    const { cacheOnly, request } = (found[0] as Found).call;
+    if (cacheOnly || found.some(({ delivery, running }) => delivery || running))
+      return deliver(found, listeners, guard);
+    const line = `${caller.session.id}:${request.slot.name}`;
+    const mustWait = services.missQueue.isFull(line);
+    if (mustWait) listeners.onProgress({ phase: 'queued' });
+    return services.missQueue(line, guard, async () =>
+      deliver(mustWait ? await lookUpAgain(found) : found, listeners, guard),
+    );
   }
 
   async function generate(
@@ -86,25 +104,23 @@ export function createGenerator(
       options.onProgress,
       onProgress && ((step) => onProgress(step, metadata)),
     ]);
-    let billed: Billed = 'no';
+    let phase: Progress['phase'] | undefined;
     function report(progress: Progress): void {
-      billed = BILLED_BY_PHASE[progress.phase];
+      if (phase === 'queued' && progress.phase === 'queued') return;
+      phase = progress.phase;
       tell(progress);
     }
 
     try {
       return await caller.perform(signal, async (guard) => {
-        const found = await resolveAndLookUp(kind, options, bound, guard.signal);
+        const found = await resolveAndLookUp(kind, options, bound, guard);
         observer.slot = found[0]?.call.request.slot.name;
-        return deliver(
-          found,
-          { signal: guard.signal, onProgress: report, onAudio, onAttempt: observer.onAttempt },
-          guard,
-        );
+        return deliverInOrder(found, { onProgress: report, onAudio, onAttempt: observer.onAttempt }, guard);
       });
     } catch (error) {
       if (!isMediaError(error) || error === signal?.reason) throw error;
       const slot = observer.slot ?? options.presetId;
+      const billed = BILLED_BY_PHASE[phase ?? 'queued'];
       throw amended(error, { ...(error.slot === undefined && { slot, billed }), metadata });
     }
   }
@@ -118,8 +134,8 @@ export function createGenerator(
     async estimate(kind, request) {
       const options = parseCallOptions(kind, request);
       const bound = bindings();
-      return caller.perform(options.signal, async ({ signal }) =>
-        estimateCost(await resolveAndLookUp(kind, options, bound, signal), signal),
+      return caller.perform(options.signal, async (guard) =>
+        estimateCost(await resolveAndLookUp(kind, options, bound, guard), guard.signal),
       );
     },
 

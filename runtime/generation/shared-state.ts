@@ -1,7 +1,12 @@
 import type { Logger } from '../../sdk/index.js';
 import type { Lifecycle } from '../concurrency/lifecycle.js';
 import type { Ledger } from '../store/ledger.js';
-import { createLookUpQueue, type LookUpQueue } from './2-look-up/look-up-queue.js';
+import {
+  createWaitingLines,
+  LOOK_UPS_AT_ONCE,
+  MISSES_AT_ONCE,
+  type WaitingLines,
+} from './2-look-up/waiting-lines.js';
 import { type Cooldowns, createCooldowns } from './3-choose-slot/cooldowns.js';
 import { type AccountQueues, createAccountQueues } from './4-wait-for-turn/account-queue.js';
 import { createSingleFlight, type SingleFlight } from './4-wait-for-turn/single-flight.js';
@@ -9,7 +14,10 @@ import { createLeaseRenewal, type LeaseRenewal } from './6-attempt/lease-renewal
 
 /** What the calls of one runtime share in memory. None of it has to survive a restart. */
 export interface SharedState {
-  lookUpQueue: LookUpQueue;
+  /** By session. Without it, a large batch would fill the database's queue and the event loop. */
+  lookUpQueue: WaitingLines;
+  /** By session and slot. */
+  missQueue: WaitingLines;
   cooldowns: Cooldowns;
   singleFlight: SingleFlight;
   accountQueues: AccountQueues;
@@ -25,7 +33,8 @@ export function createSharedState(
   leaseMs: number,
 ): SharedState {
   return {
-    lookUpQueue: createLookUpQueue(lifecycle.closing),
+    lookUpQueue: createWaitingLines(LOOK_UPS_AT_ONCE, lifecycle.closing),
+    missQueue: createWaitingLines(MISSES_AT_ONCE, lifecycle.closing),
     cooldowns: createCooldowns(),
     singleFlight: createSingleFlight(lifecycle),
     accountQueues: createAccountQueues(),

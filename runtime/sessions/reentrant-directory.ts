@@ -1,10 +1,10 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
+import { createAsyncScope } from '../concurrency/async-scope.js';
 import type { SessionDirectory } from '../store/session-directory.js';
 import { rethrowAsStoreError } from '../store/store-error.js';
 
 /** The runtime's view of a directory: its errors are coded, and work under a lock may take that lock again. */
 export function reentrantDirectory(directory: SessionDirectory): SessionDirectory {
-  const context = new AsyncLocalStorage<readonly { id: string; held: boolean }[]>();
+  const context = createAsyncScope<readonly { id: string; held: boolean }[]>();
   return {
     get: (id) => directory.get(id).catch(rethrowAsStoreError),
     list: () => directory.list().catch(rethrowAsStoreError),
@@ -14,7 +14,7 @@ export function reentrantDirectory(directory: SessionDirectory): SessionDirector
     write: (id, changes) => directory.write(id, changes).catch(rethrowAsStoreError),
     withLock(id, work) {
       // Work that was started under a lock can outlive it, so each entry says whether it still counts.
-      const locks = (context.getStore() ?? []).filter(({ held }) => held);
+      const locks = (context.current() ?? []).filter(({ held }) => held);
       if (locks.some((lock) => lock.id === id)) return work();
       return directory.withLock(id, async () => {
         const lock = { id, held: true };

@@ -45,7 +45,11 @@ async function hostOn(location: string) {
     : createSqliteMediaStore(location);
   const toml = `[covel.image]\nprovider = "own"\nmodel = "m"\nconcurrency = ${CONCURRENCY}
     providerRequestMetadata = { imageWire = "own" }`;
-  const runtime = await createRuntime({ store, config: { toml }, wires: { image: [{ id: 'own', generate }] } });
+  const runtime = await createRuntime({
+    store,
+    config: { toml },
+    wires: { image: [{ id: 'own', generate }] },
+  });
   const imagesOf = async () => (await runtime.openSession(crypto.randomUUID())).context('mediawire').images;
   const [images, others] = [await imagesOf(), await imagesOf()];
   await others.generate({ prompt: 'stored' });

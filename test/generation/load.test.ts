@@ -2,7 +2,11 @@ import { MediaError } from 'mediawire/sdk';
 import { createFakeWires } from 'mediawire/testing';
 import pg from 'pg';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { createLookUpQueue, MAX_WAITING_CALLS } from '../../runtime/generation/2-look-up/look-up-queue.js';
+import {
+  createWaitingLines,
+  MAX_WAITING_CALLS,
+  MISSES_AT_ONCE,
+} from '../../runtime/generation/2-look-up/waiting-lines.js';
 import { submittedAttempts } from '../support/attempts.js';
 import { durableBackends, hasPostgres, postgres } from '../support/backends.js';
 import { startLimitedProvider } from '../support/limited-provider.js';
@@ -110,9 +114,36 @@ describe('the queue', () => {
     await Promise.all(tunes);
   });
 
+  it('answers a hit at once, and buys a repeated request once, however far back in a batch they are', async () => {
+    const { image } = createFakeWires();
+    const wires = { image: [{ ...image, id: 'own' }] };
+    const { ctx } = await rig({ config: { toml: ownSlots('concurrency = 1') }, wires });
+    await ctx.images.generate({ prompt: 'stored' });
+    const held = image.hold('submit');
+    const leaving = new AbortController();
+    const ahead = Promise.allSettled(
+      times(MISSES_AT_ONCE - 1, (n) => ctx.images.generate({ prompt: `${n}`, signal: leaving.signal })),
+    );
+    const phases = [];
+    const repeated = Promise.all([
+      ctx.images.generate({ prompt }),
+      ctx.images.generate({ prompt }),
+      ctx.images.generate({ prompt: 'last', onProgress: ({ phase }) => phases.push(phase) }),
+    ]);
+    expect((await ctx.images.generate({ prompt: 'stored' })).cached).toBe(true);
+    await until(() => expect(phases).toEqual(['queued']));
+
+    leaving.abort();
+    held.release();
+    await ahead;
+    expect((await repeated).map(({ cached }) => cached)).toEqual([false, true, false]);
+    expect(phases).toEqual(['queued', 'submitted', 'saving']);
+    expect(image.calls.map(({ prompt }) => prompt)).toEqual(['stored', '0', prompt, 'last']);
+  });
+
   it('refuses a call beyond its bound at once', async () => {
     const [closing, never] = [new AbortController(), new AbortController().signal];
-    const enter = createLookUpQueue(closing.signal);
+    const enter = createWaitingLines(4, closing.signal);
     const { opened, open } = gate();
     const admitted = Promise.allSettled(times(MAX_WAITING_CALLS + 4, () => enter('s', never, () => opened)));
     expect(await failure(enter('s', never, () => opened))).toMatchObject({

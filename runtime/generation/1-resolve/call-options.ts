@@ -34,6 +34,16 @@ export interface CallOptions {
 export function parseCallOptions(kind: MediaKind, request: unknown): CallOptions {
   const parsed = parseInput(callOptionsSchema, request, `The ${kind} request`);
   const { presetId, signal, onProgress, providerOptions, take, cacheOnly, metadata, ...inputs } = parsed;
-  const options = { presetId, signal, onProgress, providerOptions, take, cacheOnly };
-  return { ...options, metadata: pluginMetadata(metadata), inputs, startedAt: Date.now() };
+  const startedAt = Date.now();
+  return {
+    presetId,
+    signal,
+    onProgress,
+    providerOptions,
+    take,
+    cacheOnly,
+    metadata: pluginMetadata(metadata),
+    inputs,
+    startedAt,
+  };
 }

@@ -46,6 +46,10 @@ export async function lookUpChain(chain: readonly GenerationCall[]): Promise<Fou
   return found;
 }
 
+export function lookUpAgain(chain: readonly Found[]): Promise<Found[]> {
+  return lookUpChain(chain.map(({ call }) => call));
+}
+
 /** Takes a broken result out of the cache, and leaves word for the attempt that buys it again. */
 export async function discardBroken({ call, broken }: Found): Promise<void> {
   if (!broken?.attempt) return;

@@ -2,7 +2,7 @@
 import { amended, type MediaError } from '../../../sdk/errors.js';
 import { onAbort } from '../../concurrency/abortable.js';
 import type { Slot } from '../../config/slot.js';
-import { MAX_WAITING_CALLS, tooManyWaiting } from '../2-look-up/look-up-queue.js';
+import { MAX_WAITING_CALLS, tooManyWaiting } from '../2-look-up/waiting-lines.js';
 import { Rotation, sendToBack } from './rotation.js';
 import { Throttle } from './throttle.js';
 

@@ -8,6 +8,7 @@ import type {
   WireParams,
 } from '../../../sdk/index.js';
 import { abortable, pause } from '../../concurrency/abortable.js';
+import { BUILT_IN_WIRES } from '../../config/providers.js';
 import { openLiveAudio } from '../../formats/live-audio.js';
 import { KINDS } from '../../kinds/index.js';
 import type { AudioListener, WireOutcome } from '../../kinds/kind.js';
@@ -101,10 +102,13 @@ export function connectWire(
     const { baseUrl, apiKey, protocol } = slot;
     const config = { baseUrl, apiKey, headers: { ...slot.headers }, protocol, signal };
     const context = { fetch: exchange.fetch, webSocket: exchange.webSocket, attemptId: lease.attempt.id };
+    const work = async (): Promise<unknown> => invoke(config, context);
+    // Built-in wires never use `host.http`, and before Node 24 following it slows every promise in the process.
+    const run = BUILT_IN_WIRES.has(slot.wireId) ? work : () => exchange.run(work);
     let returned: unknown;
     try {
       // Raced, because a wire may ignore its signal.
-      returned = await abortable([signal], async () => exchange.run(async () => invoke(config, context)));
+      returned = await abortable([signal], run);
     } catch (error) {
       throw new WireFailure(exchange.judge(error));
     } finally {

@@ -1,7 +1,7 @@
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { MediaError } from '../../../sdk/errors.js';
+import { createAsyncScope } from '../../concurrency/async-scope.js';
 import { createKeyedMutex } from '../../concurrency/keyed-mutex.js';
 import { type Database, firstRow, rows, type Steps } from './database.js';
 
@@ -27,7 +27,7 @@ export interface SessionLocks {
  */
 export function createSessionLocks(database: Database): SessionLocks {
   const { now, holdRows } = database.dialect;
-  const held = new AsyncLocalStorage<readonly HeldLock[]>();
+  const held = createAsyncScope<readonly HeldLock[]>();
   const inTurn = createKeyedMutex();
 
   function* take(lock: HeldLock, leaseMs: number): Steps<boolean> {
@@ -61,7 +61,7 @@ export function createSessionLocks(database: Database): SessionLocks {
   return {
     fenced: {
       ...database,
-      transaction: (steps, options) => database.transaction(whileHeld(held.getStore() ?? [], steps), options),
+      transaction: (steps, options) => database.transaction(whileHeld(held.current() ?? [], steps), options),
     },
 
     withLock: (id, leaseMs, work) =>
@@ -77,7 +77,7 @@ export function createSessionLocks(database: Database): SessionLocks {
         const renew = `UPDATE media_session_locks SET lease_until = ${now} + ?`;
         const renewal = setInterval(() => onOwnRow(renew, leaseMs), leaseMs / 3);
         try {
-          return await held.run([...(held.getStore() ?? []), lock], work);
+          return await held.run([...(held.current() ?? []), lock], work);
         } finally {
           lock.released = true;
           clearInterval(renewal);
