@@ -13,7 +13,7 @@ import { entryOf } from './pack-entry.js';
 import { type AssetReport, builtReport } from './report.js';
 import { createTakeHistory } from './take-history.js';
 
-const MAX_SLUG_WORDS = 5;
+const MAX_SLUG_LENGTH = 40;
 
 interface RecordedCall {
   kind: MediaKind;
@@ -51,11 +51,10 @@ function withRecording(generator: Generator, calls: RecordedCall[]): Generator {
 
 /** Such as `image/a-harbour-at-dusk-3f2a91c07b44`: readable, and the same on every run. */
 function nameFromRequest({ kind, request, key, take = 1 }: RecordedCall): string {
-  const words =
-    String(request.prompt ?? request.text ?? '')
-      .toLowerCase()
-      .match(/[\p{L}\p{N}]{1,8}/gu) ?? [];
-  return `${kind}/${[...words.slice(0, MAX_SLUG_WORDS), sha256(`${take} ${key}`).slice(0, 12)].join('-')}`;
+  const text = String(request.prompt ?? request.text ?? '').toLowerCase();
+  const opening = [...text.normalize()].slice(0, MAX_SLUG_LENGTH).join('');
+  const words = opening.match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
+  return `${kind}/${[...words, sha256(`${take} ${key}`).slice(0, 12)].join('-')}`;
 }
 
 async function writeCalls(

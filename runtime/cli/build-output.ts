@@ -47,7 +47,7 @@ function priceOf({ requests, cost }: AssetReport): string {
   return requests === undefined ? '' : 'no price';
 }
 
-/** Such as "12 to make, 195 kept. 11 requests, 0.44." */
+/** Such as "12 to make, 195 kept. 11 requests, costing 0.44." */
 export function describePlan({ assets, cost }: Pick<BuildReport, 'assets' | 'cost'>): string {
   const sum = (some: readonly AssetReport[]): number =>
     some.reduce((total, { requests = 0 }) => total + requests, 0);

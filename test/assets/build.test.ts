@@ -23,7 +23,8 @@ import {
   STORY,
 } from './asset-project.js';
 
-const KEYLESS_SLOT = '[covel.paid]\nprovider = "openai"\nmodel = "m"\npricing = { perImage = 0.5 }\n';
+const KEYLESS_SLOT =
+  '[covel.paid]\nprovider = "openai"\nmodel = "m"\ntag = "image"\npricing = { perImage = 0.5 }\n';
 
 const changeModel = () => edit('llm.toml', 'model = "m"', 'model = "placeholder"');
 
