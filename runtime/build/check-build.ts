@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { MediaError } from '../../sdk/errors.js';
 import type { Config } from '../config/slot.js';
 import type { PackEntry, PackFile } from '../packs/pack-format.js';
 import { sha256 } from '../store/bytes.js';
@@ -115,6 +117,8 @@ export async function walkAssets(
   return { assets, cost: totalCost(assets), unlisted: unlistedIn(folder, manifest), pruned: [] };
 }
 
+const assumeRestored: Forecaster = async (_, { restores }) => ({ result: restores });
+
 /**
  * Says which assets are up to date, from the manifest and the folder alone: no store, key or runtime.
  * With `config`, it also reports changed slots.
@@ -125,7 +129,26 @@ export function checkBuild(
   config?: Config,
 ): Promise<BuildReport> {
   const scope = scopeOf(manifest, selection, config);
-  return walkAssets(manifest, scope, openPackFolder(manifest.folder), async (_, { restores }) => ({
-    result: restores,
-  }));
+  return walkAssets(manifest, scope, openPackFolder(manifest.folder), assumeRestored);
+}
+
+function strayProblem(entry: PackEntry, folder: PackFolder): string | undefined {
+  if (!entry.recorded) return 'It is no longer in the manifest. Run "mediawire build --prune".';
+  const broken = entry.files.find((file) => folder.leadsOutside(file.path) || !folder.isIntact(file));
+  const remedy =
+    'Restore it from version control, or delete it and its entry in pack.json, and record it again';
+  return broken && `${join(folder.path, broken.path)} is missing or altered. ${remedy}.`;
+}
+
+/** The same for CI. With no names, it also judges the entries that the manifest does not list: they ship too. */
+export async function checkFrozen(manifest: Manifest, selection: Selection): Promise<BuildReport> {
+  const folder = openPackFolder(manifest.folder);
+  const report = await walkAssets(manifest, scopeOf(manifest, selection, undefined), folder, assumeRestored);
+  if (selection.names?.length) return report;
+
+  const strays = [...folder.entries.values()].flatMap((entry) => {
+    const problem = !manifest.assets.has(entry.name) && strayProblem(entry, folder);
+    return problem ? failedReport(entry.name, new MediaError('CONFLICT', problem)) : [];
+  });
+  return { ...report, assets: [...report.assets, ...strays], unlisted: [] };
 }

@@ -7,6 +7,9 @@ import { canonicalJson } from '../validation/canonical-json.js';
 
 export type MadeBy = NonNullable<PackEntry['madeBy']>;
 
+/** Thousands of assets share a slot, and where no voice is cast they share its digest. */
+const uncast = new WeakMap<Slot, MadeBy>();
+
 /** The part of a slot's `voices` that a request uses, so that recasting one character leaves the others alone. */
 function castOf({ kind, voices, defaults }: Slot, request: Metadata): Metadata | undefined {
   if (voices.size === 0) return undefined;
@@ -25,8 +28,12 @@ function castOf({ kind, voices, defaults }: Slot, request: Metadata): Metadata |
  */
 export function madeByOf(slot: Slot, request: Metadata): MadeBy {
   const { provider, model, wireId, wireMetadata, defaults } = slot;
-  const settings = canonicalJson({ wireId, wireMetadata, defaults, voices: castOf(slot, request) });
-  return { provider, model, settings: sha256(settings).slice(0, 12) };
+  const voices = castOf(slot, request);
+  const known = voices ? undefined : uncast.get(slot);
+  if (known) return known;
+  const settings = sha256(canonicalJson({ wireId, wireMetadata, defaults, voices })).slice(0, 12);
+  if (!voices) uncast.set(slot, { provider, model, settings });
+  return { provider, model, settings };
 }
 
 /** A slot and then its fallbacks, whether or not they have keys. Empty where there is no such slot. */
@@ -43,6 +50,10 @@ export function isSameMaker(a: MadeBy | undefined, b: MadeBy | undefined): boole
   return a?.provider === b?.provider && a?.model === b?.model && a?.settings === b?.settings;
 }
 
+function modelOf({ provider, model }: MadeBy | Slot): string {
+  return `${provider}/${model}`;
+}
+
 function slotThatMade({ madeBy, request }: PackEntry, slots: readonly Slot[]): Slot | undefined {
   return slots.find((slot) => isSameMaker(madeBy, madeByOf(slot, request)));
 }
@@ -51,10 +62,18 @@ function slotThatMade({ madeBy, request }: PackEntry, slots: readonly Slot[]): S
 export function slotChange(entry: PackEntry, slots: readonly Slot[]): string | undefined {
   const [slot] = slots;
   if (!slot || !entry.madeBy || slotThatMade(entry, slots)) return undefined;
-  const [before, now] = [entry.madeBy, slot].map(({ provider, model }) => `${provider}/${model}`);
+  const [before, now] = [entry.madeBy, slot].map(modelOf);
   return before === now
     ? `the settings of the slot "${slot.name}" changed`
     : `made by ${before}, and the slot is now ${now}`;
+}
+
+/** Says so where every slot that could answer has another provider or model than the one that made an entry. */
+export function modelChange({ madeBy }: PackEntry, slots: readonly Slot[]): string | undefined {
+  const keyed = slots.filter(({ keyProblem }) => !keyProblem);
+  const able = keyed.length > 0 ? keyed : slots;
+  if (!madeBy || !able[0] || able.some((slot) => modelOf(slot) === modelOf(madeBy))) return undefined;
+  return `${modelOf(able[0])} would replace what ${modelOf(madeBy)} made`;
 }
 
 /** A fallback is often a cheaper stand-in, which an author should not ship unawares. */

@@ -17,7 +17,8 @@ import { sha256 } from '../store/bytes.js';
 import type { Target, Work } from './assess.js';
 import type { PackFolder } from './folder/pack-folder.js';
 import type { PackWriter } from './folder/pack-writer.js';
-import { slotChange } from './made-by.js';
+import { asCommitted, isSvg } from './line-endings.js';
+import { modelChange, slotChange } from './made-by.js';
 import type { FileSource } from './manifest/asset.js';
 import { entryOf, renamed } from './pack-entry.js';
 import { createTakeHistory, type TakeHistory } from './take-history.js';
@@ -54,12 +55,15 @@ export interface Maker {
 
 function asBytes(data: Uint8Array, path: string): MediaBytes {
   // The bytes decide every type but SVG's.
-  const mimeType = /\.svg$/i.test(path) ? 'image/svg+xml' : 'application/octet-stream';
+  const mimeType = isSvg(path) ? 'image/svg+xml' : 'application/octet-stream';
   return { data, mimeType, fileName: basename(path) };
 }
 
 export async function readProjectFile(file: { path: string; sha256: string }): Promise<MediaBytes> {
-  const data = await readFile(file.path).catch(() => undefined);
+  const data = await readFile(file.path).then(
+    (bytes) => asCommitted(bytes, file.path),
+    () => undefined,
+  );
   if (data && sha256(data) === file.sha256) return asBytes(data, file.path);
   throw new MediaError('CONFLICT', `${file.path} changed during the build. Build again.`);
 }
@@ -83,12 +87,19 @@ export function createMaker({ runtime, session, signal, onProgress }: BuildHost,
     }
 
     // A renamed asset or a renumbered row finds its result in the pack, and an undone edit in the history.
-    const isBuilt = folder.entries.has(asset.name);
-    const past = (await history.takesOf(key)).filter((entry) => isBuilt || !slotChange(entry, slots));
+    const built = folder.entries.get(asset.name);
+    const past = (await history.takesOf(key)).filter((entry) => built || !slotChange(entry, slots));
     const own = past.filter(({ name }) => name === asset.name);
     for (const earlier of [...own, ...(packed.get(key) ?? []), ...past]) {
       const fits = (asset.take ?? earlier.take) === earlier.take && !(refresh && slotChange(earlier, slots));
       if (fits && (await history.isAtHand(earlier))) return { earlier };
+    }
+
+    // Otherwise one edited reference would let a teammate's placeholder slots replace all the paid art.
+    const change = built && !refresh && modelChange(built, slots);
+    if (change) {
+      const remedy = 'To allow that, run "mediawire build <name> --refresh"';
+      throw new MediaError('CONFLICT', `It is out of date, but ${change}. ${remedy}.`);
     }
     return { take: asset.take ?? 1 };
   }

@@ -1,6 +1,7 @@
 import type { GenerateResult, MediaKind, Metadata } from '../../sdk/index.js';
 import type { Config } from '../config/slot.js';
 import { baseMime, extensionOf } from '../formats/mime.js';
+import { isEarlierLossWarning } from '../generation/5-elect/send-in-turn.js';
 import { fileStem } from '../packs/asset-name.js';
 import type { PackEntry } from '../packs/pack-format.js';
 import { madeByOf, slotsOf } from './made-by.js';
@@ -31,6 +32,8 @@ export function entryOf(
   }));
   const [maker] = slot === undefined ? [] : slotsOf(config, kind, slot);
   const madeBy = maker && madeByOf(maker, request);
-  const notes = { warnings: warnings.length > 0 ? warnings : undefined, cues };
+  // Every player gets these warnings, and the author's bill is none of their concern.
+  const shipped = warnings.filter((warning) => !isEarlierLossWarning(warning));
+  const notes = { warnings: shipped.length > 0 ? shipped : undefined, cues };
   return renamed({ name, kind, request, take, madeBy, promptHash, files, ...notes }, name);
 }

@@ -39,6 +39,10 @@ export interface BuildOptions extends Selection {
   onProgress?(progress: BuildProgress): void;
 }
 
+interface Made extends Pick<AssetReport, 'cost' | 'warnings'> {
+  entry: PackEntry;
+}
+
 /** Gives the function that brings one asset up to date, once those that it references are. */
 function createAssetBuilder(
   scope: Scope,
@@ -51,13 +55,14 @@ function createAssetBuilder(
   const queues = new Map<Slot | undefined, PQueue>();
 
   /** Equal requests share one call, and its failure too: a second try could be a second charge. */
-  async function generateOnce(target: Target, take: number): Promise<{ entry: PackEntry; cost?: number }> {
+  async function generateOnce(target: Target, take: number): Promise<Made> {
     const id = `${take} ${target.key}`;
     const shared = generations.get(id);
     const generation = shared ?? maker.generate(target, { take }, fileOf);
     generations.set(id, generation);
     const { entry, result } = await generation;
-    return { entry, cost: shared || result.cached ? 0 : result.usage?.cost };
+    const warnings = result.warnings.length > 0 ? result.warnings : undefined;
+    return { entry, warnings, cost: shared || result.cached ? 0 : result.usage?.cost };
   }
 
   async function build(target: Target): Promise<AssetReport> {
@@ -70,7 +75,7 @@ function createAssetBuilder(
     try {
       maker.signal?.throwIfAborted();
       const source = await maker.findSource(target, work);
-      const made =
+      const made: Made =
         'earlier' in source ? { entry: source.earlier, cost: 0 } : await generateOnce(target, source.take);
       cost = made.cost;
       if (work.restores?.madeBy && !isSameMaker(work.restores.madeBy, made.entry.madeBy)) {
@@ -79,7 +84,7 @@ function createAssetBuilder(
       }
       const lastTake = work.restores?.lastTake ?? made.entry.lastTake;
       const entry = await maker.install(writer, target, { ...made.entry, lastTake });
-      const notes = { reason: work.reason, cost, warnings: entry.warnings };
+      const notes = { reason: work.reason, cost, warnings: made.warnings ?? entry.warnings };
       return { ...builtReport('made', folder.path, entry), ...notes };
     } catch (error) {
       const outcome = maker.signal?.aborted

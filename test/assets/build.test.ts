@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import {
   existsSync,
   mkdirSync,
@@ -26,7 +27,28 @@ import {
 const KEYLESS_SLOT =
   '[covel.paid]\nprovider = "openai"\nmodel = "m"\ntag = "image"\npricing = { perImage = 0.5 }\n';
 
+const VECTOR_SLOT =
+  '[covel.vector]\nprovider = "vector"\nmodel = "m"\nproviderRequestMetadata = { imageWire = "vector/draw" }\n';
+
 const changeModel = () => edit('llm.toml', 'model = "m"', 'model = "placeholder"');
+
+/** Leaves the image slot with no key, and a placeholder to fall back on. */
+function useOfflineFallback() {
+  const standIn =
+    'provider = "offline"\nmodel = "art"\nproviderRequestMetadata = { imageWire = "offline/art" }';
+  edit(
+    'llm.toml',
+    '[covel.image]',
+    `[mediawire]\nplugins = ["offline"]\n[covel.art]\n${standIn}\ndefaults = { size = "16x16" }\n[covel.image]\nfallback = "art"`,
+  );
+  rmSync('.env');
+}
+
+/** An address on this machine would be asked even with no key. */
+function loseKey() {
+  useOfflineFallback();
+  edit('llm.toml', /baseUrl = .*/, 'baseUrl = "https://provider.invalid"');
+}
 
 async function built(files?: Parameters<typeof assetProject>[0]) {
   const { mock } = await assetProject(files);
@@ -79,6 +101,33 @@ test('a fresh clone with no database and no key builds for nothing, and changes 
   expect(await mediawire(['build'])).toMatchObject({ status: 0, out: '5 kept. 0.00 spent.\n', err: '' });
   expect([bought(), existsSync('.mediawire')]).toEqual([0, false]);
   expect(readFileSync('assets/pack.json', 'utf8')).toBe(before);
+});
+
+test('a clone in which Git writes CRLF is up to date, SVG files included', async () => {
+  const svg =
+    '<svg xmlns="http://www.w3.org/2000/svg" width="8" height="8">\n<rect width="8" height="8"/>\n</svg>\n';
+  const plugin = `export default { id: 'vector', setup(host) {
+    const bytes = Buffer.from(${JSON.stringify(svg)});
+    const images = [{ kind: 'bytes', bytes, mime: 'image/svg+xml' }];
+    host.registerWires({ image: [{ id: 'draw', generate: async () => ({ images }) }] });
+  } };`;
+  const drawn = picture('drawn', 'A\\nlogo', 'slot = "vector"');
+  const traced = '[assets.traced]\nkind = "image"\nprompt = """\nTwo\nlines"""\nreferences = "./logo.svg"\n';
+  await assetProject({ ...STORY, 'logo.svg': svg, 'index.mjs': plugin });
+  edit('assets.toml', /^/, drawn + traced);
+  edit('llm.toml', /^/, '[mediawire]\nplugins = ["./index.mjs"]\n');
+  edit('llm.toml', /$/, VECTOR_SLOT);
+  expect((await run('build')).assets).toMatchObject({
+    drawn: { file: 'assets/drawn.svg' },
+    traced: { status: 'made' },
+  });
+
+  const git = (...args: string[]) => execFileSync('git', args, { stdio: 'pipe' });
+  git('init');
+  git('add', '.');
+  git('-c', 'core.autocrlf=true', 'checkout-index', '--all', '--prefix=clone/');
+  expect(readFileSync('clone/logo.svg', 'utf8')).toContain('\r\n');
+  expect(await run('build', '--frozen', '--file', 'clone/assets.toml')).toMatchObject({ status: 0, err: '' });
 });
 
 test('editing one row buys one line, and undoing the edit buys nothing, even in a fresh clone', async () => {
@@ -217,6 +266,14 @@ describe('a failure', () => {
     expect([(await run('build')).having('failed').length, mock.charges]).toEqual([20, 1]);
   });
 
+  test('that may have been billed is told to the author, and not shipped to players', async () => {
+    const { mock } = await assetProject({ 'assets.toml': picture('a') });
+    mock.misbehave('submit', 'drop', 1);
+    await run('build');
+    expect((await run('build')).err).toMatch(/^warning: a: .*may have been billed/m);
+    expect(packEntry('a').warnings).toBeUndefined();
+  });
+
   test('keeps the earlier file', async () => {
     const { mock } = await built({ 'assets.toml': picture('a') });
     const before = packEntry('a');
@@ -237,6 +294,15 @@ test('--max-cost stops the spending, and the next build continues', async () => 
   expect([(await run('build')).report.cost, mock.charges]).toEqual([0.1, 3]);
 });
 
+test('a budget stops it too, and what is free is still done', async () => {
+  const { bought } = await built({ 'assets.toml': picture('a') });
+  edit('llm.toml', /$/, '[[mediawire.budgets]]\nlimit = 0.2\nslots = ["image"]\n');
+  writeFileSync('assets.toml', picture('b') + picture('c') + picture('renamed', 'a'));
+  const { status, assets, report } = await run('build');
+  expect([assets.b.code, assets.c.code].sort()).toEqual(['BUDGET_EXCEEDED', undefined]);
+  expect([status, assets.renamed.status, report.cost, bought()]).toEqual([1, 'made', 0.1, 1]);
+});
+
 describe('a changed slot', () => {
   test('is reported, and remade only with --refresh. Changing it back is free', async () => {
     const { bought } = await built();
@@ -253,6 +319,25 @@ describe('a changed slot', () => {
     expect([bought(), hashOf('assets/mara/sad.png')]).toEqual([2, paid]);
   });
 
+  test.each([
+    ['another model', changeModel, 'mock/placeholder'],
+    ['a fallback, where the slot has no key', loseKey, 'offline/art'],
+  ])('does not replace paid art after an edit either: %s', async (_, changeSlot, model) => {
+    const { bought } = await built();
+    const paid = hashOf('assets/mara/neutral.png');
+    changeSlot();
+    edit('assets.toml', '"Mara"', '"Mara, older"');
+    for (const flags of [['--plan'], []]) {
+      expect(await run('build', ...flags)).toMatchObject({
+        status: 1,
+        err: expect.stringContaining(`${model} would replace what mock/m made`),
+        assets: { 'mara/neutral': { code: 'CONFLICT' }, 'mara/sad': { status: 'skipped' } },
+      });
+    }
+    expect([hashOf('assets/mara/neutral.png'), bought()]).toEqual([paid, 0]);
+    expect((await run('build', 'mara/neutral', '--refresh')).having('made')).toEqual(['mara/neutral']);
+  });
+
   test('concerns only the lines of a recast voice', async () => {
     await built();
     edit('llm.toml', '[covel.speech]', '[covel.speech]\nvoices = { Mara = "nova" }');
@@ -262,15 +347,9 @@ describe('a changed slot', () => {
 
   test('is not what a fallback is: that is pointed out, and never replaces a missing file', async () => {
     await built({ 'assets.toml': picture('a') });
-    const standIn =
-      'provider = "offline"\nmodel = "art"\nproviderRequestMetadata = { imageWire = "offline/art" }';
-    edit(
-      'llm.toml',
-      '[covel.image]',
-      `[mediawire]\nplugins = ["offline"]\n[covel.art]\n${standIn}\ndefaults = { size = "16x16" }\n[covel.image]\nfallback = "art"`,
-    );
+    useOfflineFallback();
     edit('assets.toml', /$/, picture('b'));
-    for (const path of ['.env', '.mediawire', 'assets/a.png']) rmSync(path, { recursive: true });
+    for (const path of ['.mediawire', 'assets/a.png']) rmSync(path, { recursive: true });
     expect((await run('build')).assets).toMatchObject({ a: { status: 'failed' }, b: { status: 'made' } });
     expect((await run('build', 'b', '--refresh')).err).toMatch(
       /^warning: b: It was made by the fallback "art"/,
@@ -304,6 +383,7 @@ describe('--frozen', () => {
       /mara\/sad is out of date: its file is missing/,
     ],
     ['an altered file', () => writeFileSync('assets/mara/sad.png', 'x'), 1, /sad\.png was edited/],
+    ['a deleted row', () => edit('lines.csv', /001.*\n/, ''), 1, /^error: lines\/001: .*--prune/],
     ['no pack', () => rmSync('assets', { recursive: true }), 1, /mara\/neutral is out of date/],
   ])('with no key, slot or database, judges %s', async (_, change, status, message) => {
     await built();

@@ -87,7 +87,7 @@ test('any other request, take or plugin goes on to the slots', async () => {
   const other = host.session.context('other');
   expect([await sourceOf({}, other), await other.assets.list()]).toEqual(['provider', []]);
   await expect(sourceOf({ sise: 1 })).rejects.toMatchObject({ code: 'INVALID_REQUEST' });
-  await expect(sourceOf({ signal: AbortSignal.abort() })).rejects.toBeDefined();
+  await expect(sourceOf({ signal: AbortSignal.abort() })).rejects.toMatchObject({ name: 'AbortError' });
   await expect(host.ctx.assets.get('mara/sadd')).rejects.toThrow('Did you mean "mara/sad"?');
   expect((await host.leaks()).pins).toEqual([]);
 });
@@ -187,6 +187,19 @@ describe('run --pack', () => {
     expect((await mediawire(['run', 'coded/go', '--pack', 'assets'])).err).toContain('0 added');
     expect([hashOf('assets/pack.json'), mock.charges]).toEqual([before, charges]);
     expect(readdirSync('assets')).toContain('fox.png');
+  });
+
+  test('has its files checked by build --frozen', async () => {
+    await codedProject();
+    await mediawire(['run', 'coded/go', '--pack', 'assets']);
+    await run('build');
+    expect((await run('build', '--frozen')).status).toBe(0);
+    edit('assets/fox.png', 'PNG', 'png');
+    expect(await run('build', '--frozen')).toMatchObject({
+      status: 1,
+      err: expect.stringContaining('fox.png is missing or altered'),
+    });
+    expect((await run('build', 'mara', '--frozen')).status).toBe(0);
   });
 
   test('refuses a folder that cannot be a pack before it pays', async () => {

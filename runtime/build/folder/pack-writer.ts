@@ -5,6 +5,7 @@ import { isMediaError, MediaError, messageOf } from '../../../sdk/errors.js';
 import { createKeyedMutex } from '../../concurrency/keyed-mutex.js';
 import { foldPath } from '../../packs/asset-name.js';
 import { formatPack, PACK_FILE, type PackEntry, type PackFile } from '../../packs/pack-format.js';
+import { GIT_ATTRIBUTES, isSvg } from '../line-endings.js';
 import { LOCK_FILE, lockFolder } from './folder-lock.js';
 import { JOURNAL_FILE, openPackFolder, type PackFolder } from './pack-folder.js';
 
@@ -117,12 +118,8 @@ function createWriter(folder: PackFolder): PackWriter & { close(): Promise<void>
       if (!folder.isForeign(path, true)) continue;
       const sha256 = folder.contentAt(path) ?? '';
       if (next.some((file) => file.path === path && file.sha256 === sha256)) continue;
-      if (!force)
-        throw foreignFileError(
-          folder,
-          path,
-          old.some((file) => file.path === path),
-        );
+      const wasBuilt = old.some((file) => file.path === path);
+      if (!force) throw foreignFileError(folder, path, wasBuilt);
       displaced.push({ path, sha256 });
     }
     await appendFile(join(folder.path, JOURNAL_FILE), journalLines([...old, ...next]));
@@ -134,6 +131,9 @@ function createWriter(folder: PackFolder): PackWriter & { close(): Promise<void>
     install: (entry, contents, force = false) =>
       exclusively(async () => {
         await prepare(folder.entries.get(entry.name)?.files ?? [], entry.files, force);
+        if (entry.files.some(({ path }) => isSvg(path)) && !folder.contentAt(GIT_ATTRIBUTES.path, true)) {
+          await replaceFile(folder.path, GIT_ATTRIBUTES.path, GIT_ATTRIBUTES.text);
+        }
         for (const [index, file] of entry.files.entries()) {
           if (folder.isIntact(file)) continue;
           await replaceFile(folder.path, file.path, contents[index] as Uint8Array);

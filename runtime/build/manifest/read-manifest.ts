@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
 import { KINDS } from '../../kinds/index.js';
 import { sha256 } from '../../store/bytes.js';
+import { asCommitted } from '../line-endings.js';
 import type { Asset, FileSource, Manifest } from './asset.js';
 import { inBuildOrder } from './build-order.js';
 import { checkAsset, FILE_KINDS, kindOf, type Surroundings } from './check-asset.js';
@@ -18,7 +19,7 @@ function hashFile(path: string): FileSource | string {
     const found = statSync(path, { throwIfNoEntry: false });
     if (!found?.isFile()) return `There is no file ${path}`;
     if (found.size > MAX_INPUT_FILE_BYTES) return `${path} is over 256 MiB`;
-    return { path, sha256: sha256(readFileSync(path)) };
+    return { path, sha256: sha256(asCommitted(readFileSync(path), path)) };
   } catch (error) {
     return `${path} cannot be read (${messageOf(error)})`;
   }

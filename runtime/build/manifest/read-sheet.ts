@@ -38,7 +38,8 @@ function parseRows(text: string, options: Options): string[][] {
 /** The first row that has all the columns, or else the nearest thing to it, under any delimiter. */
 function findHeader(text: string, columns: readonly string[]): Header | undefined {
   const lenient = { to: MAX_HEADER_ROW, relax_quotes: true, skip_records_with_error: true };
-  const candidates = DELIMITERS.flatMap((delimiter) =>
+  const possible = DELIMITERS.filter((delimiter) => delimiter === ',' || text.includes(delimiter));
+  const candidates = possible.flatMap((delimiter) =>
     parseRows(text, { ...lenient, delimiter }).flatMap((titles, index) => {
       const present = new Set(titles.map(fold));
       const missing = columns.filter((column) => !present.has(fold(column)));

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { checkBuild, type Selection } from '../../build/check-build.js';
+import { checkBuild, checkFrozen, type Selection } from '../../build/check-build.js';
 import { tidyFolder } from '../../build/folder/pack-writer.js';
 import type { Manifest } from '../../build/manifest/asset.js';
 import { readManifest } from '../../build/manifest/read-manifest.js';
@@ -43,11 +43,11 @@ function finish({ terminal, options }: Call, report: BuildReport, summary: strin
 }
 
 function finishFrozen(call: Call, report: BuildReport): number {
-  const { terminal, options } = call;
+  const { terminal } = call;
   const stale = report.assets.filter(({ status }) => status === 'to-make');
   for (const { name, reason } of stale) terminal.error(`${name} is out of date: ${reason}.`);
   const { length } = report.assets.filter(({ status }) => status !== 'kept');
-  const verdict = `${length} of ${report.assets.length} do not match ${options.file}. Run "mediawire build", and commit the folder.`;
+  const verdict = `${length} of ${report.assets.length} are not up to date.${stale.length > 0 ? ' Run "mediawire build", and commit the folder.' : ''}`;
   finish(call, report, length === 0 ? `${report.assets.length} up to date.` : verdict);
   return length === 0 ? EXIT.ok : EXIT.failed;
 }
@@ -99,7 +99,7 @@ export async function build(call: Call): Promise<number> {
   const { args: names, options } = call;
   const manifest = readManifest(options.file);
   const selection = { names, refresh: options.refresh, force: options.force };
-  if (options.frozen) return finishFrozen(call, await checkBuild(manifest, selection));
+  if (options.frozen) return finishFrozen(call, await checkFrozen(manifest, selection));
 
   // Most builds have nothing to do, and those load no plugin and open no store.
   const found = await checkBuild(manifest, selection, await readSlots(call));

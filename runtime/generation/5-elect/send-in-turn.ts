@@ -46,6 +46,11 @@ function earlierLossWarning({ id, state, billed, error }: Attempt): string {
   return `An earlier attempt (${id}) ${fate} (${state === 'done' ? error?.message : error?.code}), so this request was sent again.`;
 }
 
+/** Such a warning is about the buyer's bill, and not about the result. */
+export function isEarlierLossWarning(warning: string): boolean {
+  return warning.startsWith('An earlier attempt (');
+}
+
 /** Stands for election until it is decided. While the account is full in other processes, the call waits with no row. */
 async function standForElection(
   call: GenerationCall,
