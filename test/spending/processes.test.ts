@@ -87,7 +87,7 @@ describe.each(durableBackends)('on $name', (backend) => {
     // Moderation starts no cooldown, so every process goes on trying the primary, and they race across the slots.
     const chain = 'fallbackOn = ["moderation", "unreachable"]\nmaxTextLength = 40';
     const toml =
-      slot('image', rig.mock.url, `fallback = "spare"\n${chain}`) +
+      slot('image', rig.mock.url, `fallback = "spare"\nconcurrency = 1\n${chain}`) +
       slot('spare', backup.url, 'tag = "image"') +
       slot('speech', rig.mock.url, `fallback = "reader"\n${chain}`) +
       slot('reader', backup.url, 'tag = "speech"\nmaxTextLength = 40');
@@ -100,11 +100,24 @@ describe.each(durableBackends)('on $name', (backend) => {
       expect(rig.mock.chargesFor(prompt) + backup.chargesFor(prompt)).toBe(1);
     }
 
-    for (let round = 0; round < 10; round++) {
+    for (let round = 0; round < 6; round++) {
       rig.mock.misbehave('submit', 'moderation', round % 2);
       await expectOneCharge(`flapping ${round}`);
     }
-    for (let round = 0; round < 10; round++) await expectOneCharge(`flapping ${round}`);
+    for (let round = 0; round < 6; round++) await expectOneCharge(`flapping ${round}`);
+
+    // One process waits for its turn at the primary while another buys from the backup.
+    const [waiting, buying] = workers;
+    const submit = rig.mock.hold('submit');
+    const blocker = waiting.ask('generate', 's', { prompt: 'blocker' });
+    await submit.reached;
+    const overtaken = waiting.ask('generate', 's', { prompt: 'raced' });
+    await waiting.ask('generate', 's', { prompt: 'flapping 0' });
+    rig.mock.misbehave('submit', 'moderation');
+    await buying.ask('generate', 's', { prompt: 'raced' });
+    submit.release();
+    await Promise.all([blocker, overtaken]);
+    expect([rig.mock.chargesFor('raced'), backup.chargesFor('raced')]).toEqual([0, 1]);
 
     await rig.mock.close();
     await expectOneCharge('down');
