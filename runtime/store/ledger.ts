@@ -200,6 +200,8 @@ export interface Ledger {
   liveHashes(key: Omit<AttemptKey, 'promptHash'>, hashes: readonly string[]): Promise<Set<string>>;
   /** Whether a live attempt was made as a part of the request with this key. */
   hasParts(key: AttemptKey): Promise<boolean>;
+  /** The same, but not for a part that a living holder is submitting, which may yet be refused at no cost. */
+  hasPaidParts(key: AttemptKey): Promise<boolean>;
 
   /** Decides who sends a request. The winner's row is `submitting`, and its estimate is reserved. */
   elect(candidacy: Candidacy): Promise<Election>;

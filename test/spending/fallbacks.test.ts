@@ -1,5 +1,6 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { loadConfig } from '../../runtime/config/load-config.js';
+import { internalsOf } from '../../runtime/create-runtime.js';
 import { samplePng, sampleWav } from '../../runtime/testing/sample-media.js';
 import { MediaError, type SpeechWire } from '../../sdk/index.js';
 import { failure, type RigOptions } from '../support/rig.js';
@@ -198,6 +199,22 @@ describe('a narration', () => {
     expect((await ctx.speech.generate({ text })).slot).toBe('reader');
     const edited = await (await restart()).ctx.speech.generate({ text: lines('a', 'b', 'd') });
     expect([edited.slot, provider.charges, backup.charges]).toEqual(['reader', 0, 4]);
+  });
+
+  it('moves to the backup though another process is still trying a part on the first slot', async () => {
+    const { ctx, runtime, provider, backup, restart } = await chainRig('concurrency = 1');
+    const other = (await restart()).ctx;
+    const asked = vi.spyOn(internalsOf(runtime).backend.ledger, 'hasPaidParts');
+    provider.misbehave('submit', 'no-credit', 99);
+    const [ours, theirs] = [provider.hold('submit'), provider.hold('submit')];
+    const first = outcomes([ctx.speech.generate({ text })]);
+    await ours.reached;
+    const second = outcomes([other.speech.generate({ text })]);
+    await theirs.reached;
+    ours.release();
+    await vi.waitFor(() => expect(asked).toHaveResolved(), 30_000);
+    theirs.release();
+    expect([await first, await second, provider.charges, backup.charges]).toEqual([['ok'], ['ok'], 0, 3]);
   });
 
   it('stays with the slot that has made a part of it', async () => {

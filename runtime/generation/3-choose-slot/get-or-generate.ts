@@ -1,15 +1,18 @@
 import { amended, isMediaError, type MediaError } from '../../../sdk/errors.js';
+import { pause } from '../../concurrency/abortable.js';
 import { storeError } from '../../store/store-error.js';
 import { discardBroken, type Found, lookUpChain } from '../2-look-up/look-up.js';
 import type { Waiter } from '../4-wait-for-turn/single-flight.js';
 import { RivalAttempt } from '../5-elect/send-in-turn.js';
-import type { Delivery, GenerationCall } from '../generation-call.js';
+import { type Delivery, type GenerationCall, keyOf } from '../generation-call.js';
 import { buy } from './buy.js';
 import { chooseSlot, fallbackReasons } from './choose-slot.js';
 import { slotFailureOf } from './cooldowns.js';
 
 /** A slot that cannot take the request at all. Another may. */
 const UNSUITABLE = ['INVALID_REQUEST', 'TOO_LARGE'];
+
+const NEXT_LOOK_MS = 200;
 
 type Failures = Map<string, MediaError>;
 
@@ -73,6 +76,12 @@ export async function getOrGenerate(
     const { found, isBinding } = choice;
     const earlier = failures.get(nameOf(found));
     if (earlier && found.running?.leaseExpired !== false) {
+      const { backend, lifecycle } = found.call.services;
+      if (!found.running && !(await backend.ledger.hasPaidParts(keyOf(found.call)))) {
+        // Another call is still trying a part there. If that is refused too, the next slot is free for both.
+        await pause(NEXT_LOOK_MS, waiter.signal, lifecycle.closing);
+        continue;
+      }
       const note = ` No fallback was used, because slot "${nameOf(found)}" has been paid for part of this request.`;
       throw chainFailure(failures, earlier, note);
     }

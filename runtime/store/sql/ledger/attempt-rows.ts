@@ -77,9 +77,9 @@ export function findLive(dialect: Dialect, key: AttemptKey): Steps<Attempt | nul
   return selectAttempt(dialect, `${HAS_KEY} AND live = 1`, ...keyValues(key));
 }
 
-export function* hasLiveParts(key: AttemptKey): Steps<boolean> {
-  const sql =
-    'SELECT 1 FROM media_attempts WHERE scope = ? AND plugin_id = ? AND whole_hash = ? AND live = 1 LIMIT 1';
+export function* hasLiveParts(key: AttemptKey, condition = 'TRUE'): Steps<boolean> {
+  const sql = `SELECT 1 FROM media_attempts
+    WHERE scope = ? AND plugin_id = ? AND whole_hash = ? AND live = 1 AND ${condition} LIMIT 1`;
   return (yield* firstRow(sql, ...keyValues(key))) !== undefined;
 }
 

@@ -69,6 +69,7 @@ export function createSqlLedger(database: Database): Ledger {
     get: (id) => database.run(selectAttempt(dialect, 'id = ?', id)),
     liveHashes: (key, hashes) => database.run(liveHashes(key, hashes)),
     hasParts: (key) => database.run(hasLiveParts(key)),
+    hasPaidParts: (key) => database.run(hasLiveParts(key, `(state <> 'submitting' OR ${isVacant(dialect)})`)),
 
     elect: (candidacy) => database.transaction(elect(dialect, candidacy), DURABLE),
     resend: (attempt, lease, constraints) =>
