@@ -1,13 +1,14 @@
 import type { z } from 'zod';
 import { Decoded } from './base64-bytes.js';
 import { isPlainObject } from './provider-api.js';
-import type { SplitJson } from './split-json.js';
+import { base64Of, type SplitJson } from './split-json.js';
 
 /** The JSON, with the strings put back that are not among `standIns`. */
 function join({ outline, files }: SplitJson, standIns: Map<unknown, Decoded>): unknown {
-  const text = outline.replace(/file-[\da-f-]{36}/g, (marker) =>
-    standIns.has(marker) ? marker : (files.get(marker)?.toString('base64') ?? marker),
-  );
+  const text = outline.replace(/file-[\da-f-]{36}/g, (marker) => {
+    const file = standIns.has(marker) ? undefined : files.get(marker);
+    return file ? base64Of(file) : marker;
+  });
   return standIns.size > 0 ? JSON.parse(text, (_, value) => standIns.get(value) ?? value) : JSON.parse(text);
 }
 
@@ -23,7 +24,9 @@ export function parseSplitJson<T>(
   schema: z.ZodType<T>,
   decoded = [...json.files],
 ): z.ZodSafeParseResult<T> {
-  const standIns = new Map(decoded.map(([marker, bytes]) => [marker, new Decoded(bytes)]));
+  const standIns = new Map(
+    decoded.map(([marker, file]) => [marker, new Decoded(Buffer.isBuffer(file) ? file : file.head)]),
+  );
   if (standIns.size === 0) return schema.safeParse(join(json, standIns));
   try {
     const data = schema.parse(join(json, standIns));

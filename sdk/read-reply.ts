@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { isMediaError, MediaError, messageOf } from './errors.js';
+import { overflowFor } from './overflow.js';
 import { parseSplitJson } from './parse-split-json.js';
 import { providerMessage, replyFailure } from './reply-failure.js';
 import { splitJson } from './split-json.js';
@@ -34,7 +35,11 @@ export async function ensureOk(response: Response): Promise<Response> {
 export async function readJson<T>(response: Response, schema: z.ZodType<T>): Promise<T> {
   await ensureOk(response);
   const json = await whole(
-    splitJson(response.body ?? [], Number(response.headers.get('content-length')) || 0),
+    splitJson(
+      response.body ?? [],
+      Number(response.headers.get('content-length')) || 0,
+      overflowFor(response),
+    ),
   );
   let parsed: z.ZodSafeParseResult<T>;
   try {

@@ -1,6 +1,8 @@
 // A reply that is mostly base64 is decoded while it arrives. Left to `JSON.parse`, each picture would be
 // copied four times, and hold up the event loop for all of them at once.
 
+import type { Overflow } from './overflow.js';
+
 const QUOTE = 0x22;
 
 /** A shorter string is left to `JSON.parse`. */
@@ -9,25 +11,63 @@ const LONG_STRING = 16 * 1024;
 /** However much a reply claims to hold, no more than this is set aside before it comes. */
 const MAX_RESERVED_BYTES = 64 * 1024 * 1024;
 
+/** Room for an ordinary picture, which so never makes a detour over the disk. */
+const IN_MEMORY_BYTES = 8 * 1024 * 1024;
+/** How much of a larger file is gathered for one write. */
+const OVERFLOW_WRITE_BYTES = 512 * 1024;
+
+export type DecodedFile = Buffer | Overflow;
+
+export function base64Of(file: DecodedFile): string {
+  return (Buffer.isBuffer(file) ? file : file.readAll()).toString('base64');
+}
+
 /** JSON in which long base64 strings are replaced by markers. */
 export interface SplitJson {
   outline: string;
   /** By marker. Encoding the bytes gives exactly the string that it replaced. */
-  files: Map<string, Buffer>;
+  files: Map<string, DecodedFile>;
 }
 
 /** Decodes one string after another into memory that is allocated seldom. */
 class Base64Decoder {
   #room = Buffer.alloc(0);
   #size = 0;
+  #overflow: Overflow | undefined;
+  #openOverflow: (() => Overflow) | undefined;
   readonly #expectedBytes: number;
 
-  constructor(expectedBytes: number) {
+  constructor(expectedBytes: number, openOverflow?: () => Overflow) {
     this.#expectedBytes = Math.min(expectedBytes, MAX_RESERVED_BYTES);
+    this.#openOverflow = openOverflow;
   }
 
   get isEmpty(): boolean {
-    return this.#size === 0;
+    return this.#size === 0 && !this.#overflow;
+  }
+
+  /** Whether it is time for `flush`. Never after padding, which `add` must still be able to see. */
+  get isFull(): boolean {
+    const isLarge = this.#overflow || Math.max(this.#size, this.#expectedBytes) > IN_MEMORY_BYTES;
+    return (
+      Boolean(this.#openOverflow && isLarge) && this.#size >= OVERFLOW_WRITE_BYTES && this.#size % 3 === 0
+    );
+  }
+
+  /** Moves what is in memory to the overflow. If that fails, all of it comes back and stays: it is paid for. */
+  async flush(): Promise<void> {
+    const overflow = this.#overflow ?? this.#openOverflow?.();
+    if (!overflow) return;
+    const bytes = this.#room.subarray(0, this.#size);
+    if (await overflow.append(bytes)) {
+      this.#overflow = overflow;
+      this.#size = 0;
+      return;
+    }
+    this.#room = Buffer.concat([overflow.readAll(), bytes]);
+    this.#size = this.#room.length;
+    this.#overflow = undefined;
+    this.#openOverflow = undefined;
   }
 
   /** Adds nothing, and gives false, unless `text` is base64 as an encoder would write it. */
@@ -49,7 +89,11 @@ class Base64Decoder {
   }
 
   /** Gives what was added since the last call. */
-  take(): Buffer {
+  async take(): Promise<DecodedFile> {
+    if (this.#overflow) await this.flush();
+    const overflow = this.#overflow;
+    this.#overflow = undefined;
+    if (overflow) return overflow;
     const bytes = this.#room.subarray(0, this.#size);
     this.#room = this.#room.subarray(this.#size);
     this.#size = 0;
@@ -60,33 +104,35 @@ class Base64Decoder {
 export async function splitJson(
   body: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
   declaredLength: number,
+  openOverflow?: () => Overflow,
 ): Promise<SplitJson> {
-  const decoder = new Base64Decoder(Math.ceil(declaredLength * 0.75));
+  const decoder = new Base64Decoder(Math.ceil(declaredLength * 0.75), openOverflow);
   const outline: Buffer[] = [];
-  const files = new Map<string, Buffer>();
+  const files = new Map<string, DecodedFile>();
   /** What has come since the last quote and is not decoded yet. Undefined once that proved to be no base64. */
   let pending: string | undefined;
 
-  function keepAsText(): void {
-    outline.push(Buffer.from(decoder.take().toString('base64') + (pending ?? ''), 'latin1'));
+  async function keepAsText(): Promise<void> {
+    outline.push(Buffer.from(base64Of(await decoder.take()) + (pending ?? ''), 'latin1'));
     pending = undefined;
   }
 
-  function extend(bytes: Buffer): void {
+  async function extend(bytes: Buffer): Promise<void> {
     if (pending === undefined) return void outline.push(bytes);
     pending += bytes.toString('latin1');
     if (pending.length < LONG_STRING) return;
     const wholeGroups = pending.length - (pending.length % 4);
-    if (decoder.add(pending.slice(0, wholeGroups))) pending = pending.slice(wholeGroups);
-    else keepAsText();
+    if (!decoder.add(pending.slice(0, wholeGroups))) return keepAsText();
+    pending = pending.slice(wholeGroups);
+    if (decoder.isFull) await decoder.flush();
   }
 
-  function close(): void {
+  async function close(): Promise<void> {
     if (!decoder.isEmpty && decoder.add(pending ?? '')) {
       const marker = `file-${crypto.randomUUID()}`;
-      files.set(marker, decoder.take());
+      files.set(marker, await decoder.take());
       outline.push(Buffer.from(marker));
-    } else keepAsText();
+    } else await keepAsText();
   }
 
   for await (const { buffer, byteOffset, length } of body) {
@@ -94,13 +140,13 @@ export async function splitJson(
     const first = chunk.indexOf(QUOTE);
     const last = first < 0 ? first : chunk.lastIndexOf(QUOTE);
     if (first >= 0) {
-      extend(chunk.subarray(0, first));
-      close();
+      await extend(chunk.subarray(0, first));
+      await close();
       outline.push(chunk.subarray(first, last + 1));
       pending = '';
     }
-    extend(chunk.subarray(last + 1));
+    await extend(chunk.subarray(last + 1));
   }
-  keepAsText();
+  await keepAsText();
   return { outline: new TextDecoder().decode(Buffer.concat(outline)), files };
 }

@@ -25,3 +25,10 @@ export const builtInWires: Wires = {
   sound: [elevenlabsSound, replicateSound, falSound],
   video: [dashscopeVideo, geminiVideo, replicateVideo, falVideo],
 };
+
+const ALL: ReadonlySet<unknown> = new Set(Object.values(builtInWires).flat());
+
+/** By identity, since a host may give its own wire of another kind a built-in wire's id. */
+export function isBuiltInWire(wire: unknown): boolean {
+  return ALL.has(wire);
+}

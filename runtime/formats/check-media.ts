@@ -63,15 +63,14 @@ export function spooled(scratch: ScratchFile, facts: MediaFacts): SpooledMedia {
   return { ...facts, size: scratch.size(), content: scratch.content, dispose: scratch.dispose };
 }
 
-/** Makes the checks of {@link checkMedia} on a stream, without holding a large file whole. */
-export async function spoolMedia(
+/** Makes the checks of {@link checkMedia} on a file that is written already. It takes the file over. */
+export async function checkScratchFile(
   family: MediaFamily,
-  body: AsyncIterable<Uint8Array>,
+  received: ScratchFile,
   claimedMime = '',
 ): Promise<SpooledMedia> {
-  const [received, repaired] = [openScratchFile(), openScratchFile()];
+  const repaired = openScratchFile();
   try {
-    await writeAll(received, body);
     const found = await INSPECTORS[family](received.reader(), claimedMime);
     if (!('repair' in found)) return spooled(received, found);
     const facts = await repairInto(repaired, found, INSPECTORS[family]);
@@ -81,4 +80,20 @@ export async function spoolMedia(
     await Promise.allSettled([received.dispose(), repaired.dispose()]);
     throw error;
   }
+}
+
+/** Makes the checks of {@link checkMedia} on a stream, without holding a large file whole. */
+export async function spoolMedia(
+  family: MediaFamily,
+  body: AsyncIterable<Uint8Array>,
+  claimedMime = '',
+): Promise<SpooledMedia> {
+  const received = openScratchFile();
+  try {
+    await writeAll(received, body);
+  } catch (error) {
+    await Promise.allSettled([received.dispose()]);
+    throw error;
+  }
+  return checkScratchFile(family, received, claimedMime);
 }

@@ -14,6 +14,7 @@ import type { AttemptLease } from './attempt-lease.js';
 import { connectWire } from './call-wire.js';
 import { bytesOf, type CheckedOutput, checkOutput, countWarnings } from './check-outputs.js';
 import { maskKey, unmaskKey, withoutPrompt } from './keep-secrets-out.js';
+import { createOverflowFiles } from './overflow-files.js';
 import type { Pending, Reply } from './wire-reply.js';
 
 const MAX_WARNINGS = 50;
@@ -33,7 +34,8 @@ export async function runSteps(
   const plan = attempt.plan ?? assignment.plan;
   const kind = KINDS[slot.kind];
   const pin = pinFor(attempt.id);
-  const wire = connectWire(assignment, lease, signal);
+  const overflow = createOverflowFiles();
+  const wire = connectWire(assignment, lease, signal, overflow);
 
   /** Warnings and usage are noted in memory at once. The next write saves them, and a failure makes one too. */
   function warn(added: readonly string[]): void {
@@ -112,7 +114,9 @@ export async function runSteps(
     warn([...outcome.warnings, ...countWarnings(plan.fileCount, outcome.outputs.length)]);
     const outputs = outcome.outputs.slice(0, plan.fileCount);
     const files = await Promise.all(
-      outputs.map((output) => ('bytes' in output ? checkOutput(assignment, output, signal) : undefined)),
+      outputs.map((output) =>
+        'bytes' in output ? checkOutput(assignment, output, signal, overflow) : undefined,
+      ),
     );
     return allFinished(
       outputs.map(async (output, index) => {
@@ -189,6 +193,10 @@ export async function runSteps(
     });
   }
 
-  const outcome = attempt.state === 'saving' ? undefined : await submitAndPoll();
-  await inSpan('store', () => storeAndSettle(outcome));
+  try {
+    const outcome = attempt.state === 'saving' ? undefined : await submitAndPoll();
+    await inSpan('store', () => storeAndSettle(outcome));
+  } finally {
+    await overflow.dispose();
+  }
 }

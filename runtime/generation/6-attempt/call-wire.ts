@@ -7,8 +7,9 @@ import type {
   WireMethod,
   WireParams,
 } from '../../../sdk/index.js';
+import { offerOverflow } from '../../../sdk/overflow.js';
+import { isBuiltInWire } from '../../../wires/built-in.js';
 import { abortable, pause } from '../../concurrency/abortable.js';
-import { BUILT_IN_WIRES } from '../../config/providers.js';
 import { openLiveAudio } from '../../formats/live-audio.js';
 import { KINDS } from '../../kinds/index.js';
 import type { AudioListener, WireOutcome } from '../../kinds/kind.js';
@@ -17,6 +18,7 @@ import { redact } from '../../net/redact.js';
 import { gather } from '../../store/bytes.js';
 import type { Assignment } from './assignment.js';
 import type { AttemptLease } from './attempt-lease.js';
+import type { OverflowFiles } from './overflow-files.js';
 import { type Pending, parseReply, type Reply } from './wire-reply.js';
 
 export const MAX_RESULT_BYTES = 256 * 1024 * 1024;
@@ -72,9 +74,13 @@ export function connectWire(
   assignment: Assignment,
   lease: AttemptLease,
   signal: AbortSignal,
+  overflow: OverflowFiles,
 ): WireConnection {
   const { services, slot, wire, flight, turn, submission } = assignment;
   const isWanted = (): boolean => !flight.unwanted().aborted && !services.lifecycle.closing.aborted;
+  const isBuiltIn = isBuiltInWire(wire);
+  // Audio wires join and convert what they read, so they need it in memory.
+  const mayOverflow = isBuiltIn && KINDS[slot.kind].family !== 'audio';
   const readFailure = wire.readFailure?.bind(wire);
   const pacing: Pacing = {
     onBusy: turn.slowDown,
@@ -101,10 +107,13 @@ export function connectWire(
     const exchange = services.transport.exchange({ slot, step, signal, isWanted, pacing, readFailure });
     const { baseUrl, apiKey, protocol } = slot;
     const config = { baseUrl, apiKey, headers: { ...slot.headers }, protocol, signal };
-    const context = { fetch: exchange.fetch, webSocket: exchange.webSocket, attemptId: lease.attempt.id };
+    const fetch: WireContext['fetch'] = mayOverflow
+      ? async (url, init) => offerOverflow(await exchange.fetch(url, init), overflow.open)
+      : exchange.fetch;
+    const context = { fetch, webSocket: exchange.webSocket, attemptId: lease.attempt.id };
     const work = async (): Promise<unknown> => invoke(config, context);
     // Built-in wires never use `host.http`, and before Node 24 following it slows every promise in the process.
-    const run = BUILT_IN_WIRES.has(slot.wireId) ? work : () => exchange.run(work);
+    const run = isBuiltIn ? work : () => exchange.run(work);
     let returned: unknown;
     try {
       // Raced, because a wire may ignore its signal.

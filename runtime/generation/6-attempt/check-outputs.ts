@@ -1,5 +1,5 @@
 import { amended, isMediaError } from '../../../sdk/errors.js';
-import { checkMedia, spoolMedia } from '../../formats/check-media.js';
+import { checkMedia, checkScratchFile, spoolMedia } from '../../formats/check-media.js';
 import { KINDS } from '../../kinds/index.js';
 import type { Output } from '../../kinds/kind.js';
 import { redact } from '../../net/redact.js';
@@ -7,6 +7,7 @@ import { maxFileBytes } from '../../store/capacity.js';
 import type { FinishedFile } from '../generation-call.js';
 import type { Assignment } from './assignment.js';
 import { MAX_RESULT_BYTES } from './call-wire.js';
+import type { OverflowFiles } from './overflow-files.js';
 
 export interface CheckedOutput extends FinishedFile {
   /** Frees the temporary file of a download. */
@@ -18,10 +19,13 @@ export async function checkOutput(
   { services, slot, wire }: Assignment,
   output: Output,
   signal: AbortSignal,
+  overflow?: OverflowFiles,
 ): Promise<CheckedOutput> {
   const { family = 'audio', maxResultBytes = MAX_RESULT_BYTES } = KINDS[slot.kind];
   try {
     if ('bytes' in output) {
+      const large = overflow?.find(output.bytes);
+      if (large) return await checkScratchFile(family, large, output.mime);
       const { bytes, ...facts } = await checkMedia(family, output.bytes, output.mime);
       return { ...facts, content: async () => bytes };
     }
