@@ -1,15 +1,18 @@
+import { writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import type { Attempt } from '../../runtime/store/ledger.js';
 import { NOT_MEDIA } from '../../runtime/testing/mock/faults.js';
 import { reportSkip } from '../support/needs.js';
 import { findPostgres } from '../support/postgres.js';
+import { BUILD_SESSION } from './builds.js';
 import { BACKENDS, runChaos } from './chaos.js';
 import { PAYER_LIMIT } from './config.js';
 import type { BillLine, Evidence } from './evidence.js';
 import type { Returned } from './storm.js';
 import { violations } from './verdict.js';
 
-const KILLS = 16;
+const KILLS = 10;
 const RUN_TIMEOUT_MS = 240_000;
 
 const canRestartPostgres = findPostgres() || reportSkip('Chaos needs a PostgreSQL server of its own.');
@@ -29,17 +32,28 @@ describe('a short run', { timeout: RUN_TIMEOUT_MS }, () => {
     },
   );
 
-  it('fails when a claimed file is deleted behind its back', async () => {
+  it('fails when a file, a job and a pack are damaged behind its back', async () => {
     const { evidence } = await runChaos({
       backend: 'sqlite',
       seed: 1,
-      kills: 8,
-      // A picture, because a joined clip would be joined again at no cost.
-      sabotage: (store, returned) =>
-        store.delete(`${returned.find(({ wish }) => 'prompt' in wish.request)?.result.refs[0]?.id}`),
+      kills: 6,
+      async sabotage({ store, storm, projects, survivor }) {
+        // A picture, because a joined clip would be joined again at no cost.
+        const picture = storm.returned.find(({ wish }) => 'prompt' in wish.request) as Returned;
+        await store.delete(`${picture.result.refs[0]?.id}`);
+        storm.jobs.push({ ...picture, id: 'never stored' });
+
+        const manifest = projects.manifestAt(projects.manifests.size);
+        const { assets } = await survivor.ask('build', BUILD_SESSION, manifest);
+        const built = `${assets.find(({ file }) => file)?.file}`;
+        writeFileSync(built, 'Half of a file');
+        writeFileSync(join(dirname(built), 'left-behind.png'), '');
+      },
     });
     const findings = violations(evidence).map((violation) => violation.split(':')[0]);
-    expect(findings).toEqual(expect.arrayContaining(['Lost result', 'Two results']));
+    expect(findings).toEqual(
+      expect.arrayContaining(['Lost result', 'Two results', 'Lost job', 'Damaged pack', 'Stray file']),
+    );
   });
 });
 
@@ -114,6 +128,12 @@ describe('the verdict on doctored evidence', () => {
       'other bytes',
       'Damaged file',
       (evidence) => Object.assign(evidence.reads, { [fileOf(evidence)]: 'f00' }),
+    ],
+    [
+      'a file in a session that never asked for it',
+      'Leak',
+      ({ snapshots }) =>
+        snapshots.unshift(snapshots.flat().map((claim) => ({ ...claim, sessionId: 'stranger' }))),
     ],
     ['a session that holds nothing', 'Lost result', (evidence) => evidence.snapshots.push([])],
     [

@@ -10,12 +10,12 @@ import { bundleWorker, startWorker, type Worker } from '../processes/worker.js';
 import { startPostgres } from '../support/postgres.js';
 import { createBadProviders } from './bad-provider.js';
 import { readBudgets } from './budgets.js';
-import { createProjects, finishBuilds } from './builds.js';
+import { createProjects, finishBuilds, type Projects } from './builds.js';
 import { chaosConfig } from './config.js';
 import { type Evidence, matchBill, readClaimed, type Snapshot, takeSnapshot } from './evidence.js';
 import { awaitJobs } from './jobs.js';
 import { createRandom } from './random.js';
-import { type Returned, runStorm, type Storm } from './storm.js';
+import { runStorm, type Storm } from './storm.js';
 import type { Wish } from './workload.js';
 
 export const BACKENDS = ['sqlite', 'postgres'] as const;
@@ -31,8 +31,8 @@ export interface ChaosOptions {
   backend: (typeof BACKENDS)[number];
   seed: number;
   kills: number;
-  /** Lets a test damage the store once the storm is over, to show that the verdict notices. */
-  sabotage?(store: MediaStore, returned: Returned[]): Promise<void>;
+  /** Lets a test do damage once the storm is over, to show that the verdict notices. */
+  sabotage?(wreck: { store: MediaStore; storm: Storm; projects: Projects; survivor: Worker }): Promise<void>;
 }
 
 async function startDatabase(backend: ChaosOptions['backend'], folder: string) {
@@ -98,12 +98,12 @@ export async function runChaos({ backend, seed, kills, sabotage }: ChaosOptions)
   try {
     const storm = await runStorm({ seed, kills, bundle, settings, projects, misbehave, afterKill });
     const leasesExpired = setTimeout(LEASE_MS);
-    await sabotage?.(store, storm.returned);
+    const survivor = await startWorker(bundle, settings);
+    await sabotage?.({ store, storm, projects, survivor });
     // Read before anything is asked again, since a new call would mend what it finds broken.
     const wreck = await takeSnapshot(store);
     const readInWreck = await readClaimed(store, wreck);
 
-    const survivor = await startWorker(bundle, settings);
     await survivor.ask('cleanUp');
     await survivor.ask('work');
     await awaitJobs(runtime, storm);

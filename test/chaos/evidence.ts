@@ -32,8 +32,8 @@ export type Snapshot = { sessionId: string; id: string; promptHash: unknown }[];
 /** Plain data, so that the verdict can be tested apart from a run. */
 export interface Evidence extends BudgetEvidence {
   bill: BillLine[];
-  /** How many files a session holds of a wish, if it holds any. */
-  batches: { name: string; promptHashes: string[]; files: number }[];
+  /** Which sessions may hold a wish's files, and how many each then holds. */
+  batches: { name: string; promptHashes: string[]; sessions: string[]; files: number }[];
   snapshots: Snapshot[];
   /** Of every claimed file, the hash of what reading it gave, or the error. */
   reads: Record<string, string>;
@@ -95,7 +95,7 @@ export async function matchBill(runtime: Runtime, chargesFor: (text: string) => 
       .map(({ promptHash }) => promptHash);
     // Speech is kept as the joined clip and its parts.
     const files = kindOf(wish) === 'speech' && parts.length > 1 ? parts.length + 1 : (whole.params.n ?? 1);
-    batches.push({ name: wish.name, promptHashes, files });
+    batches.push({ name: wish.name, promptHashes, sessions: wish.sessions, files });
 
     for (const [part, { params }] of parts.entries()) {
       const text = `${params.prompt ?? params.text}`;

@@ -9,10 +9,10 @@ import { createWorkload, type Wish } from './workload.js';
 const PROCESSES = 4;
 const CALLS_PER_PROCESS = 4;
 /** A life is counted in messages and not in time, so that a slow machine does as much work in one. */
-const MAX_LIFE_MESSAGES = 70;
+const MAX_LIFE_MESSAGES = 30;
 const QUEUE_DEPTH = 300;
-const LIVES_PER_QUEUE = 8;
-const LIVES_PER_PROJECT = 8;
+const LIVES_PER_QUEUE = 40;
+const LIVES_PER_PROJECT = 20;
 
 export interface Returned {
   wish: Wish;

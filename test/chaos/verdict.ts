@@ -86,7 +86,7 @@ function* falseReservations({ bill, told }: Evidence) {
     yield `Left reserved: these count as billed, and were not charged: ${uncharged.join(', ')}`;
 }
 
-function* halfBatches({ batches, snapshots }: Evidence) {
+function* wrongClaims({ batches, snapshots }: Evidence) {
   const byHash = new Map<unknown, Evidence['batches'][number]>(
     batches.flatMap((batch) => batch.promptHashes.map((hash) => [hash, batch] as const)),
   );
@@ -96,6 +96,7 @@ function* halfBatches({ batches, snapshots }: Evidence) {
       const batch = byHash.get(promptHash);
       if (!batch) continue;
       const key = `"${batch.name}" in session ${sessionId}`;
+      if (!batch.sessions.includes(sessionId)) yield `Leak: ${key}, which never asked for it`;
       held.set(key, { count: (held.get(key)?.count ?? 0) + 1, files: batch.files });
     }
     for (const [key, { count, files }] of held) {
@@ -133,7 +134,7 @@ const CHECKS = [
   passedBudgets,
   wrongTotals,
   falseReservations,
-  halfBatches,
+  wrongClaims,
   damagedFiles,
   lostResults,
 ];

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { EventEmitter, once } from 'node:events';
 import { readFile, rename } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { type BuildOptions, build } from 'esbuild';
 import { sha256 } from '../../runtime/store/bytes.js';
 import type { Progress } from '../../sdk/index.js';
 import type { Answer, Commands, Settings } from './worker-main.js';
@@ -12,11 +12,19 @@ const CACHE = '../../node_modules/.cache/mediawire';
 
 const pathOf = (relative: string) => fileURLToPath(new URL(relative, import.meta.url));
 
-/** With its packages inside, a worker starts in half the time. The CommonJS ones need a `require`. */
-const WITH_PACKAGES = {
-  external: ['better-sqlite3', 'pg-native'],
+const AS_MODULE: BuildOptions = { packages: 'external', format: 'esm' };
+
+/** One function with its packages inside, which is what `start-cached.cjs` runs. */
+const AS_SCRIPT: BuildOptions = {
+  format: 'iife',
   minifyWhitespace: true,
-  banner: { js: "const require = (await import('node:module')).createRequire(import.meta.url);" },
+  legalComments: 'none',
+  lineLimit: 200,
+  external: ['better-sqlite3', 'pg-native'],
+  supported: { 'dynamic-import': false },
+  define: { 'import.meta.url': 'bundleUrl' },
+  banner: { js: "(function (require, bundleUrl) { 'use strict';" },
+  footer: { js: '})' },
 };
 
 /** A plain file starts without a TypeScript loader, which counts over hundreds of starts. Gives its path. */
@@ -27,12 +35,11 @@ export async function bundleWorker(entry?: URL) {
     entryPoints,
     outfile: draft,
     bundle: true,
-    ...(entry ? { packages: 'external' } : WITH_PACKAGES),
     platform: 'node',
-    format: 'esm',
+    ...(entry ? AS_MODULE : AS_SCRIPT),
   });
   // Named for its content, so that a run beside this one cannot change it under our feet.
-  const bundle = pathOf(`${CACHE}/worker-${sha256(await readFile(draft))}.mjs`);
+  const bundle = pathOf(`${CACHE}/worker-${sha256(await readFile(draft))}.${entry ? 'mjs' : 'js'}`);
   await rename(draft, bundle);
   return bundle;
 }
@@ -53,9 +60,12 @@ type ValueOf<C extends keyof Commands> = Awaited<ReturnType<Commands[C]>>;
 
 export type Worker = ReturnType<typeof spawnWorker>;
 
+/** A worker is killed before optimised code would repay its compilation. These save a quarter of its CPU time. */
+const SHORT_LIFE_FLAGS = ['--liftoff-only', '--no-opt', '--single-threaded-gc', '--min-semi-space-size=16'];
+
 /** Starts the process. It has no runtime until it is asked to `open` one. */
 export function spawnWorker(bundle: string) {
-  const child = fork(bundle, { execArgv: [] });
+  const child = fork(pathOf('start-cached.cjs'), [bundle], { execArgv: SHORT_LIFE_FLAGS });
   const exited = once(child, 'exit');
   const answers = new EventEmitter().setMaxListeners(0);
   const unanswered = new Set<number>();
