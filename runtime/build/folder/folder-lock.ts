@@ -23,6 +23,16 @@ function isAbandoned(path: string): boolean {
   return Date.now() - statSync(path).mtimeMs > ABANDONED_MS;
 }
 
+/** Whether a build is writing to the folder now. */
+export function isLocked(folder: string): boolean {
+  try {
+    return !isAbandoned(join(folder, LOCK_FILE));
+  } catch {
+    // There is no lock, or one that cannot be read, which taking it will tell.
+    return false;
+  }
+}
+
 function tryLock(path: string): boolean {
   try {
     writeFileSync(path, `${process.pid} ${hostname()}`, { flag: 'wx' });
@@ -39,19 +49,19 @@ function tryLock(path: string): boolean {
  */
 export function lockFolder(folder: string): () => void {
   const path = join(folder, LOCK_FILE);
-  let isLocked: boolean;
+  let isTaken: boolean;
   try {
     mkdirSync(folder, { recursive: true });
-    isLocked = tryLock(path);
-    if (!isLocked && isAbandoned(path)) {
+    isTaken = tryLock(path);
+    if (!isTaken && isAbandoned(path)) {
       rmSync(path, { force: true });
-      isLocked = tryLock(path);
+      isTaken = tryLock(path);
     }
   } catch (cause) {
     const problem = `${folder} cannot be written (${messageOf(cause)}), so nothing was requested`;
     throw new MediaError('STORE_ERROR', `${problem}. Check the folder's permissions.`, { cause });
   }
-  if (!isLocked) {
+  if (!isTaken) {
     const remedy = `Wait for it to end or, if none is running, delete ${path}`;
     throw new MediaError('CONFLICT', `Another build is writing to ${folder}. ${remedy}.`);
   }

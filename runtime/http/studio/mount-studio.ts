@@ -3,6 +3,7 @@ import type { Hono } from 'hono';
 import { Refusal } from '../failure.js';
 import type { RouteContext } from '../route-context.js';
 import { actionRoutes } from './action-routes.js';
+import { assetRoutes } from './assets/asset-routes.js';
 import { fileRoutes } from './file-routes.js';
 import { messageRoutes } from './message-routes.js';
 import { pageRoutes } from './page-routes.js';
@@ -40,4 +41,5 @@ export function mountStudio(
   dismissRoute(app, context);
   messageRoutes(app, context);
   fileRoutes(app, context);
+  assetRoutes(app, context);
 }

@@ -1,8 +1,13 @@
 import type { JSX } from 'preact';
 import { formatNumber } from '../ui/format.js';
-import { type Listing, PAGE_SIZE } from './library-api.js';
+import { PAGE_SIZE } from './library-api.js';
 
-export function Pager({ listing, onMove }: { listing: Listing; onMove(offset: number): void }): JSX.Element {
+interface PagerProps {
+  listing: { offset: number; total: number; items: readonly unknown[] };
+  onMove(offset: number): void;
+}
+
+export function Pager({ listing, onMove }: PagerProps): JSX.Element {
   const { offset, total, items } = listing;
   const end = offset + items.length;
 

@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { ActionsView } from '../actions/actions-view.js';
+import { AssetsView } from '../assets/assets-view.js';
 import { AttachView } from '../attach/attach-view.js';
 import { GenerateView } from '../generate/generate-view.js';
 import { LibraryView } from '../library/library-view.js';
@@ -46,6 +47,7 @@ export function App(): JSX.Element {
               <SessionView sessionId={current.id} draftKey={draftKeyOf(current)} isShown={id === view.id} />
             </div>
           ))}
+        {view.id === 'assets' && <AssetsView />}
         {view.id === 'library' && <LibraryView key={sessions.deletions} sessionIds={sessions.ids} />}
         {view.id === 'slots' && <SlotsView sessionId={current?.id} />}
       </main>

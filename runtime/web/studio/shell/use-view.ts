@@ -4,6 +4,7 @@ export const VIEWS = [
   { id: 'generate', label: 'Generate', icon: 'spark' },
   { id: 'actions', label: 'Actions', icon: 'bolt' },
   { id: 'attach', label: 'Attach', icon: 'clip' },
+  { id: 'assets', label: 'Assets', icon: 'image' },
   { id: 'library', label: 'Stored media', icon: 'grid' },
   { id: 'slots', label: 'Slots', icon: 'sliders' },
 ] as const;

@@ -1,0 +1,56 @@
+import { existsSync } from 'node:fs';
+import { isMediaError } from '../../../../sdk/errors.js';
+import { checkBuild } from '../../../build/check-build.js';
+import type { Asset } from '../../../build/manifest/asset.js';
+import { readManifest } from '../../../build/manifest/read-manifest.js';
+import type { AssetReport } from '../../../build/report.js';
+import type { Config } from '../../../config/slot.js';
+import { MANIFEST_PATH } from './project-files.js';
+
+/** How the manifest and the pack compared at one moment. It hashes every file, so it is kept between pages. */
+export interface Survey {
+  isMissing: boolean;
+  problems: string[];
+  /** In build order. */
+  assets: { asset: Asset; report: AssetReport }[];
+  unlisted: number;
+}
+
+const NOTHING: Survey = { isMissing: false, problems: [], assets: [], unlisted: 0 };
+
+/** A list of problems comes as a heading, and then an indented line for each. */
+function problemsIn(message: string): string[] {
+  return message.startsWith('Nothing was built') ? message.split('\n  ').slice(1) : [message];
+}
+
+async function takeSurvey(config: Config): Promise<Survey> {
+  if (!existsSync(MANIFEST_PATH)) return { ...NOTHING, isMissing: true };
+  try {
+    const manifest = readManifest(MANIFEST_PATH);
+    const { assets, unlisted } = await checkBuild(manifest, {}, config);
+    return {
+      ...NOTHING,
+      assets: assets.map((report) => ({ asset: manifest.assets.get(report.name) as Asset, report })),
+      unlisted: unlisted.length,
+    };
+  } catch (error) {
+    if (!isMediaError(error)) throw error;
+    return { ...NOTHING, problems: problemsIn(error.message) };
+  }
+}
+
+/** Gives a survey that begins no sooner than the call. One runs at a time, and those who wait share the next. */
+export function createSurveyor(configOf: () => Config): () => Promise<Survey> {
+  let running: Promise<unknown> = Promise.resolve();
+  let next: Promise<Survey> | undefined;
+
+  function begin(): Promise<Survey> {
+    next = undefined;
+    return takeSurvey(configOf());
+  }
+  return () => {
+    next ??= running.then(begin, begin);
+    running = next;
+    return next;
+  };
+}
