@@ -1,9 +1,8 @@
 import { createHash } from 'node:crypto';
 import { open } from 'node:fs/promises';
 import { join } from 'node:path';
-import { createOpenAI } from '@ai-sdk/openai';
-import { generateImage } from 'ai';
 import cacache from 'cacache';
+import { createOpenAI, generateImage } from '../witnesses/peer.js';
 import { scratch } from './harness.js';
 
 /** What a user would assemble: the Vercel AI SDK, and cacache. */

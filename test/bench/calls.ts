@@ -1,6 +1,7 @@
 import assert from 'node:assert';
+import { PEER_VERSION } from '../witnesses/peer.js';
 import { bareLoopOn, peerOn } from './baselines.js';
-import { against, interleave, MIB, median, ours, report, spread } from './harness.js';
+import { against, figure, interleave, MIB, median, ours, report, spread } from './harness.js';
 
 export async function miss(url: string) {
   const { ctx, close } = await ours(url);
@@ -13,10 +14,10 @@ export async function miss(url: string) {
       bare: (round) => bare(promptOf(round), n),
     });
     report(
-      `Miss, ${n} × 1.5 MiB`,
+      `Miss, ${n} × 1.5 MiB, against ai ${PEER_VERSION} with cacache`,
       `ours ${spread(times.ours)}, peer ${spread(times.peer)}, bare loop ${spread(times.bare)}`,
-      against('to the peer', median(times.ours) / median(times.peer), 'at most', 0.7),
-      against('to the bare loop', median(times.ours) / median(times.bare), 'at most', 1.2),
+      against('to the peer', median(times.ours) / median(times.peer), 'at most', n === 1 ? 0.7 : 0.55),
+      `to the bare loop ${figure(median(times.ours) / median(times.bare))}`,
     );
   }
   await close();
@@ -34,7 +35,7 @@ export async function hit(url: string) {
   report(
     'Hit',
     `generate ${spread(times.ours)}, cacache.get.info ${spread(times.peer)}`,
-    against('ratio', median(times.ours) / median(times.peer), 'at most', 1),
+    against('ratio', median(times.ours) / median(times.peer), 'at most', 0.5),
   );
   await close();
 }

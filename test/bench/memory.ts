@@ -76,7 +76,7 @@ export async function burst(url: string) {
     'Eight 15 MB base64 results at once',
     `median added memory over payload: ours ${usual('ours', 'times')}, peer ${usual('peer', 'times')}`,
     `median longest stall: ours ${usual('ours', 'stall')} ms, peer ${usual('peer', 'stall')} ms`,
-    against('worst added memory over payload', worst('ours', 'times'), 'at most', 3),
+    against('worst added memory over payload', worst('ours', 'times'), 'at most', 0.5),
     against('worst stall in ms', worst('ours', 'stall'), 'at most', 50),
   );
 }

@@ -12,19 +12,19 @@ export async function startUp(url: string) {
   writeFileSync(join(folder, 'llm.toml'), slotsOn(url));
   const node = (cwd: string, ...given: string[]) =>
     execFileSync(process.execPath, given, { cwd, encoding: 'utf8' });
-  const importing = (name: string) => () => node(root, '--input-type=module', '-e', `import '${name}'`);
+  const importing = (name: string, from: string) => () => node(from, '--input-type=module', '-e', `import '${name}'`);
   const command = () => node(folder, join(root, 'dist/runtime/cli/main.js'), 'image', '2000 bytes', '--json');
   command();
 
   const times = await interleave(20, {
-    ai: importing('ai'),
-    sdk: importing('mediawire/sdk'),
+    ai: importing('ai', join(root, 'test/witnesses')),
+    sdk: importing('mediawire/sdk', root),
     command: () => assert(JSON.parse(command()).cached),
   });
   report(
     'A whole process',
     `import 'ai' ${spread(times.ai)}, import 'mediawire/sdk' ${spread(times.sdk)}, cached image ${spread(times.command)}`,
-    against('the SDK to ai', median(times.sdk) / median(times.ai), 'at most', 1),
-    against('the command to ai', median(times.command) / median(times.ai), 'at most', 2),
+    against('the SDK to ai', median(times.sdk) / median(times.ai), 'at most', 0.66),
+    against('the command to ai', median(times.command) / median(times.ai), 'at most', 1.54),
   );
 }
