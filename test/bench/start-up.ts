@@ -12,7 +12,8 @@ export async function startUp(url: string) {
   writeFileSync(join(folder, 'llm.toml'), slotsOn(url));
   const node = (cwd: string, ...given: string[]) =>
     execFileSync(process.execPath, given, { cwd, encoding: 'utf8' });
-  const importing = (name: string, from: string) => () => node(from, '--input-type=module', '-e', `import '${name}'`);
+  const importing = (name: string, from: string) => () =>
+    node(from, '--input-type=module', '-e', `import '${name}'`);
   const command = () => node(folder, join(root, 'dist/runtime/cli/main.js'), 'image', '2000 bytes', '--json');
   command();
 

@@ -7,6 +7,7 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import manifest from '../../package.json' with { type: 'json' };
+import { bundleCommandLine } from '../../runtime/cli/bundle.mjs';
 import { tempFolder } from '../support/temp-folder.js';
 import { writeFiles } from './project.js';
 
@@ -20,6 +21,7 @@ beforeAll(async () => {
   const folders = ['sdk', 'wires', 'runtime', 'plugins-example'];
   const entryPoints = [...folders.map((folder) => `${folder}/**/*.ts`), 'test/support/loopback-only.ts'];
   await build({ entryPoints, absWorkingDir: root, outbase: '.', outdir: join(copy, 'dist'), format: 'esm' });
+  await bundleCommandLine(join(copy, 'dist'));
   copyFileSync(join(root, 'package.json'), join(copy, 'package.json'));
   symlinkSync(join(root, 'node_modules'), join(copy, 'node_modules'));
 });
