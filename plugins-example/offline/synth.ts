@@ -14,6 +14,7 @@ interface Job {
   seed: number;
   seconds: number;
   format?: string;
+  loop?: boolean;
   polls: number;
 }
 
@@ -24,21 +25,21 @@ function pending(job: Job): WireTask<Job> {
 /** Placeholder music. It could answer at once, but acts as a provider with a queue to show task and `poll`. */
 export const synth: MusicWire<Job> = {
   id: 'synth',
-  supports: ['seed'],
+  supports: ['seed', 'loop'],
 
   async compose(_config, params) {
-    const { prompt, format, durationSeconds: seconds = DEFAULT_SECONDS } = params;
+    const { prompt, format, loop, durationSeconds: seconds = DEFAULT_SECONDS } = params;
     if (seconds < MIN_SECONDS || seconds > MAX_SECONDS) {
       const remedy = `Ask for ${MIN_SECONDS} to ${MAX_SECONDS}.`;
       throw new MediaError('INVALID_REQUEST', `Placeholder music cannot last ${seconds} seconds. ${remedy}`);
     }
     const seed = seededRandom(prompt, params.seed).between(0, 1);
-    const job = { mood: moodOf(prompt), seed, seconds, format, polls: 0 };
+    const job = { mood: moodOf(prompt), seed, seconds, format, loop, polls: 0 };
     return { ...pending(job), warnings: ignoredInputs(params, ['lyrics']) };
   },
 
   async poll(_config, job) {
     if (job.polls + 1 < POLLS) return pending({ ...job, polls: job.polls + 1 });
-    return wavResult(playTune(job.mood, job.seconds, seededRandom(job.seed)), job.format);
+    return wavResult(playTune(job.mood, job.seconds, seededRandom(job.seed), job.loop), job.format);
   },
 };

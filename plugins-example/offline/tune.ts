@@ -6,6 +6,9 @@ const HARP: Instrument = { harmonics: [1, 0.25], edge: 0.005, decay: 5 };
 const PAD: Instrument = { harmonics: [1], edge: 0.35, decay: 0.2 };
 const BASS: Instrument = { harmonics: [1, 0.4], edge: 0.02, decay: 1 };
 
+/** By then the last note and its echoes have died away. */
+const RING_BEATS = 6;
+
 const MAJOR = [0, 2, 4, 5, 7, 9, 11];
 const MINOR = [0, 2, 3, 5, 7, 8, 10];
 /** The scale degree that each bar's chord stands on. */
@@ -36,8 +39,8 @@ export function moodOf(prompt: string): Mood {
   };
 }
 
-/** A melody over four repeating chords, which comes home to the key note in the last bar. */
-export function playTune(mood: Mood, seconds: number, random: Random): Float32Array {
+/** A melody over four repeating chords. It comes home to the key note in the last bar, unless it is a loop. */
+export function playTune(mood: Mood, seconds: number, random: Random, loop = false): Float32Array {
   const scale = mood.sombre ? MINOR : MAJOR;
   // Not rounded to a semitone, so that even tunes of one bar differ.
   const key = random.between(55, 62);
@@ -54,7 +57,7 @@ export function playTune(mood: Mood, seconds: number, random: Random): Float32Ar
       const pitch = key + octave * 12 + (scale[degree - octave * 7] ?? 0);
       notes.push({ instrument, pitch, start: (bar * 4 + at) * beat, length: beats * beat, volume });
     };
-    const isLast = bar === bars - 1;
+    const isLast = bar === bars - 1 && !loop;
     const root = isLast ? 0 : (progression[bar % 4] ?? 0);
     add(BASS, root - 7, 0, 4, 0.2);
     for (const interval of [0, 2, 4]) add(PAD, root + interval, 0, 4.3, 0.045);
@@ -70,7 +73,17 @@ export function playTune(mood: Mood, seconds: number, random: Random): Float32Ar
       add(BELL, degree, at, isLast ? 4 : 1.5, 0.24);
     }
   }
-  return echoAndFade(play(notes, seconds), beat * 0.75);
+  const samples = echoAndFade(play(notes, seconds + (loop ? RING_BEATS * beat : 0)), beat * 0.75);
+  return loop ? wrapAround(samples, seconds) : samples;
+}
+
+/** What rings on after the end is heard over the start, as it would be if the tune were played twice. */
+function wrapAround(samples: Float32Array, seconds: number): Float32Array {
+  const loop = new Float32Array(Math.round(seconds * SAMPLE_RATE));
+  samples.forEach((sample, at) => {
+    loop[at % loop.length] = (loop[at % loop.length] ?? 0) + sample;
+  });
+  return loop;
 }
 
 function echoAndFade(samples: Float32Array, echoSeconds: number): Float32Array {

@@ -2,10 +2,11 @@ import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import type { Env } from '../config/variables.js';
 
-/** The programs for real speech and transcription that this machine has. */
+/** The programs for real speech, transcription and placeholder video that this machine has. */
 export interface Engines {
   speech?: string;
   transcription?: string;
+  video?: string;
 }
 
 export function findEngines({ PATH = '' }: Env): Engines {
@@ -15,6 +16,7 @@ export function findEngines({ PATH = '' }: Env): Engines {
   return {
     speech: ['flite', 'espeak-ng'].find(isInstalled),
     transcription: isInstalled('pocketsphinx_continuous') ? 'pocketsphinx' : undefined,
+    video: ['ffmpeg'].find(isInstalled),
   };
 }
 
@@ -74,5 +76,17 @@ ${transcriptionSlot(engines.transcription)}
 provider = "offline"
 model = "synth"
 providerRequestMetadata = { musicWire = "offline/synth" }
+
+# Placeholder sound effects.
+[covel.sound]
+provider = "offline"
+model = "effects"
+providerRequestMetadata = { soundWire = "offline/effects" }
+
+# Placeholder video. It needs ffmpeg on PATH.
+[covel.video]
+provider = "offline"
+model = "film"
+providerRequestMetadata = { videoWire = "offline/film" }
 `;
 }

@@ -72,6 +72,8 @@ const ENROLMENTS: Record<string, Enrolment> = {
   'image offline/art': { request: { size: '64x48', n: 2 } },
   'speech offline/blips': { skip: instant },
   'music offline/synth': { request: { durationSeconds: 1 }, skip: instant },
+  'sound offline/effects': { skip: instant },
+  'video offline/film': { programs: ['ffmpeg'], request: { durationSeconds: 1, resolution: '64p' } },
   'speech local-voice/speak': { programs: ['flite'] },
   'transcription local-voice/listen': {
     programs: ['flite', 'pocketsphinx_continuous'],

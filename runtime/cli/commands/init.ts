@@ -2,6 +2,7 @@ import { appendFileSync, existsSync, mkdirSync, readFileSync, statSync, writeFil
 import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
+import type { MediaKind } from '../../../sdk/index.js';
 import { configPath, EXIT, type Invocation } from '../invocation.js';
 import { STARTER_MANIFEST } from '../starter-assets.js';
 import { type Engines, findEngines, starterConfig } from '../starter-config.js';
@@ -45,17 +46,20 @@ function isInstalledFor(folder: string): boolean {
   }
 }
 
-function describeSlots({ speech, transcription }: Engines): string[][] {
-  return [
-    ['image', 'offline/art', 'placeholder pictures'],
-    speech
-      ? ['speech', 'local-voice/speak', `real speech through ${speech}`]
-      : ['speech', 'offline/blips', 'placeholder blips, as neither flite nor espeak-ng is on PATH'],
-    transcription
-      ? ['transcription', 'local-voice/listen', `English, through ${transcription}`]
-      : ['transcription', 'none', 'pocketsphinx is not on PATH'],
-    ['music', 'offline/synth', 'placeholder tunes'],
-  ];
+function describeSlots({ speech, transcription, video }: Engines): string[][] {
+  const slots: Record<MediaKind, [wire: string, gives: string]> = {
+    image: ['offline/art', 'placeholder pictures'],
+    speech: speech
+      ? ['local-voice/speak', `real speech through ${speech}`]
+      : ['offline/blips', 'placeholder blips, as neither flite nor espeak-ng is on PATH'],
+    transcription: transcription
+      ? ['local-voice/listen', `English, through ${transcription}`]
+      : ['none', 'pocketsphinx is not on PATH'],
+    music: ['offline/synth', 'placeholder tunes'],
+    sound: ['offline/effects', 'placeholder sound effects'],
+    video: ['offline/film', video ? 'placeholder video' : 'placeholder video, once ffmpeg is on PATH'],
+  };
+  return Object.entries(slots).map(([kind, cells]) => [kind, ...cells]);
 }
 
 export async function init(invocation: Invocation): Promise<number> {
