@@ -62,7 +62,7 @@ export interface SpeechParams extends WireParams, SpeechInput {
   seed?: number;
   /** Return `cues`. Given only to a wire that lists `timestamps` in `supports`. */
   timestamps?: boolean;
-  /** For a part of a longer text: what is said just before it. It is not in the promptHash. */
+  /** For a part of a longer text: up to 4,000 characters that are said before it. It is not in the promptHash. */
   previousText?: string;
   /** For a part of a longer text: what is said just after it. It is not in the promptHash. */
   nextText?: string;

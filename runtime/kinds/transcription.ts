@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { MediaError } from '../../sdk/errors.js';
 import type { TranscriptSegment } from '../../sdk/index.js';
 import { cutRecording } from '../formats/cut-recording.js';
 import type { Kind, Splitting } from './kind.js';
@@ -8,9 +9,17 @@ import * as setting from './setting-fields.js';
 
 const segment = reply.timedText.extend({ speaker: z.string().optional() });
 
+/** Transcripts whose times are inside their text, where each part's would start again from zero. */
+const TIMED_TEXT_FORMATS: readonly unknown[] = ['srt', 'vtt', 'lrc'];
+
 const splitting: Splitting = {
-  async split({ files: { audio }, limits: { maxUploadBytes } }) {
+  async split({ files: { audio }, limits: { maxUploadBytes }, format }) {
     if (!audio || !maxUploadBytes || audio.size <= maxUploadBytes) return [];
+    if (TIMED_TEXT_FORMATS.includes(format)) {
+      const problem = `The recording must be sent in parts, and transcripts in ${format} cannot be joined`;
+      const remedy = 'Set response_format = "verbose_json", and make subtitles from the segments';
+      throw new MediaError('TOO_LARGE', `${problem}. ${remedy}.`);
+    }
     const parts = cutRecording(await audio.load(), maxUploadBytes).map(({ bytes, mime, startSeconds }) => ({
       input: {},
       files: { audio: { data: bytes, mimeType: mime } },

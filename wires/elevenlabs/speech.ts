@@ -23,6 +23,9 @@ const FORMATS: ReadonlyMap<string, string> = new Map([
   ['pcm', 'pcm_24000'],
 ]);
 
+/** Enough for a voice to carry its tone across a cut. */
+const PREVIOUS_TEXT_LENGTH = 300;
+
 const ROUTES = { whole: '', stream: '/stream', timed: '/with-timestamps' };
 
 // Odd timings must not cost the clip that was paid for.
@@ -42,9 +45,10 @@ function voiceId({ voice }: SpeechParams): string {
 }
 
 /** The v3 models refuse a request that has these fields. */
-function neighbouringText({ model, previousText, nextText }: SpeechParams): Metadata {
+function neighbouringText({ model, previousText = '', nextText }: SpeechParams): Metadata {
   if (model.startsWith('eleven_v3')) return {};
-  return { previous_text: previousText || undefined, next_text: nextText || undefined };
+  const lastWords = [...previousText].slice(-PREVIOUS_TEXT_LENGTH).join('');
+  return { previous_text: lastWords || undefined, next_text: nextText || undefined };
 }
 
 async function speak(

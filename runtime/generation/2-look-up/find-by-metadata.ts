@@ -21,7 +21,7 @@ export async function findByMetadata({
 }: GenerationCall): Promise<StoredResult | undefined> {
   const count = fileCount(request);
   // A script's cues are not in the metadata, so its lines are found instead, and joined again.
-  if (!caller || count === 0 || request.input.script) return undefined;
+  if (!caller || count === 0 || request.params.script) return undefined;
   const filter = { promptHash: request.promptHash, pluginId: caller.pluginId };
 
   // Files of two batches are never mixed. Those that a host stored itself count as one batch.

@@ -8,6 +8,8 @@ const SEARCH_LENGTH = 200;
 const NO_TIMINGS =
   '"timestamps" gave one cue for each part of the text, as the provider has no timings of its own.';
 
+const SOME_TIMINGS = '"timestamps" gave one cue for each part of the text that the provider did not time.';
+
 function rounded(seconds: number): number {
   return Number(seconds.toFixed(3));
 }
@@ -18,6 +20,14 @@ function boundaries({ assets, cues = [] }: Made, length: number): StoredCue[] {
   const durationMs = assets[0]?.meta?.durationMs;
   if (parts.length > 0 || typeof durationMs !== 'number') return parts;
   return [{ start: 0, end: durationMs / 1000, from: 0, to: length }];
+}
+
+/** The provider's timings, with the boundaries of any part that came without them. */
+function withUntimedParts(cues: readonly StoredCue[]): StoredCue[] {
+  // A part's own timings follow it.
+  return cues.filter(
+    ({ isPart }, index) => !isPart || (cues[index + 1]?.isPart ?? index === cues.length - 1),
+  );
 }
 
 export const timing: Timing = {
@@ -36,7 +46,8 @@ export const timing: Timing = {
     if (!speech.script && !speech.timestamps) return { warnings: [] };
     const spoken = spokenText(speech);
     const lines = linesOf(speech);
-    const words = speech.timestamps ? (made.cues ?? []).filter(({ isPart }) => !isPart) : [];
+    const isTimed = speech.timestamps && made.cues?.some(({ isPart }) => !isPart);
+    const words = isTimed ? withUntimedParts(made.cues ?? []) : [];
     const byLine = words.length === 0 && speech.script !== undefined;
 
     const cues: Cue[] = [];
@@ -50,6 +61,7 @@ export const timing: Timing = {
       if (byLine) cues[index] = { ...cue, start: cues[index]?.start ?? cue.start };
       else cues.push(cue);
     }
-    return { cues, warnings: speech.timestamps && words.length === 0 ? [NO_TIMINGS] : [] };
+    if (words.some(({ isPart }) => isPart)) return { cues, warnings: [SOME_TIMINGS] };
+    return { cues, warnings: speech.timestamps && !isTimed ? [NO_TIMINGS] : [] };
   },
 };

@@ -8,10 +8,22 @@ import { linesOf, type Speech } from './script.js';
 
 const MAX_PARTS = 10_000;
 
-/** Enough of the text on either side for a voice to carry its tone across a cut. */
-const CONTEXT_LENGTH = 300;
+/** Enough for a wire to find who is speaking, where a dialogue was cut inside a long turn. */
+const PREVIOUS_TEXT_LENGTH = 4000;
+/** Enough for a voice to carry its tone across a cut. */
+const NEXT_TEXT_LENGTH = 300;
 
 type Line = ReturnType<typeof linesOf>[number];
+
+/** Without the half of a character that a cut may leave at either end. */
+function excerpt(text: string, start: number, end: number): string | undefined {
+  return (
+    text
+      .slice(Math.max(0, start), end)
+      .replace(/^[\udc00-\udfff]|[\ud800-\udbff]$/g, '')
+      .trim() || undefined
+  );
+}
 
 /** Each part is the request for its own text, so that another whole with that text finds it paid for. */
 function partsOf(line: Line, texts: readonly string[], { input }: WholeRequest): Part[] {
@@ -22,10 +34,9 @@ function partsOf(line: Line, texts: readonly string[], { input }: WholeRequest):
     const found = searched.indexOf(text, cursor);
     const at = found < 0 ? cursor : found;
     cursor = at + text.length;
-    const [before, after] = [texts[index - 1], texts[index + 1]];
     const hints = {
-      previousText: before && [...before].slice(-CONTEXT_LENGTH).join(''),
-      nextText: after && [...after].slice(0, CONTEXT_LENGTH).join(''),
+      previousText: excerpt(searched, at - PREVIOUS_TEXT_LENGTH, at),
+      nextText: excerpt(searched, cursor, cursor + NEXT_TEXT_LENGTH),
     };
     const placement = { from: line.from + at, pauseMs: index === texts.length - 1 ? pauseMs : undefined };
     return { input: { text, script: undefined, voice, instructions }, hints, weight: text.length, placement };
