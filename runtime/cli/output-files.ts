@@ -14,7 +14,11 @@ export interface Destination {
 }
 
 /** Makes the folders on the way, and refuses a place that cannot be written while nothing is paid yet. */
-export function prepareDestination(path: string, wantsFolder = /[/\\]$/.test(path)): Destination {
+export function prepareDestination(
+  path: string,
+  wantsFolder = /[/\\]$/.test(path),
+  flag = '--out',
+): Destination {
   try {
     if (path.trim() === '') throw new Error('the name is empty');
     mkdirSync(wantsFolder ? path : dirname(path), { recursive: true });
@@ -22,7 +26,7 @@ export function prepareDestination(path: string, wantsFolder = /[/\\]$/.test(pat
     accessSync(existing ? path : dirname(path), constants.W_OK);
     return { path, isFolder: existing?.isDirectory() ?? false };
   } catch (cause) {
-    const problem = `--out ${path} cannot be written (${messageOf(cause)}), so nothing was requested`;
+    const problem = `${flag} ${path} cannot be written (${messageOf(cause)}), so nothing was requested`;
     throw new MediaError('INVALID_REQUEST', `${problem}. Choose another place.`, { cause });
   }
 }
@@ -50,7 +54,7 @@ export function extensionMismatch(path: string, { mime }: MediaRef): string | un
 
 export async function writeOutput(path: string, content: Uint8Array | string): Promise<void> {
   await writeFile(path, content).catch((cause: unknown) => {
-    const remedy = 'The result is stored: repeat the command with another --out, at no cost';
+    const remedy = 'The result is stored: repeat the command with another path, at no cost';
     const message = `${path} could not be written (${messageOf(cause)}). ${remedy}.`;
     throw new MediaError('INVALID_REQUEST', message, { cause });
   });

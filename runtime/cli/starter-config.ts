@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+import type { MediaKind } from '../../sdk/index.js';
 import type { Env } from '../config/variables.js';
 
 /** The programs for real speech, transcription and placeholder video that this machine has. */
@@ -45,9 +46,36 @@ providerRequestMetadata = { transcriptionWire = "local-voice/listen" }`;
     : `# For English transcripts, install pocketsphinx and uncomment this slot.\n${slot.replace(/^/gm, '# ')}`;
 }
 
+function placeholderSlot(kind: MediaKind, wire: string, comment: string): string {
+  return `# ${comment}
+[covel.${kind}]
+provider = "offline"
+model = "${wire}"
+providerRequestMetadata = { ${kind}Wire = "offline/${wire}" }`;
+}
+
+const REAL_PICTURES = `# For real pictures, put this in place of the slot above, and OPENAI_API_KEY=... in .env.
+# [covel.image]
+# provider = "openai"
+# model = "gpt-image-2.6-flare"
+# defaults = { quality = "low" }`;
+
 /** An `llm.toml` that works with no key and no network. */
 export function starterConfig(engines: Engines, ownPlugins: string[] = []): string {
   const plugins = [...ownPlugins, 'storybook', 'offline', 'local-voice'];
+  const landscapes = placeholderSlot(
+    'image',
+    'art',
+    'Placeholder landscapes. They need no key and no network.',
+  );
+  const slots: Record<MediaKind, string> = {
+    image: `${landscapes}\n\n${REAL_PICTURES}`,
+    speech: speechSlot(engines.speech),
+    transcription: transcriptionSlot(engines.transcription),
+    music: placeholderSlot('music', 'synth', 'Placeholder tunes.'),
+    sound: placeholderSlot('sound', 'effects', 'Placeholder sound effects.'),
+    video: placeholderSlot('video', 'film', 'Placeholder video. It needs ffmpeg on PATH.'),
+  };
   return `# Each [covel.<name>] table is a slot: it says which provider and model answer a plugin's request.
 # Check this file with "mediawire doctor". List the wires with "mediawire wires".
 
@@ -55,38 +83,6 @@ export function starterConfig(engines: Engines, ownPlugins: string[] = []): stri
 # Paths, installed packages, or the bundled examples.
 plugins = [${plugins.map((name) => `"${name}"`).join(', ')}]
 
-# Placeholder landscapes. They need no key and no network.
-[covel.image]
-provider = "offline"
-model = "art"
-providerRequestMetadata = { imageWire = "offline/art" }
-
-# For real pictures, put this in place of the slot above, and OPENAI_API_KEY=... in .env.
-# [covel.image]
-# provider = "openai"
-# model = "gpt-image-2.6-flare"
-# defaults = { quality = "low" }
-
-${speechSlot(engines.speech)}
-
-${transcriptionSlot(engines.transcription)}
-
-# Placeholder tunes.
-[covel.music]
-provider = "offline"
-model = "synth"
-providerRequestMetadata = { musicWire = "offline/synth" }
-
-# Placeholder sound effects.
-[covel.sound]
-provider = "offline"
-model = "effects"
-providerRequestMetadata = { soundWire = "offline/effects" }
-
-# Placeholder video. It needs ffmpeg on PATH.
-[covel.video]
-provider = "offline"
-model = "film"
-providerRequestMetadata = { videoWire = "offline/film" }
+${Object.values(slots).join('\n\n')}
 `;
 }

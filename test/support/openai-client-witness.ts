@@ -70,7 +70,13 @@ export function itSendsWhatOpenaiSends({ OpenAI, AzureOpenAI }: typeof openai) {
       chunking_strategy: { type: 'server_vad' as const, threshold: 0.4 },
     };
     return compare(
-      (url) => client(url).audio.transcriptions.create({ ...common, ...providerOptions, file: file(audio) }),
+      (url) =>
+        client(url).audio.transcriptions.create({
+          ...common,
+          ...providerOptions,
+          response_format: 'verbose_json',
+          file: file(audio),
+        }),
       (config) => openaiTranscription.transcribe(config, { ...common, providerOptions, audio }, context),
     );
   });

@@ -58,6 +58,9 @@ export const openaiTranscription: TranscriptionWire = {
       Object.assign(fields, { languages: [fields.language], language: undefined });
     }
 
+    // Timings cost nothing more, and one request then serves for the text and for subtitles.
+    if (model === 'whisper-1') fields.response_format ??= 'verbose_json';
+
     const response = await postTo(route, config, context, multipart({ ...fields, file: upload(audio) }));
     const isJson = response.headers.get('content-type')?.includes('json');
     if (PLAIN_TEXT_FORMATS.includes(fields.response_format) && !isJson) {
