@@ -20,6 +20,8 @@ const BENCHMARKS = {
   'spending-postgres': 'spending.postgres',
   assets: 'assets.idleBuild',
   'large-file': 'memory.largeFile',
+  video: 'long-media.video',
+  narration: 'long-media.narration',
   ranges: 'store.ranges',
   streams: 'store.streams',
   verify: 'store.verify',

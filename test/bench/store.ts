@@ -11,7 +11,7 @@ import { createDatabase, findPostgres, startPostgres } from '../support/postgres
 import { against, figure, inChild, interleave, MIB, median, report, scratch, spread } from './harness.js';
 import { addedMemory } from './memory.js';
 
-async function onPostgres(work: (url: string) => Promise<void>) {
+export async function onPostgres(work: (url: string) => Promise<void>) {
   if (!findPostgres()) return report("PostgreSQL is skipped: the server's programs are not installed.");
   const server = await startPostgres({ fsync: true });
   await work((await createDatabase(server.url)).url).finally(server.stop);

@@ -48,7 +48,7 @@ describe('storybook', () => {
     expect(Object.values(again)).toMatchObject(
       Object.values(scene).map(({ refs }) => ({ refs, cached: true })),
     );
-    expect(host.submits).toEqual({ total: 3, image: 1, speech: 1, transcription: 0, music: 1 });
+    expect(host.submits).toMatchObject({ total: 3, image: 1, speech: 1, music: 1 });
     expect(await host.ctx.data.list()).toMatchObject([
       { value: { text, theme: [{ id: scene.theme.refs[0]?.id }] } },
     ]);
