@@ -50,7 +50,7 @@ it.each(
       [first, polling, 'pending', 'download'],
       [second, downloading, 'saving', 'finish'],
     ] as const) {
-      worker.ask('film', 's', { prompt });
+      worker.ask('generate', 's', { presetId: 'video', prompt });
       await reached.opened;
       await rig.untilStates(state);
       expect(JSON.stringify(await submittedAttempts(rig.store))).not.toContain(KEY);
@@ -59,7 +59,7 @@ it.each(
       await rig.endLeases();
     }
 
-    const result = await third.ask('film', 's', { prompt });
+    const result = await third.ask('generate', 's', { presetId: 'video', prompt });
     expect(result).toMatchObject({
       source: 'resumed',
       refs: [{ mime: 'video/mp4', size: clip.length, meta: { width: 64, height: 48, durationMs: 1000 } }],

@@ -98,9 +98,6 @@ const commands = {
     sha256(await (await session(sessionId)).context(plugin.id).media.get(ref)),
   build: async (asking: Asking, sessionId: string, manifest: string) =>
     runBuild(readManifest(manifest), { runtime, session: await session(sessionId), ...asking }),
-  async film(asking: Asking, sessionId: string, request: VideoRequest) {
-    return (await session(sessionId)).context(plugin.id, asking).video.generate(request);
-  },
   startJob: async (_: Asking, sessionId: string, request: Request) =>
     (await (await session(sessionId)).start('artist/generate', request)).id,
   followJob: async (asking: Asking, sessionId: string, id: string) =>
