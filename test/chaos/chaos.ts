@@ -21,6 +21,8 @@ import type { Wish } from './workload.js';
 export const BACKENDS = ['sqlite', 'postgres'] as const;
 
 const LEASE_MS = 1000;
+/** Each connection is a new process of PostgreSQL's. Two are enough for a worker's transactions to overlap. */
+const POOL_SIZE = 2;
 /** Each snapshot lists the whole store, so a long run spaces them out. */
 const MIN_KILLS_PER_SNAPSHOT = 5;
 const MAX_SNAPSHOTS = 40;
@@ -74,6 +76,7 @@ export async function runChaos({ backend, seed, kills, sabotage }: ChaosOptions)
     location: database.location,
     toml: chaosConfig(mocks[0].url, mocks[1].url),
     leaseMs: LEASE_MS,
+    maxConnections: POOL_SIZE,
   };
   const store = await openStoreAt(database.location);
   const runtime = await createRuntime({ config: { toml: settings.toml }, env: {}, store });

@@ -3,6 +3,8 @@ import { createPgMediaStore, createSqliteMediaStore } from '../../runtime/index.
 export const isPostgres = (location: string) => location.startsWith('postgres');
 
 /** Opens the store at a SQLite path or a PostgreSQL URL. */
-export async function openStoreAt(location: string) {
-  return isPostgres(location) ? createPgMediaStore(location) : createSqliteMediaStore(location);
+export async function openStoreAt(location: string, maxConnections?: number) {
+  return isPostgres(location)
+    ? createPgMediaStore(location, { maxConnections })
+    : createSqliteMediaStore(location);
 }

@@ -22,6 +22,8 @@ export interface Settings {
   location: string;
   toml: string;
   leaseMs: number;
+  /** Of PostgreSQL's pool. */
+  maxConnections?: number;
 }
 
 export type Request = ImageRequest | SpeechRequest | (VideoRequest & { presetId: 'video' });
@@ -82,8 +84,8 @@ async function session(id: string) {
 }
 
 const commands = {
-  async open(_: Asking, { location, toml, leaseMs }: Settings) {
-    const store = await openStoreAt(location);
+  async open(_: Asking, { location, toml, leaseMs, maxConnections }: Settings) {
+    const store = await openStoreAt(location, maxConnections);
     runtime = await createRuntime({ config: { toml }, env: {}, store, leaseMs, plugins: [plugin] });
   },
   async generate(asking: Asking, sessionId: string, request: Request) {
