@@ -1,0 +1,82 @@
+import { createRuntime, type Runtime } from 'mediawire';
+import { definePlugin, type GenerateResult, type PluginContext } from 'mediawire/sdk';
+import { internalsOf } from '../../runtime/create-runtime.js';
+import { callsOf } from '../../runtime/kinds/index.js';
+import { openStoreAt } from '../processes/database.js';
+import { DAILY_LIMITS, type SessionModel } from './model.js';
+import { wires } from './wires.js';
+import { configFor, type Wish } from './wishes.js';
+
+/** Two keys of one account, and one of another. */
+export const KEYS = ['first-key-000001', 'first-key-000002', 'second-key-000001'] as const;
+export type Key = (typeof KEYS)[number];
+
+export const PLUGIN_ID = 'artist';
+
+export const requestOf = ({ slot, fields }: Wish) => ({ presetId: slot, ...fields });
+
+export const generateIn = (ctx: PluginContext, wish: Wish, options = {}) =>
+  callsOf(ctx, wish.kind).generate({ ...requestOf(wish), ...options }) as Promise<GenerateResult>;
+
+const plugin = definePlugin({
+  id: PLUGIN_ID,
+  setup: (host) => host.registerAction('generate', { run: (ctx, wish: Wish) => generateIn(ctx, wish) }),
+});
+
+/** The work that `close` would wait for, which goes on after its caller has left. */
+function watchWork(runtime: Runtime) {
+  const running = new Set<Promise<unknown>>();
+  const { lifecycle } = internalsOf(runtime);
+  const { track } = lifecycle;
+  lifecycle.track = (work) => {
+    const forget = () => running.delete(work);
+    running.add(work);
+    work.then(forget, forget);
+    return track(work);
+  };
+  return running;
+}
+
+export type Host = Awaited<ReturnType<typeof startHost>>;
+
+/** Stands for one process: a runtime with its own connections, which shares only the database with another. */
+export async function startHost(location: string, providerUrl: string) {
+  const env = { MOCK_API_KEY: KEYS[0] as Key };
+
+  async function start() {
+    const store = await openStoreAt(location);
+    const runtime = await createRuntime({
+      ...{ env, store, wires, plugins: [plugin], config: { toml: configFor(providerUrl) } },
+      budgets: ({ payer }) => [{ limit: DAILY_LIMITS[payer], per: 'payer', period: 'day' }],
+    });
+    return { store, runtime, running: watchWork(runtime) };
+  }
+  let life = await start();
+
+  async function idle() {
+    while (life.running.size > 0) await Promise.allSettled(life.running);
+  }
+  async function close() {
+    await life.runtime.close({ timeoutMs: 0 });
+    await life.store.close?.();
+  }
+
+  return {
+    get runtime() {
+      return life.runtime;
+    },
+    /** The payer is not named, so a fork has to have kept its parent's. */
+    open: ({ id }: SessionModel) => life.runtime.openSession(id),
+    idle,
+    close,
+    /** Gives running work no time to finish. */
+    async restart() {
+      await close();
+      life = await start();
+    },
+    useKey(key: Key) {
+      env.MOCK_API_KEY = key;
+      return life.runtime.reload();
+    },
+  };
+}
