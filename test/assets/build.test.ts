@@ -8,7 +8,8 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { setTimeout } from 'node:timers/promises';
+import { describe, expect, test, vi } from 'vitest';
 import { samplePng } from '../../runtime/testing/sample-media.js';
 import { mediawire, writeFiles } from '../cli/project.js';
 import { tempFolder } from '../support/temp-folder.js';
@@ -89,6 +90,19 @@ test('a build costs what its plan said, and sends each reference', async () => {
   expect(mock.requests.find(({ path }) => path.endsWith('/edits')).body.image).toHaveLength(2);
   expect(err).toMatch(/^5\/5, 0\.20 spent, \w+\/\w+$/m);
   expect(err).not.toContain('\x1b');
+});
+
+test("assets are made side by side, within the slot's concurrency", async () => {
+  const { mock } = await assetProject({ 'assets.toml': [...'abcdef'].map((name) => picture(name)).join('') });
+  edit('llm.toml', '[covel.image]', '[covel.image]\nconcurrency = 2');
+  const hold = mock.hold('submit', 2);
+  const building = run('build');
+  await vi.waitUntil(() => mock.charges >= 2, 30_000);
+  // Long enough for a third request to arrive, were it sent.
+  await setTimeout(100);
+  expect(mock.charges).toBe(2);
+  hold.release();
+  expect([(await building).status, mock.charges]).toEqual([0, 6]);
 });
 
 test('a fresh clone with no database and no key builds for nothing, and changes nothing', async () => {
