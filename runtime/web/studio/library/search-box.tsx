@@ -16,7 +16,7 @@ export function SearchBox({ value, onChange }: { value: string; onChange(text: s
     <input
       type="search"
       aria-label="Search"
-      placeholder="Search files"
+      placeholder="Search"
       maxLength={MAX_LENGTH}
       value={typed}
       onInput={(event) => setTyped(event.currentTarget.value)}
