@@ -36,7 +36,8 @@ async function openTemporaryFile(): Promise<TemporaryFile> {
   return { handle, path: `/proc/self/fd/${handle.fd}`, remove: () => handle.close() };
 }
 
-async function writeFully({ handle }: TemporaryFile, bytes: Uint8Array, position: number): Promise<void> {
+/** One system call where that is enough. `writeFile` would make one for each half megabyte. */
+export async function writeFully(handle: FileHandle, bytes: Uint8Array, position: number): Promise<void> {
   for (let done = 0; done < bytes.length; ) {
     done += (await handle.write(bytes, done, bytes.length - done, position + done)).bytesWritten;
   }
@@ -62,10 +63,10 @@ export function openScratchFile(inMemoryBytes = IN_MEMORY_BYTES): ScratchFile {
     if (!file) {
       file = await openTemporaryFile();
       if (isDisposed) await file.remove();
-      await writeFully(file, memory.subarray(0, size), 0);
+      await writeFully(file.handle, memory.subarray(0, size), 0);
       memory = Buffer.alloc(0);
     }
-    await writeFully(file, bytes, position);
+    await writeFully(file.handle, bytes, position);
   }
 
   return {

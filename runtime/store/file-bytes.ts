@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, renameSync, statSync, unlinkSync } from 'node:fs';
-import { mkdir, open, readdir, readFile, rm, statfs, writeFile } from 'node:fs/promises';
+import { type FileHandle, mkdir, open, readdir, readFile, rm, statfs, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { MediaError } from '../../sdk/errors.js';
+import { writeFully } from '../formats/scratch-file.js';
 import {
   assertSize,
   type ByteSource,
@@ -40,38 +41,40 @@ async function syncDirectory(path: string): Promise<void> {
   await directory.sync().finally(() => directory.close());
 }
 
-/** Writes `source` to a new file and to the disk itself: these bytes cost money. Gives the file's path. */
-async function writeTemporary(folder: string, source: ByteSource): Promise<string> {
-  await mkdir(folder, { recursive: true });
-  const path = join(folder, `${randomUUID()}.tmp`);
-  const file = await open(path, 'wx');
+/** Writes `source` to a new file in the root, and to the disk itself: these bytes cost money. */
+async function writeTemporary(root: string, source: ByteSource): Promise<Measure & { temporary: string }> {
+  async function makeFolder(measure: Measure): Promise<Measure> {
+    await mkdir(dirname(join(root, contentPath(measure.id))), { recursive: true });
+    return measure;
+  }
+
+  async function write(file: FileHandle): Promise<Measure> {
+    if (!(source instanceof Uint8Array)) {
+      const { chunks, measure } = measuring(source, MAX_FILE_BYTES);
+      await writeFile(file, chunks);
+      return makeFolder(measure());
+    }
+    // The bytes are hashed while the system writes them.
+    const [, measure] = await Promise.all([
+      writeFully(file, source, 0),
+      contentId(source).then((id) => makeFolder({ id, size: source.length })),
+    ]);
+    return measure;
+  }
+
+  await mkdir(root, { recursive: true });
+  const temporary = join(root, `${randomUUID()}.tmp`);
+  const file = await open(temporary, 'wx');
   try {
-    await writeFile(file, source);
+    const measure = await write(file);
     await file.sync();
-    return path;
+    return { temporary, ...measure };
   } catch (error) {
-    await rm(path, { force: true });
+    await rm(temporary, { force: true });
     throw error;
   } finally {
     await file.close();
   }
-}
-
-async function writeOut(root: string, source: ByteSource): Promise<Measure & { temporary: string }> {
-  const folderOf = (id: string): string => dirname(join(root, contentPath(id)));
-  if (source instanceof Uint8Array) {
-    const id = await contentId(source);
-    return { id, size: source.length, temporary: await writeTemporary(folderOf(id), source) };
-  }
-  // A stream's folder is known only at its end, so it waits in the root.
-  const { chunks, measure } = measuring(source, MAX_FILE_BYTES);
-  const temporary = await writeTemporary(root, chunks);
-  const { id, size } = measure();
-  await mkdir(folderOf(id), { recursive: true }).catch(async (error: unknown) => {
-    await rm(temporary, { force: true });
-    throw error;
-  });
-  return { id, size, temporary };
 }
 
 async function probeFolder(root: string, size: number): Promise<void> {
@@ -116,7 +119,7 @@ export function createFileBytes(root: string): ByteStore {
     probe: (size) => probeFolder(root, size),
 
     async stage(source) {
-      const { id, size, temporary } = await writeOut(root, source);
+      const { id, size, temporary } = await writeTemporary(root, source);
       const target = pathOf(id);
       let published = false;
       return {
