@@ -29,7 +29,8 @@ export function watchTimers(): TimerWatch {
   }).enable();
 
   async function active(): Promise<string[]> {
-    // Node reports cleared timers in a batch, on the next turn of the event loop.
+    // A finished call clears its last timer on the next turn of the event loop, and Node reports that on the one after.
+    await setImmediate();
     await setImmediate();
     return [...timers.values()].filter(({ timer }) => timer.hasRef()).map(({ at }) => at);
   }

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { MediaError } from 'mediawire/sdk';
-import { createTestHost, type TestHostOptions } from 'mediawire/testing';
+import { createTestHost, sampleVideo, sampleWav, type TestHostOptions } from 'mediawire/testing';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { enterProject, mediawire } from '../cli/project.js';
 import { askFor, hostedRig, hostedSlot } from '../support/hosted-slots.js';
@@ -18,12 +18,14 @@ async function testHost(options?: TestHostOptions) {
 describe.each(['sound', 'video'] as const)('%s', (kind) => {
   it('counts against a budget by the second, and a hit is still served', async () => {
     const slot = 'pricing = { perSecond = 0.5 }\n[[mediawire.budgets]]\nlimit = 3\n';
-    const { ctx, runtime, mocks } = await hostedRig('fal', kind, { slot });
+    const file = { sound: sampleWav, video: sampleVideo }[kind](0, { seconds: 4 });
+    const intercept = ({ url }: Request) => (url.includes('/files/') ? new Response(file) : undefined);
+    const { ctx, runtime, mocks } = await hostedRig('fal', kind, { slot, intercept });
     await askFor(kind, ctx, { durationSeconds: 4 });
-    const error = await failure(askFor(kind, ctx, { durationSeconds: 8 }));
+    const error = await failure(askFor(kind, ctx, { durationSeconds: 4, take: 2 }));
     expect(error).toMatchObject({ code: 'BUDGET_EXCEEDED', billed: 'no' });
     expect(await askFor(kind, ctx, { durationSeconds: 4 })).toMatchObject({ cached: true });
-    expect([mocks.submits(), (await runtime.usage()).total.cost]).toEqual([1, 2]);
+    expect([mocks.submits(), (await runtime.usage()).total.usage.cost]).toEqual([1, 2]);
   });
 
   it('falls back from a slot with no credit, and is then a hit', async () => {
@@ -54,8 +56,8 @@ describe.each(['sound', 'video'] as const)('%s', (kind) => {
   it('is checked by doctor', async () => {
     const slot = `[covel.${kind}]\nprovider = "fal"\nmodel = "fal-ai/m"\napiKey = "k"\n`;
     enterProject({
-      'good.toml': `${slot}providerRequestMetadata = { ${kind}Wire = "fal" }\n`,
-      'no-wire.toml': slot,
+      'good.toml': slot,
+      'no-wire.toml': slot.replace('"fal"', '"openai"'),
     });
     const doctor = async (file: string) => (await mediawire(['doctor', '--config', file, '--json'])).json();
     expect(await doctor('good.toml')).toMatchObject({ ok: true, slots: [{ kind, wireId: 'fal' }] });
