@@ -73,7 +73,9 @@ export function AssetTile({ item, onOpen }: { item: SheetItem; onOpen(): void })
       </button>
       <div class="about">
         <span class="name" title={name}>
-          {name}
+          {name
+            .split('/')
+            .flatMap((part, index) => (index === 0 ? [part] : ['/', <wbr key={index} />, part]))}
         </span>
         <p class="row">
           <StateMark item={item} />
