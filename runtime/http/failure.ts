@@ -11,6 +11,7 @@ import { isMediaRejectedError, REJECTION_STATUS } from '../attachments/rejection
 import { IncompleteScanError } from '../sessions/library/reference-scan.js';
 import { refusalOf } from '../spending/budgets.js';
 import { storeError } from '../store/store-error.js';
+import { loggableMessage } from '../telemetry/log-lines.js';
 import type { Profile } from './profiles.js';
 
 /** The codes that only the routes give are in lower case. */
@@ -92,7 +93,7 @@ export function describeFailure(error: unknown, profile: Profile, logger: Logger
   const [status, publicMessage] = isCoded ? OUTCOMES[error.code] : ([500, 'The server failed.'] as const);
   if (publicMessage)
     logger[status === 404 || status === 402 ? 'info' : 'error'](
-      { code, reason: message },
+      { code, reason: loggableMessage(error) },
       'a request failed',
     );
   const ownerMessage = (isCoded ? refusalOf(error)?.ownerMessage : undefined) ?? publicMessage;

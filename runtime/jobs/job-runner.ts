@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
 import { type MediaError, messageOf } from '../../sdk/errors.js';
 import type { Action } from '../../sdk/index.js';
@@ -47,7 +48,8 @@ export function createJobRunner(
   const leases = createJobLeases(parts);
   const running = new Map<string, Running>();
   const runningBySession = new Map<string, number>();
-  const waiting = new Map<string, JobCandidate>();
+  /** What offers each job again. */
+  const waiting = new Map<string, () => void>();
 
   lifecycle.closing.addEventListener('abort', () => {
     for (const { interruption } of running.values()) interruption.abort(lifecycle.closing.reason);
@@ -100,21 +102,22 @@ export function createJobRunner(
     if (!mayBegin(job)) return;
     const { key, sessionId } = job;
     const entry = { job, interruption: new AbortController() };
-    const wasWaiting = waiting.delete(key);
+    const offerAgain = waiting.get(key);
+    waiting.delete(key);
     running.set(key, entry);
     count(job, 1);
     try {
       const isHandedBack = await lifecycle.track(claimAndRun(entry));
-      if (isHandedBack && wasWaiting) waiting.set(key, job);
+      if (isHandedBack && offerAgain) waiting.set(key, offerAgain);
     } catch (error) {
       logger.warn({ sessionId, reason: messageOf(error) }, 'a job was left for its lease to run out');
     }
     running.delete(key);
     count(job, -1);
     onChange(key);
-    for (const next of waiting.values()) {
+    for (const offerNext of waiting.values()) {
       if (running.size >= MAX_RUNNING) break;
-      offer(next);
+      offerNext();
     }
   }
 
@@ -128,7 +131,11 @@ export function createJobRunner(
     enqueue({ key, sessionId, status, deaths }) {
       if (running.has(key)) return;
       const job = { key, sessionId, status, deaths };
-      waiting.set(key, job);
+      // Otherwise it would run in the trace, and the host's other async context, of the job that made room for it.
+      waiting.set(
+        key,
+        AsyncResource.bind(() => offer(job)),
+      );
       offer(job);
     },
     interrupt: (key, reason) => running.get(key)?.interruption.abort(reason),

@@ -1,6 +1,13 @@
 import { z } from 'zod';
 import { MediaError } from '../../sdk/errors.js';
-import type { AssetsContext, GeneratedRef, Logger, MediaKind, Metadata } from '../../sdk/index.js';
+import type {
+  AssetsContext,
+  GeneratedRef,
+  GenerateResult,
+  Logger,
+  MediaKind,
+  Metadata,
+} from '../../sdk/index.js';
 import type { Abortable } from '../concurrency/abortable.js';
 import { nearest } from '../config/near-miss.js';
 import { callOptionsSchema } from '../generation/1-resolve/call-options.js';
@@ -10,6 +17,7 @@ import { putPinned } from '../media/media-context.js';
 import { pluginMetadata } from '../media/provenance.js';
 import type { Backend } from '../store/backend.js';
 import { withPin } from '../store/pins.js';
+import { observeCall } from '../telemetry/observe-call.js';
 import { parseInput } from '../validation/parse-input.js';
 import type { Pack } from './load-pack.js';
 import { readPackFile } from './pack-files.js';
@@ -78,10 +86,12 @@ export function withPack(generator: Generator, user: PackUser): Generator {
       const found = lookUp(kind, request);
       if (!found) return generator.generate(kind, request, onAudio);
       const { entry, signal } = found;
-      const metadata = pluginMetadata(found.metadata);
-      const refs = await caller.perform(signal, (guard) => deliver(user, guard, pack, entry, metadata));
-      const { promptHash, warnings = [], cues } = structuredClone(entry);
-      return { refs, warnings, cached: true, source: 'pack', promptHash, ...(cues && { cues }) };
+      return observeCall({ kind, caller, logger: user.logger }, async (): Promise<GenerateResult> => {
+        const metadata = pluginMetadata(found.metadata);
+        const refs = await caller.perform(signal, (guard) => deliver(user, guard, pack, entry, metadata));
+        const { promptHash, warnings = [], cues } = structuredClone(entry);
+        return { refs, warnings, cached: true, source: 'pack', promptHash, ...(cues && { cues }) };
+      });
     },
     estimate: async (kind, request) =>
       lookUp(kind, request) ? { cached: true, requests: 0, cost: 0 } : generator.estimate(kind, request),

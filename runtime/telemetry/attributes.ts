@@ -29,6 +29,12 @@ export function slotAttributes({ name, kind, provider, model }: Slot): Attribute
   };
 }
 
+export function serverAttributes({ baseUrl }: Slot): Attributes {
+  if (!baseUrl || !URL.canParse(baseUrl)) return {};
+  const { hostname, port, protocol } = new URL(baseUrl);
+  return { 'server.address': hostname, 'server.port': Number(port || (protocol === 'http:' ? 80 : 443)) };
+}
+
 /** Every failure has a code, so an error without one is the reason that a caller aborted with. */
 export function errorAttributes(error: unknown): Attributes {
   if (!isMediaError(error)) return { 'error.type': 'aborted' };

@@ -1,5 +1,5 @@
 import { isMediaError, type MediaError, messageOf } from '../../sdk/errors.js';
-import type { Logger } from '../../sdk/index.js';
+import type { Logger, MediaErrorCode } from '../../sdk/index.js';
 
 const LEVELS = {
   'bought a result': 'info',
@@ -28,9 +28,13 @@ export function failureFields({ code, reason, status, billed }: MediaError): Rec
   return { code, reason, status, billed };
 }
 
+/** The runtime words these itself, and an operator needs the words. */
+const OWN_CODES: readonly MediaErrorCode[] = ['CONFIG_ERROR', 'BUDGET_EXCEEDED', 'NOT_CACHED', 'STORE_ERROR'];
+
 /** An error's message for a log. That of a generation is left out, because a provider may have quoted the prompt. */
 export function loggableMessage(error: unknown): string {
-  return isMediaError(error) && error.slot !== undefined
-    ? `a call failed with ${error.code}`
-    : messageOf(error);
+  if (!isMediaError(error) || error.slot === undefined) return messageOf(error);
+  const { code, status, reason, message } = error;
+  if (OWN_CODES.includes(code) && status === undefined) return message;
+  return `a call failed with ${[code, status, reason].filter(Boolean).join(', ')}`;
 }

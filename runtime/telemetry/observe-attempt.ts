@@ -2,9 +2,10 @@ import type { Attributes, Span } from '@opentelemetry/api';
 import { isMediaError, type MediaError } from '../../sdk/errors.js';
 import type { Logger, MediaErrorCode } from '../../sdk/index.js';
 import type { Slot } from '../config/slot.js';
+import { KINDS } from '../kinds/index.js';
 import type { Attempt } from '../store/ledger.js';
 import { fromMoney } from '../store/money.js';
-import { errorAttributes, OPERATION, slotAttributes } from './attributes.js';
+import { errorAttributes, OPERATION, serverAttributes, slotAttributes } from './attributes.js';
 import { failureFields, logOutcome } from './log-lines.js';
 import { instruments, secondsSince } from './metrics.js';
 import { inSpan, linkToAttempt, markFailed } from './spans.js';
@@ -80,8 +81,8 @@ function log({ attempt, slot, logger }: ObservedAttempt, { outcome, error, secon
 function startAttributes({ attempt, slot, role }: ObservedAttempt): Attributes {
   return {
     ...slotAttributes(slot),
-    'gen_ai.output.type': slot.kind === 'transcription' ? 'text' : slot.kind,
-    'server.address': slot.baseUrl && new URL(slot.baseUrl).hostname,
+    'gen_ai.output.type': KINDS[slot.kind].family ? slot.kind : 'text',
+    ...serverAttributes(slot),
     'session.id': attempt.sessionId || undefined,
     'mediawire.plugin.id': attempt.pluginId,
     'mediawire.attempt.id': attempt.id,
