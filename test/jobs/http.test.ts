@@ -1,9 +1,12 @@
+import { createRuntime } from 'mediawire';
+import { createHttpApp } from 'mediawire/http';
 import { MediaError } from 'mediawire/sdk';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { internalsOf } from '../../runtime/create-runtime.js';
-import { OPERATOR, openApp } from '../http/harness.js';
+import { clientOf, OPERATOR, openApp, SECRETS } from '../http/harness.js';
+import { durableBackends } from '../support/backends.js';
 import { gate } from '../support/rig.js';
-import { emitThen, stopped, until } from './job-rig.js';
+import { emitThen, stopped, until, untilEvents } from './job-rig.js';
 
 const START = 'POST /api/sessions/s/actions/test/run';
 const JOB = '/api/sessions/s/jobs/j';
@@ -126,4 +129,22 @@ test('a follower that leaves stops the polling, and not the job', async () => {
   expect(polls).not.toHaveBeenCalled();
   end.open();
   await until(async () => expect((await call(`GET ${JOB}`)).body.job.status).toBe('done'));
+});
+
+test.each(durableBackends)('on $name, another server lists, follows and cancels a job', async (backend) => {
+  const database = await backend.create();
+  const action = (ctx) => emitThen('text', () => stopped(ctx))(ctx);
+  const first = await openApp({ store: await database.open(), action });
+  const store = await database.open();
+  const runtime = await createRuntime({ config: { toml: '' }, store });
+  onTestFinished(() => runtime.close());
+  const app = createHttpApp({ runtime, ...SECRETS });
+  const { call, send } = clientOf((path, init) => app.fetch(new Request(`http://localhost${path}`, init)));
+  await first.call(START, { headers: ASYNC });
+  await untilEvents(store, 1);
+
+  expect((await call('GET /api/sessions/s/jobs')).body.jobs).toMatchObject([{ id: 'j', status: 'running' }]);
+  const following = await send(`GET ${JOB}`, { headers: EVENTS });
+  expect((await call(`DELETE ${JOB}`)).body.job.status).toBe('cancelled');
+  expect(await following.text()).toMatch(/event: emit\n.*event: error\ndata: .*"cancelled"/s);
 });
