@@ -30,7 +30,8 @@ const DEFAULT_WIRES: Partial<Record<MediaKind, string>> = {
 /** It names a speaker, as a slot with two voices expects. */
 const LINE = 'Mara: The tide is out.';
 
-const pages = filesUnder('docs/providers', /\.md$/).map(read).join('\n');
+// The offline wires have no provider to mock.
+const pages = filesUnder('docs/providers', /(?<!offline)\.md$/).map(read).join('\n');
 const slots = [...pages.matchAll(/^```toml\r?\n(.*?)^```/gms)].flatMap(([, toml = '']) => {
   const { covel, ...rest } = parse(toml);
   return Object.entries(covel as unknown as Record<string, SlotTable>).map(([name, table]) => {
