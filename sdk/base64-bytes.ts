@@ -1,6 +1,6 @@
 import { z } from 'zod';
 
-/** Stands where a base64 string was. No schema but {@link base64Bytes} takes it for one. */
+/** Replaces a base64 string that was decoded while the reply arrived. Only {@link base64Bytes} accepts it. */
 export class Decoded {
   wasTaken = false;
   readonly bytes: Uint8Array;

@@ -106,7 +106,7 @@ export interface AssetsContext {
 
 /** `ctx.data`: this plugin's JSON records in this session. */
 export interface DataContext {
-  /** Gives `undefined` for a key that is not set. `Value` is your word for it, and is not checked. */
+  /** Gives `undefined` for a key that is not set. The type `Value` is not checked at run time. */
   get<Value = unknown>(key: string): Promise<Value | undefined>;
   /** Every `MediaRef` inside `value` is checked, as in `session.commit`. */
   set(key: string, value: unknown): Promise<void>;
@@ -115,7 +115,7 @@ export interface DataContext {
   list<Value = unknown>(): Promise<{ key: string; value: Value }[]>;
 }
 
-/** What a plugin gets for one session. It scopes honest code; it is not a sandbox. */
+/** What a plugin gets for one session. It keeps sessions apart, but it is not a sandbox for untrusted code. */
 export interface PluginContext {
   readonly sessionId: string;
   readonly pluginId: string;

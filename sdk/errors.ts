@@ -31,7 +31,7 @@ export interface MediaErrorOptions {
   cause?: unknown;
   /** The HTTP status of the reply that caused the error. */
   status?: number;
-  /** The failure may pass. Thrown from `poll`, a transient error keeps the task; any other ends it. */
+  /** The failure may be temporary. Thrown from `poll`, a transient error keeps the task; any other ends it. */
   transient?: boolean;
   reason?: FailureReason;
   /** Default `no`. For an error from a wire, the runtime decides this by the traffic that it saw. */
@@ -49,7 +49,7 @@ export class MediaError extends Error {
   readonly code: MediaErrorCode;
   /** The HTTP status of the reply that caused the error, if one did. */
   readonly status: number | undefined;
-  /** Whether the failure may pass by itself. This says nothing about what was billed. */
+  /** Whether the failure may be temporary. This says nothing about what was billed. */
   readonly transient: boolean;
   /** Whether the provider charged for the call that failed. */
   readonly billed: Billed;

@@ -8,7 +8,7 @@ export interface Overflow {
   /** Gives false, and adds nothing, if the bytes could not be written. */
   append(bytes: Uint8Array): Promise<boolean>;
   readAll(): Buffer;
-  /** The file's start. The wire gets it in the file's place, and the runtime knows the file by it. */
+  /** The file's first bytes. The wire receives them instead of the file, and the runtime maps them back to it. */
   readonly head: Uint8Array;
 }
 

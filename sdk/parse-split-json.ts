@@ -3,7 +3,7 @@ import { Decoded } from './base64-bytes.js';
 import { isPlainObject } from './provider-api.js';
 import { base64Of, type SplitJson } from './split-json.js';
 
-/** The JSON, with the strings put back that are not among `standIns`. */
+/** Parses the JSON. Each marker becomes its entry in `standIns`, or else its original base64 string again. */
 function join({ outline, files }: SplitJson, standIns: Map<unknown, Decoded>): unknown {
   const text = outline.replace(/file-[\da-f-]{36}/g, (marker) => {
     const file = standIns.has(marker) ? undefined : files.get(marker);
@@ -12,13 +12,16 @@ function join({ outline, files }: SplitJson, standIns: Map<unknown, Decoded>): u
   return standIns.size > 0 ? JSON.parse(text, (_, value) => standIns.get(value) ?? value) : JSON.parse(text);
 }
 
-/** A union may take a string in a branch that then fails, and pass it on untouched in the next. */
+/**
+ * Finds a placeholder left in the output: a union can accept one in a branch that fails, then pass it through in the
+ * next.
+ */
 function holdsStandIn(value: unknown): boolean {
   if (value instanceof Decoded) return true;
   return (Array.isArray(value) || isPlainObject(value)) && Object.values(value).some(holdsStandIn);
 }
 
-/** Gives what `schema` makes of the whole JSON: a string stays decoded only where `base64Bytes` takes it. */
+/** Parses the JSON with `schema`. A decoded string stays as bytes only where the schema has `base64Bytes`. */
 export function parseSplitJson<T>(
   json: SplitJson,
   schema: z.ZodType<T>,

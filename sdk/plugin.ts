@@ -14,7 +14,7 @@ export interface Action<Input = unknown> {
 /** HTTP for plugins. Called from a wire, both follow that slot's trust and the pay-once retry rules. */
 export interface PluginHttp {
   fetchWithRetry(url: string | URL, init?: RequestInit): Promise<Response>;
-  /** Judges the address as written. Names are resolved, and judged again, when connecting. */
+  /** Checks the address as written. A host name is resolved and checked again when connecting. */
   validateBaseUrl(url: string): { ok: boolean; reason?: string };
 }
 

@@ -5,10 +5,10 @@ import { parseSplitJson } from './parse-split-json.js';
 import { providerMessage, replyFailure } from './reply-failure.js';
 import { splitJson } from './split-json.js';
 
-/** Enough of a body to find the provider's sentence in. */
+/** Enough of a body to hold the provider's error message. */
 const EXCERPT_LENGTH = 64 * 1024;
 
-async function whole<T>(reading: Promise<T>): Promise<T> {
+async function readToEnd<T>(reading: Promise<T>): Promise<T> {
   try {
     return await reading;
   } catch (error) {
@@ -18,7 +18,7 @@ async function whole<T>(reading: Promise<T>): Promise<T> {
   }
 }
 
-function nonsense(response: Response, expected: string, body: string): MediaError {
+function unexpectedReply(response: Response, expected: string, body: string): MediaError {
   const said = providerMessage(body.slice(0, EXCERPT_LENGTH));
   const message = `The provider answered without ${expected}: ${said}. Check the slot's baseUrl, model and wire.`;
   return new MediaError('PROVIDER_FAILED', message, { status: response.status, transient: true });
@@ -34,7 +34,7 @@ export async function ensureOk(response: Response): Promise<Response> {
 /** Reads a successful JSON reply of the given shape. Anything else becomes a {@link MediaError}. */
 export async function readJson<T>(response: Response, schema: z.ZodType<T>): Promise<T> {
   await ensureOk(response);
-  const json = await whole(
+  const json = await readToEnd(
     splitJson(
       response.body ?? [],
       Number(response.headers.get('content-length')) || 0,
@@ -45,10 +45,14 @@ export async function readJson<T>(response: Response, schema: z.ZodType<T>): Pro
   try {
     parsed = parseSplitJson(json, schema);
   } catch (error) {
-    throw error instanceof SyntaxError ? nonsense(response, 'JSON', json.outline) : error;
+    throw error instanceof SyntaxError ? unexpectedReply(response, 'JSON', json.outline) : error;
   }
   if (parsed.success) return parsed.data;
-  throw nonsense(response, `a usable "${parsed.error.issues[0]?.path.join('.') || 'result'}"`, json.outline);
+  throw unexpectedReply(
+    response,
+    `a usable "${parsed.error.issues[0]?.path.join('.') || 'result'}"`,
+    json.outline,
+  );
 }
 
 /** Opens a successful reply whose body is audio. Anything else becomes a {@link MediaError}. */
@@ -58,7 +62,7 @@ export async function streamAudio(
   await ensureOk(response);
   const mimeType = response.headers.get('content-type') ?? 'application/octet-stream';
   if (response.body === null || /json|^text\//i.test(mimeType)) {
-    throw nonsense(response, 'audio', await whole(response.text()));
+    throw unexpectedReply(response, 'audio', await readToEnd(response.text()));
   }
   return { mimeType, audio: response.body };
 }
@@ -66,5 +70,5 @@ export async function streamAudio(
 /** Like {@link streamAudio}, but reads the body whole. */
 export async function readAudio(response: Response): Promise<{ data: Uint8Array; mimeType: string }> {
   const { mimeType } = await streamAudio(response);
-  return { data: new Uint8Array(await whole(response.arrayBuffer())), mimeType };
+  return { data: new Uint8Array(await readToEnd(response.arrayBuffer())), mimeType };
 }

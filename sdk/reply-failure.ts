@@ -76,7 +76,7 @@ function fieldAt(location: unknown): string {
   return steps.slice(steps[0] === 'body' ? 1 : 0).join('.');
 }
 
-/** The codes of an error body. The rest of it may quote the prompt, whose words must decide nothing. */
+/** The error codes in a body. Its other text may quote the prompt, which must not affect the failure's reason. */
 function labelsIn(value: unknown, depth = 0): string[] {
   if (depth > MAX_DEPTH || typeof value !== 'object') return [];
   if (Array.isArray(value)) return value.flatMap((item) => labelsIn(item, depth + 1));
@@ -96,7 +96,7 @@ export function providerMessage(body: string): string {
   const sentence = json === undefined ? body.replace(/<[^<>]*>/g, ' ') : (sentenceIn(json) ?? body);
   const said = sentence.replace(/\s+/g, ' ').trim();
   if (said.length <= MAX_MESSAGE_LENGTH) return said.replace(/[. ]+$/, '') || '(an empty reply)';
-  // The last word goes whole: half a key would not be recognised, and so not removed.
+  // Drop the last word whole, because redaction would not recognise half of an API key.
   return said.slice(0, MAX_MESSAGE_LENGTH).replace(/[\w.:~+/=-]*$/, '…');
 }
 
@@ -118,14 +118,14 @@ function reasonOf(status: number, headers: Headers, body: string): FailureReason
   if (status === 402) return 'credit';
   const labelled = reasonInWords(labelsIn(jsonIn(body)).join(' '));
   if (status < 500) return labelled ?? reasonInWords(providerMessage(body)) ?? REASON_BY_STATUS[status];
-  // A server's failure may come after the work, so only what rules the work out counts as a refusal.
+  // A 5xx may come after the work was done, so it is a refusal only if it shows that the work never started.
   if (labelled === 'credit') return labelled;
   return status === 503 && headers.has('retry-after') ? 'busy' : undefined;
 }
 
 /**
- * The one place that reads a failed reply as refused for now, refused for good, or unknown.
- * `meaning` is what the wire's `readFailure` made of the reply, and outranks the common rules.
+ * Classifies a failed reply as a temporary refusal, a permanent one, or an unknown outcome. `meaning` comes from the
+ * wire's `readFailure`, and overrides the common rules.
  */
 export function replyFailure(
   status: number,

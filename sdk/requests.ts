@@ -177,7 +177,7 @@ export interface GenerateResult {
   warnings: string[];
   /** True when this call paid nothing: the result was stored, or another call was buying it. */
   cached: boolean;
-  /** Who answered. `resumed` is the first delivery of what an earlier call paid for. */
+  /** Where the result came from. `resumed` is the first delivery of what an earlier call paid for. */
   source: 'provider' | 'resumed' | 'store' | 'pack';
   /** The slot that made it. Absent for a pack's result. */
   slot?: string;

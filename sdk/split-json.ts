@@ -8,10 +8,10 @@ const QUOTE = 0x22;
 /** A shorter string is left to `JSON.parse`. */
 const LONG_STRING = 16 * 1024;
 
-/** However much a reply claims to hold, no more than this is set aside before it comes. */
+/** The most memory that is allocated in advance, whatever `Content-Length` claims. */
 const MAX_RESERVED_BYTES = 64 * 1024 * 1024;
 
-/** Room for an ordinary picture, which so never makes a detour over the disk. */
+/** A file up to this size stays in memory, so an ordinary picture needs no temporary file. */
 const IN_MEMORY_BYTES = 8 * 1024 * 1024;
 /** How much of a larger file is gathered for one write. */
 const OVERFLOW_WRITE_BYTES = 512 * 1024;
@@ -29,9 +29,9 @@ export interface SplitJson {
   files: Map<string, DecodedFile>;
 }
 
-/** Decodes one string after another into memory that is allocated seldom. */
+/** Decodes successive strings into one large buffer, to avoid an allocation for each chunk. */
 class Base64Decoder {
-  #room = Buffer.alloc(0);
+  #buffer = Buffer.alloc(0);
   #size = 0;
   #overflow: Overflow | undefined;
   #openOverflow: (() => Overflow) | undefined;
@@ -46,7 +46,7 @@ class Base64Decoder {
     return this.#size === 0 && !this.#overflow;
   }
 
-  /** Whether it is time for `flush`. Never after padding, which `add` must still be able to see. */
+  /** Whether to call `flush`. Never after base64 padding, because `add` detects padding from the buffered size. */
   get isFull(): boolean {
     const isLarge = this.#overflow || Math.max(this.#size, this.#expectedBytes) > IN_MEMORY_BYTES;
     return (
@@ -54,18 +54,21 @@ class Base64Decoder {
     );
   }
 
-  /** Moves what is in memory to the overflow. If that fails, all of it comes back and stays: it is paid for. */
+  /**
+   * Moves the buffered bytes to the overflow file. If the write fails, the whole file stays in memory, since it is paid
+   * for.
+   */
   async flush(): Promise<void> {
     const overflow = this.#overflow ?? this.#openOverflow?.();
     if (!overflow) return;
-    const bytes = this.#room.subarray(0, this.#size);
+    const bytes = this.#buffer.subarray(0, this.#size);
     if (await overflow.append(bytes)) {
       this.#overflow = overflow;
       this.#size = 0;
       return;
     }
-    this.#room = Buffer.concat([overflow.readAll(), bytes]);
-    this.#size = this.#room.length;
+    this.#buffer = Buffer.concat([overflow.readAll(), bytes]);
+    this.#size = this.#buffer.length;
     this.#overflow = undefined;
     this.#openOverflow = undefined;
   }
@@ -73,15 +76,15 @@ class Base64Decoder {
   /** Adds nothing, and gives false, unless `text` is base64 as an encoder would write it. */
   add(text: string): boolean {
     const needed = this.#size + Math.ceil(text.length * 0.75);
-    if (needed > this.#room.length) {
+    if (needed > this.#buffer.length) {
       const larger = Buffer.alloc(Math.max(4 * needed, this.#expectedBytes));
-      this.#room.copy(larger, 0, 0, this.#size);
-      this.#room = larger;
+      this.#buffer.copy(larger, 0, 0, this.#size);
+      this.#buffer = larger;
     }
-    const end = this.#size + this.#room.write(text, this.#size, 'base64');
-    // Node passes over stray characters, which shows in the length, and takes the URL alphabet too.
+    const end = this.#size + this.#buffer.write(text, this.#size, 'base64');
+    // Node skips invalid characters, which shows in the decoded length, and also accepts the URL-safe alphabet.
     const isPlain = 4 * (end - this.#size) === 3 * text.length && !text.includes('-') && !text.includes('_');
-    const isExact = isPlain || this.#room.toString('base64', this.#size, end) === text;
+    const isExact = isPlain || this.#buffer.toString('base64', this.#size, end) === text;
     const followsPadding = text !== '' && this.#size % 3 !== 0;
     if (!isExact || followsPadding) return false;
     this.#size = end;
@@ -94,8 +97,8 @@ class Base64Decoder {
     const overflow = this.#overflow;
     this.#overflow = undefined;
     if (overflow) return overflow;
-    const bytes = this.#room.subarray(0, this.#size);
-    this.#room = this.#room.subarray(this.#size);
+    const bytes = this.#buffer.subarray(0, this.#size);
+    this.#buffer = this.#buffer.subarray(this.#size);
     this.#size = 0;
     return bytes;
   }
@@ -109,7 +112,7 @@ export async function splitJson(
   const decoder = new Base64Decoder(Math.ceil(declaredLength * 0.75), openOverflow);
   const outline: Buffer[] = [];
   const files = new Map<string, DecodedFile>();
-  /** What has come since the last quote and is not decoded yet. Undefined once that proved to be no base64. */
+  /** The undecoded text since the last quote. Undefined once the current string has proved not to be base64. */
   let pending: string | undefined;
 
   async function keepAsText(): Promise<void> {

@@ -132,7 +132,7 @@ export interface TranscriptionWireResult extends WireResult {
   segments?: TranscriptSegment[];
 }
 
-/** A job that the provider is still working on. */
+/** Work that the provider has accepted and not yet finished. */
 export interface WireTask<Task = unknown> {
   /** Small JSON with no secrets. It is saved, and `poll` may get it in another process. */
   task: Task;
@@ -150,7 +150,7 @@ export interface WireLimits {
   maxTextLength?: number;
   /** Of the text as UTF-8. */
   maxTextBytes?: number;
-  /** The runtime has no tokenizer, and counts generously. */
+  /** The runtime has no tokenizer, so it overestimates the count. */
   maxTextTokens?: number;
   /** Of a recording to transcribe. */
   maxUploadBytes?: number;
@@ -159,11 +159,11 @@ export interface WireLimits {
 /** What a provider's failed reply means. A reply that has a meaning was refused, and so not billed. */
 export interface FailureMeaning {
   reason: FailureReason;
-  /** How long the provider asks to be left alone. */
+  /** How long the provider asks callers to wait. */
   retryAfterMs?: number;
 }
 
-/** Inputs that a wire must declare before it is trusted with them. */
+/** Optional inputs that a wire receives only if it lists them in `supports`. */
 export type WireFeature =
   'references' | 'mask' | 'seed' | 'speed' | 'instructions' | 'image' | 'loop' | 'timestamps';
 

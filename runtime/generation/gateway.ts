@@ -23,7 +23,7 @@ import { getOrGenerate } from './3-choose-slot/get-or-generate.js';
 import { bytesOf } from './6-attempt/check-outputs.js';
 import { describeResult } from './7-claim/describe-result.js';
 import type { FileSink, Services } from './generation-call.js';
-import { tellAll } from './progress.js';
+import { notifyAll } from './progress.js';
 
 /** What every call of the {@link Gateway} returns beside its result. */
 export interface GatewayResult {
@@ -81,7 +81,7 @@ export function createGateway(services: Services, bindings: () => Bindings): Gat
       const waiter = {
         signal,
         onAttempt: observer.onAttempt,
-        onProgress: tellAll(logger, [options.onProgress]),
+        onProgress: notifyAll(logger, [options.onProgress]),
       };
       const { call, delivery } = await getOrGenerate(
         chain.map((one) => ({ call: one })),

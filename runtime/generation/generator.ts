@@ -16,7 +16,7 @@ import { getOrGenerate } from './3-choose-slot/get-or-generate.js';
 import type { Waiter } from './4-wait-for-turn/single-flight.js';
 import { claimResult, type Generated } from './7-claim/claim-result.js';
 import type { Services } from './generation-call.js';
-import { tellAll } from './progress.js';
+import { notifyAll } from './progress.js';
 import { storeSink } from './store-sink.js';
 
 /** The pipeline as one caller sees it. Packs wrap it, and `ctx.images` and the rest are made from it. */
@@ -71,13 +71,14 @@ export function createGenerator(
     try {
       return await claimResult(call, caller, guard, delivery);
     } catch (error) {
-      // Cleanup took a shared result between the look and the claim. One call never pays twice.
+      // Cleanup deleted a shared result between the look-up and the claim. Start again, unless this call has paid
+      // already.
       if (!hasCode(error, 'NOT_FOUND') || delivery.usage || isRetry) throw error;
       return deliver(await lookUpAgain(found), listeners, guard, true);
     }
   }
 
-  /** A miss that is far back in a large batch waits before it goes on, and then looks again. */
+  /** Limits how many of a session's misses proceed at once. One that had to wait is looked up again. */
   function deliverInOrder(found: Found[], listeners: Listeners, guard: Abortable): Promise<Generated> {
     const { cacheOnly, request } = (found[0] as Found).call;
     if (cacheOnly || found.some(({ delivery, running }) => delivery || running))
@@ -100,7 +101,7 @@ export function createGenerator(
     // Taken before the first await, so that a reload cannot change a call that has begun.
     const bound = bindings();
     const { metadata, signal } = options;
-    const tell = tellAll(services.logger, [
+    const tell = notifyAll(services.logger, [
       options.onProgress,
       onProgress && ((step) => onProgress(step, metadata)),
     ]);

@@ -4,7 +4,7 @@ import type { Logger, Progress } from '../../sdk/index.js';
 export type ProgressListener = (progress: Progress) => void;
 
 /** A listener's own failure must not reach a paid attempt that other calls share. */
-export function tellAll(
+export function notifyAll(
   logger: Logger,
   listeners: readonly (ProgressListener | undefined)[],
 ): ProgressListener {

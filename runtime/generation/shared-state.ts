@@ -3,9 +3,9 @@ import type { Lifecycle } from '../concurrency/lifecycle.js';
 import type { Ledger } from '../store/ledger.js';
 import {
   createWaitingLines,
+  type KeyedQueue,
   LOOK_UPS_AT_ONCE,
   MISSES_AT_ONCE,
-  type WaitingLines,
 } from './2-look-up/waiting-lines.js';
 import { type Cooldowns, createCooldowns } from './3-choose-slot/cooldowns.js';
 import { type AccountQueues, createAccountQueues } from './4-wait-for-turn/account-queue.js';
@@ -15,9 +15,9 @@ import { createLeaseRenewal, type LeaseRenewal } from './6-attempt/lease-renewal
 /** What the calls of one runtime share in memory. None of it has to survive a restart. */
 export interface SharedState {
   /** By session. Without it, a large batch would fill the database's queue and the event loop. */
-  lookUpQueue: WaitingLines;
+  lookUpQueue: KeyedQueue;
   /** By session and slot. */
-  missQueue: WaitingLines;
+  missQueue: KeyedQueue;
   cooldowns: Cooldowns;
   singleFlight: SingleFlight;
   accountQueues: AccountQueues;

@@ -17,7 +17,7 @@ import type { MediaFamily } from '../formats/invalid-media.js';
 /** A file in a request: one that the session holds, or bytes. */
 export type GivenFile = Pick<MediaRef, 'id'> | { data: Uint8Array; mimeType: string; fileName?: string };
 
-/** A request's inputs, checked and respelt. Only those that the pipeline reads by name are listed. */
+/** A request's inputs, validated and normalised. Only those that the pipeline reads by name are listed. */
 export interface Input {
   n?: number;
   seed?: number;
@@ -130,7 +130,7 @@ export interface Kind {
   wireMethod: string;
   /** What its files must prove to be. Absent where it makes no files. */
   family?: MediaFamily;
-  /** What this gives is what promptHash covers, so a change to a spelling rule changes stored hashes. */
+  /** promptHash covers this schema's output, so a change to its normalisation changes stored hashes. */
   inputSchema: z.ZodType<Input>;
   /** The inputs that are files. */
   fileFields: Record<string, { family: MediaFamily; list?: boolean }>;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { WireOutcome } from './kind.js';
 
-// A slip in a side field must not cost a paid result, so these fall back instead of failing.
+// A malformed optional field must not lose a paid result, so these schemas fall back to a default instead of failing.
 export const amount = z.number().nonnegative().optional().catch(undefined);
 export const mime = z.string().optional().catch(undefined);
 export const warnings = z.array(z.string()).catch([]);

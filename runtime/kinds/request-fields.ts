@@ -18,12 +18,12 @@ export function required(text: z.ZodType<string>): z.ZodType<string> {
 /** An empty string counts as absent, as an empty field of a form would. */
 function optional(
   text: z.ZodType<string>,
-  respell = (value: string) => value,
+  normalise = (value: string) => value,
 ): z.ZodType<string | undefined> {
-  return text.transform((value) => respell(value) || undefined).optional();
+  return text.transform((value) => normalise(value) || undefined).optional();
 }
 
-function respellSize(size: string): string {
+function normaliseSize(size: string): string {
   if (/^\d+k$/i.test(size)) return size.toUpperCase();
   return size.toLowerCase().replace(/^(\d+) *[x*×] *(\d+)$/, '$1x$2');
 }
@@ -34,7 +34,7 @@ export const prompt = required(prose(MAX_PROMPT_LENGTH));
 export const optionalText = optional(prose(MAX_PROMPT_LENGTH));
 export const name = optional(word);
 export const keyword = optional(word, (value) => value.toLowerCase());
-export const size = optional(word, respellSize);
+export const size = optional(word, normaliseSize);
 export const ratio = optional(word, (value) => value.toLowerCase().replace(/ *: */, ':'));
 export const format = optional(word, (value) => value.toLowerCase().replace(/^\./, ''));
 export const seed = z.int().nonnegative().optional();

@@ -44,7 +44,7 @@ export function notAllowed(target: string, reason: string): MediaError {
   return new MediaError('URL_NOT_ALLOWED', `${target} is not allowed: ${reason}. ${remedy}`);
 }
 
-/** Refuses, as written, a URL that configuration does not vouch for. Its name is judged again once resolved. */
+/** Checks a URL that is not from configuration. Its host name is checked again once it is resolved. */
 export function requirePublicUrl(url: URL): void {
   const { hostname, origin } = url;
   if (isLoopbackHost(hostname) || (parseAddress(hostname) && !isPublicAddress(hostname))) {

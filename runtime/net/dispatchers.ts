@@ -72,7 +72,7 @@ export function createDispatchers({
     );
   }
 
-  /** A proxy or a host's dispatcher resolves names out of our sight, so asking first is the best we can do. */
+  /** A proxy or a host's dispatcher resolves names itself, so the only possible check is a look-up beforehand. */
   async function checkAhead(hostname: string): Promise<void> {
     const lookup = resolver(hostname).catch(() => []);
     requirePublic(hostname, await Promise.race([lookup, sleep(ADVISORY_LOOKUP_MS, [], { ref: false })]));

@@ -5,7 +5,7 @@ import type { Download, DownloadOptions } from './contract.js';
 import { followRedirects } from './redirects.js';
 import { describeCause, RequestFailure } from './request-failure.js';
 import { retrying } from './retry.js';
-import { type Line, send } from './send.js';
+import { type Connection, send } from './send.js';
 
 /** How file servers answer for a link that has expired or never worked. */
 const DEAD_LINK = [400, 401, 403, 404, 410];
@@ -26,10 +26,10 @@ function credentials({
   return new Headers({ ...(slot.apiKey ? auth(slot.apiKey) : {}), ...slot.headers });
 }
 
-async function open(line: Line, url: URL, options: DownloadOptions): Promise<Download> {
+async function open(connection: Connection, url: URL, options: DownloadOptions): Promise<Download> {
   const { maxBytes, signal } = options;
   const request = { url, method: 'GET', headers: credentials(options), signal };
-  const response = await followRedirects(request, (hop) => send(line, hop)).catch((error: unknown) => {
+  const response = await followRedirects(request, (hop) => send(connection, hop)).catch((error: unknown) => {
     if (!(error instanceof RequestFailure) || !(error.reply || error.failure.transient)) throw error;
     const { status } = error.failure;
     const cause = status === undefined ? describeCause(error.cause) : `HTTP ${status}`;
@@ -43,7 +43,7 @@ async function open(line: Line, url: URL, options: DownloadOptions): Promise<Dow
 }
 
 export async function download<T>(
-  line: Line,
+  connection: Connection,
   link: string,
   options: DownloadOptions,
   consume: (download: Download) => Promise<T>,
@@ -54,7 +54,7 @@ export async function download<T>(
     const finished = new AbortController();
     try {
       const signal = AbortSignal.any([options.signal, finished.signal]);
-      return await consume(await open(line, url, { ...options, signal }));
+      return await consume(await open(connection, url, { ...options, signal }));
     } catch (error) {
       throw isMediaError(error) && error.code === 'DOWNLOAD_FAILED'
         ? new RequestFailure(error, false)

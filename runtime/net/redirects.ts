@@ -5,8 +5,8 @@ import type { Outgoing } from './send.js';
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
 
-/** Whether the reply says "ask elsewhere" and nothing more. A 302 or 303 may point at finished work. */
-export function turnsAway(response: Response): boolean {
+/** Whether a redirect shows that the server did no work. A 302 or 303 may point at finished work. */
+export function isPlainRedirect(response: Response): boolean {
   return [301, 307, 308].includes(response.status);
 }
 

@@ -60,7 +60,7 @@ export function brokeOff(url: URL, error: unknown): MediaError {
   return new MediaError('OUTCOME_UNKNOWN', message, { transient: true });
 }
 
-/** A wire that fails to read an error body must not turn a plain refusal into a doubt. */
+/** Ignores an error in the wire's `readFailure`, which would otherwise turn a free refusal into an unknown outcome. */
 function meaningOf(
   read: FailureReader,
   reply: Parameters<NonNullable<FailureReader>>[0],

@@ -24,8 +24,8 @@ export interface Outgoing {
   signal: AbortSignal;
 }
 
-/** The way out for one exchange or download. */
-export interface Line {
+/** How one exchange or download reaches the network. */
+export interface Connection {
   dispatchers: Dispatchers;
   trust: Trust;
   /** How long a server may stay silent. Default: undici's five minutes. */
@@ -33,7 +33,7 @@ export interface Line {
   readFailure?: FailureReader;
 }
 
-/** Kept up to date while a request is under way, because a deadline may ask at any moment. */
+/** Whether a request may have been written to the network. A deadline can ask at any moment, so it is updated live. */
 export interface Departure {
   mayHaveLeft: boolean;
 }
@@ -63,14 +63,14 @@ function failedBeforeConnecting(error: unknown): boolean {
 
 /** Sends one request once. Anything but a 2xx or 3xx reply is thrown as a {@link RequestFailure}. */
 export async function send(
-  line: Line,
+  connection: Connection,
   request: Outgoing,
   departure: Departure = { mayHaveLeft: false },
 ): Promise<Response> {
   let response: Response;
   try {
-    const destination = line.trust.admit(request.url, request.headers);
-    const dispatcher = watched(await line.dispatchers.to(destination), line.timeoutMs, departure);
+    const destination = connection.trust.admit(request.url, request.headers);
+    const dispatcher = watched(await connection.dispatchers.to(destination), connection.timeoutMs, departure);
     const { method, body, signal } = request;
     signal.throwIfAborted();
     // Assumed until the dispatcher knows better, since a replaced `fetch` may never call it.
@@ -83,5 +83,5 @@ export async function send(
     throw new RequestFailure(brokeOff(request.url, error), true, { cause: error });
   }
   if (response.status < 400) return response;
-  throw failedReply(response, await failureBody(response), line.readFailure);
+  throw failedReply(response, await failureBody(response), connection.readFailure);
 }

@@ -65,7 +65,11 @@ async function recorded<T>(traffic: Traffic, request: Sendable<T>): Promise<T> {
 }
 
 /** Sends a request, again as often as the pay-once rules allow, and notes what became of it. */
-export async function deliver<T>(traffic: Traffic, rules: ResendRules, request: Sendable<T>): Promise<T> {
+export async function sendWithRetries<T>(
+  traffic: Traffic,
+  rules: ResendRules,
+  request: Sendable<T>,
+): Promise<T> {
   const { pacing } = rules;
   function waitOut({ failure, retryAfterMs }: RequestFailure): true {
     if (failure.reason === 'busy') pacing?.onBusy(retryAfterMs);

@@ -5,7 +5,7 @@ import { parseUrl } from './address.js';
 import type { Exchange, ExchangeOptions, SlotTrust, Transport } from './contract.js';
 import { createDispatchers, type DispatcherOptions } from './dispatchers.js';
 import { download } from './download.js';
-import type { Line } from './send.js';
+import type { Connection } from './send.js';
 import { createTraffic } from './traffic.js';
 import { createTrust } from './trust.js';
 import { judge } from './verdict.js';
@@ -33,7 +33,7 @@ export function createTransport(options: TransportOptions = {}): Transport {
   const runningWire = new AsyncLocalStorage<Channel>();
   const closed = new AbortController();
 
-  function lineFor(slot?: SlotTrust): Line {
+  function connectionFor(slot?: SlotTrust): Connection {
     return { dispatchers, trust: createTrust(hostOrigins, slot), timeoutMs: slot?.timeoutMs };
   }
 
@@ -42,7 +42,7 @@ export function createTransport(options: TransportOptions = {}): Transport {
     const ended = new AbortController();
     const traffic = createTraffic();
     const channel: Channel = {
-      ...lineFor(slot),
+      ...connectionFor(slot),
       traffic,
       step,
       pacing,
@@ -64,7 +64,7 @@ export function createTransport(options: TransportOptions = {}): Transport {
   function currentChannel(): Channel {
     return (
       runningWire.getStore() ?? {
-        ...lineFor(),
+        ...connectionFor(),
         traffic: createTraffic(),
         step: 'submit',
         signal: closed.signal,
@@ -89,7 +89,7 @@ export function createTransport(options: TransportOptions = {}): Transport {
   return {
     exchange,
     download: (url, downloadOptions, consume) =>
-      download(lineFor(downloadOptions.slot), url, downloadOptions, consume),
+      download(connectionFor(downloadOptions.slot), url, downloadOptions, consume),
     http,
     async close() {
       closed.abort(new MediaError('CONFLICT', 'The runtime is closed. Create a new one to make requests.'));

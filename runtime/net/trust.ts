@@ -24,7 +24,7 @@ export interface Trust {
 export function createTrust(hostOrigins: readonly string[], slot?: SlotTrust): Trust {
   const slotOrigin = slot?.baseUrl ? parseUrl(slot.baseUrl).origin : undefined;
   const allowed = [...hostOrigins, ...(slot?.allowOrigins ?? [])];
-  // Where the slot names no address, the wire knows its provider's: the first that it sends credentials to.
+  // With no `baseUrl`, the first origin that the wire sends credentials to is taken as the provider's.
   let home = slotOrigin;
 
   const holdsKey = (value: string): boolean =>

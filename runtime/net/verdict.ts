@@ -18,7 +18,7 @@ const BLOCKING_CODES: MediaErrorCode[] = ['URL_NOT_ALLOWED', 'CONFIG_ERROR', 'TO
 /** A wire may put a whole reply into its message. */
 const MAX_MESSAGE_LENGTH = 2000;
 
-/** An uncoded error is usually a wire's or a client library's own words for the failure that we saw. */
+/** Prefers the failure that the transport saw: an error with no code is usually a client library's rewording of it. */
 function explained(error: unknown, seen: MediaError): MediaError {
   const said = messageOf(error);
   return said.includes(seen.message)
@@ -26,7 +26,7 @@ function explained(error: unknown, seen: MediaError): MediaError {
     : amended(seen, { message: `${seen.message} The wire reported: ${said}` });
 }
 
-/** The wire reads a failed reply again by the common rules, which its own `readFailure` has overruled. */
+/** `ensureOk` in the wire applies only the common rules, so prefer the failure that its `readFailure` classified. */
 function withMeaning(thrown: unknown, { lastFailure }: Traffic): unknown {
   if (!lastFailure?.hasMeaning || !isMediaError(thrown)) return thrown;
   const { failure } = lastFailure;
@@ -59,13 +59,13 @@ function judgeSubmit(thrown: unknown, traffic: Traffic, interrupted: boolean): V
   }
   const seen = lastFailure?.failure ?? new MediaError('PROVIDER_FAILED', 'Nothing was sent.');
   const error = isMediaError(thrown) ? thrown : explained(thrown, seen);
-  // It is sent again only on a refusal that we saw ourselves.
+  // Queue it again only if the transport saw the refusal too.
   const wasSeen = seen.reason === 'busy' || (traffic.accepted === 1 && error.status !== undefined);
   if (error.reason !== 'busy' || !wasSeen) return { outcome: 'failed', error };
   return { outcome: 'throttled', error, retryAfterMs: lastFailure?.retryAfterMs };
 }
 
-/** The task is paid for, so it is given up only on the provider's word about the task itself. */
+/** The task is paid for, so give it up only when the provider says that the task itself has ended. */
 function pollOutcome({ code, status, transient }: MediaError): Verdict['outcome'] {
   if (BLOCKING_CODES.includes(code) || NEEDS_PERSON.includes(status ?? 0)) return 'blocked';
   if (transient) return 'retry';
@@ -84,7 +84,10 @@ function judgePoll(thrown: unknown, { lastFailure }: Traffic, interrupted: boole
   };
 }
 
-/** What the transport knows, and the provider's words leave out, of two common slips in a slot. */
+/**
+ * A hint for two common mistakes in a slot, a wrong address and a missing key, which providers' messages do not
+ * explain.
+ */
 function hintFor({ status }: MediaError, { lastRequest }: Traffic, slot: SlotTrust): string {
   if (!lastRequest) return '';
   if (status === 404 || status === 405) return ` The request was ${lastRequest}: check baseUrl and the wire.`;

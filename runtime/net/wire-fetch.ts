@@ -1,13 +1,13 @@
 import { isMediaError, type MediaError } from '../../sdk/errors.js';
 import { parseUrl } from './address.js';
 import { limitedBody, MAX_REPLY_BYTES } from './body.js';
-import { followRedirects, turnsAway } from './redirects.js';
+import { followRedirects, isPlainRedirect } from './redirects.js';
 import { brokeOff, RequestFailure } from './request-failure.js';
-import { type Line, type Outgoing, send } from './send.js';
-import { deliver, type ResendRules, type Traffic } from './traffic.js';
+import { type Connection, type Outgoing, send } from './send.js';
+import { type ResendRules, sendWithRetries, type Traffic } from './traffic.js';
 
 /** What the requests and sockets of one exchange share. */
-export interface Channel extends Line, ResendRules {
+export interface Channel extends Connection, ResendRules {
   traffic: Traffic;
   step: 'submit' | 'poll';
   signal: AbortSignal;
@@ -44,17 +44,19 @@ export async function wireFetch(
   async function sendHop(hop: Outgoing): Promise<Response> {
     const paid = channel.step === 'submit' && hop.method !== 'GET' && hop.method !== 'HEAD';
     traffic.lastRequest = `${hop.method} ${hop.url.pathname}`;
-    const response = await deliver(traffic, channel, {
+    const response = await sendWithRetries(traffic, channel, {
       paid,
       signal: hop.signal,
       attempt: (departure) => send(channel, hop, departure),
-      isTaken: (reply) => !turnsAway(reply),
+      isTaken: (reply) => !isPlainRedirect(reply),
     });
-    accepted ||= paid && !turnsAway(response);
+    accepted ||= paid && !isPlainRedirect(response);
     return response;
   }
 
-  /** To a retry loop above us, losing the answer to an accepted request looks like a reason to pay again. */
+  /**
+   * Marks the outcome unknown if the request was accepted, so that a retry loop in the wire cannot pay for it again.
+   */
   function lostAnswer(error: unknown): MediaError {
     const failure = brokeOff(request.url, error);
     if (accepted) traffic.doubt ??= failure;

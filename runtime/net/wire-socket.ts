@@ -3,7 +3,7 @@ import type { WireSocket } from '../../sdk/index.js';
 import { parseUrl } from './address.js';
 import { MAX_FAILURE_BYTES, MAX_REPLY_BYTES, tooLarge } from './body.js';
 import { brokeOff, failedReply, neverSent, RequestFailure } from './request-failure.js';
-import { deliver } from './traffic.js';
+import { sendWithRetries } from './traffic.js';
 import type { Channel } from './wire-fetch.js';
 
 /** A normal closure, and one that gave no code. */
@@ -121,7 +121,7 @@ export async function wireSocket(
     });
   try {
     const request = { paid: channel.step === 'submit', signal: channel.signal, attempt };
-    return await deliver(channel.traffic, channel, request);
+    return await sendWithRetries(channel.traffic, channel, request);
   } catch (error) {
     throw error instanceof RequestFailure ? error.failure : error;
   }

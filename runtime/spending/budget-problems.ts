@@ -6,7 +6,7 @@ import type { Input } from '../kinds/kind.js';
 import { describeBudget, whyUnenforceable } from './budgets.js';
 import { estimateOf } from './pricing.js';
 
-/** Stands for any request. Only which units it tells matters, not how many. */
+/** A sample request. Only which units it has matters, not their amounts. */
 const ANY_REQUEST = { n: 1, text: '.' };
 
 function expectedOf({ kind, defaults }: Slot, given: Input): Usage {
@@ -32,8 +32,11 @@ function problemsOf(slot: Slot, budget: Budget): ConfigProblem[] {
   return [{ ...place, severity: 'warning', message }];
 }
 
-/** A budget counts the slot that buys, so one that names a slot does not follow it to its fallbacks. */
-function escapesOf([slot, ...fallbacks]: [Slot, ...Slot[]], budgets: readonly Budget[]): ConfigProblem[] {
+/** Warns of fallbacks with no budget. A budget that names a slot does not cover that slot's fallbacks. */
+function uncappedFallbacks(
+  [slot, ...fallbacks]: [Slot, ...Slot[]],
+  budgets: readonly Budget[],
+): ConfigProblem[] {
   const isCapped = ({ name }: Slot): boolean => budgets.some((budget) => coversSlot(budget, name));
   const isFree = (one: Slot): boolean => estimateOf(one, expectedOf(one, { durationSeconds: 1 })) === 0;
   return fallbacks
@@ -58,6 +61,6 @@ export function budgetProblems(config: Config): ConfigProblem[] {
       // A broken slot has errors of its own.
       return [];
     }
-    return [...problemsOf(chain[0], budget), ...escapesOf(chain, config.budgets)];
+    return [...problemsOf(chain[0], budget), ...uncappedFallbacks(chain, config.budgets)];
   });
 }

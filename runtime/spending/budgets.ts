@@ -55,7 +55,7 @@ export interface Allowance {
   limits: SpendingLimit[];
 }
 
-/** The gateway has no session. A session's id has no colon, so no session can be taken for it. */
+/** Stands in for the gateway's session and payer. It cannot collide with a session id, which has no colon. */
 export const GATEWAY_ID = 'mediawire:gateway';
 
 /** Caps what this runtime spends from now on, as `--max-cost` does. */
@@ -84,7 +84,10 @@ async function askHost(
   }
 }
 
-/** With no session it is the gateway's, which counts only against budgets for everything and for the host's plugin id. */
+/**
+ * Finds who pays and which limits apply. A gateway call has no session, so payer and session budgets do not apply to
+ * it.
+ */
 export async function allowanceOf(
   sources: BudgetSources,
   pluginId: string,
@@ -113,7 +116,7 @@ export async function allowanceOf(
   return { spender, limits: [...cap, ...budgets.map(limitOf)] };
 }
 
-/** Why a budget could not be held on this slot for a request like this one, if it could not. */
+/** Says why this request's cost cannot be estimated on this slot, or gives `undefined` if it can. */
 export function whyUnenforceable(slot: Slot, expected: Usage): string | undefined {
   if (estimateOf(slot, expected) !== undefined) return undefined;
   const unknown = unknownUnits(slot, expected).join(' and ');
@@ -160,7 +163,7 @@ function describeLimit(standing: LimitStanding, spender: Spender): string {
     : `The budget of ${describeBudget(budget, spender)}`;
 }
 
-/** Whether a budget's figures are a session owner's to see. Those of the others tell of the operator's business. */
+/** Whether a session's owner may see a budget's figures. Other budgets would reveal the operator's total spending. */
 export function isOwnersBudget({ per }: Pick<SpendingLimit, 'per'>): boolean {
   return per === 'payer' || per === 'session';
 }

@@ -28,10 +28,10 @@ function ratesOf({ kind, pricing = {} }: PricedSlot): { unit: keyof Usage; price
   );
 }
 
-/** What the usage costs, or nothing where a rate counts something that it does not have. */
+/** What the usage costs, or `undefined` if it lacks a unit that the slot is priced by. */
 function costOf(slot: PricedSlot, usage: Usage): number | undefined {
   const [rates, perCall] = [ratesOf(slot), slot.pricing?.perCall];
-  // Pricing with no rate for this kind does not mean free, or a slip would lift every budget.
+  // With no rate for this kind the cost is unknown, not zero. Otherwise a typo in `pricing` would disable every budget.
   if (rates.length === 0 && perCall === undefined) return undefined;
   const cost = rates.reduce(
     (sum, { unit, price }) => sum + (price && price * (usage[unit] ?? Number.NaN)),
@@ -53,7 +53,7 @@ export function unknownUnits(slot: PricedSlot, expected: Usage): string[] {
 }
 
 /** The provider's own figures, filled in with what the request and the files show, and priced. */
-export function usageOf(
+export function pricedUsage(
   slot: PricedSlot,
   expected: Usage,
   reported: Usage = {},

@@ -89,7 +89,7 @@ function totalsOf({ counts, usage, cost, possibleCost }: Sums): UsageTotals {
   };
 }
 
-function doubtAbout({ state, error, submits }: Attempt): string {
+function unknownReason({ state, error, submits }: Attempt): string {
   if (state !== 'done' && error) return error.message;
   return submits > 1
     ? `retryUnknown sent it ${submits} times.`
@@ -99,7 +99,7 @@ function doubtAbout({ state, error, submits }: Attempt): string {
 function unknownOutcome(attempt: Attempt): UnknownOutcome {
   const { id: attemptId, sessionId, pluginId, slot, provider, model } = attempt;
   const createdAt = new Date(attempt.submittedAt).toISOString();
-  return { attemptId, sessionId, pluginId, slot, provider, model, createdAt, reason: doubtAbout(attempt) };
+  return { attemptId, sessionId, pluginId, slot, provider, model, createdAt, reason: unknownReason(attempt) };
 }
 
 export async function usageReport(ledger: Ledger, filter: UsageFilter = {}): Promise<UsageReport> {

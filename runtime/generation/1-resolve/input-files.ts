@@ -44,7 +44,7 @@ interface Source {
 async function sourceOf(given: GivenFile, access: FileAccess | undefined): Promise<Source> {
   if ('data' in given) {
     const { data, mimeType: mime } = given;
-    // Bare samples say nothing of their rate, so there the type is part of the content.
+    // Raw PCM has its sample rate only in the MIME type, so the type is hashed too.
     const id = /^audio\/(l16|pcm)/i.test(mime) ? sha256(`${mime}\n${sha256(data)}`) : sha256(data);
     return { id, mime, size: data.length, read: async () => data };
   }

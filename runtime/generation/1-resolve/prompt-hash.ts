@@ -19,7 +19,7 @@ function unlessEmpty(table: Metadata = {}): Metadata | undefined {
   return Object.keys(table).length > 0 ? table : undefined;
 }
 
-/** Part of the stored format: for a request that can be made today, the result must never change. */
+/** Stored results are found by this hash, so it must never change for a request that is valid today. */
 export function promptHash(
   slot: Slot,
   { input, providerOptions, take, fingerprint, part }: Identity,

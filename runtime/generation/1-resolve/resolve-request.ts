@@ -15,7 +15,7 @@ const PROVIDER_OPTIONS_LIMITS = { maxLength: 1024 * 1024, maxDepth: 32 };
 const REFUSED_UNLESS_SUPPORTED: readonly WireFeature[] = ['references', 'mask', 'image'];
 const DROPPED_UNLESS_SUPPORTED: readonly WireFeature[] = ['seed', 'speed', 'instructions', 'loop'];
 
-/** What to ask of which wire, and the hash that names the answer. */
+/** A request bound to one slot and wire, with the hash under which its result is stored. */
 export interface ResolvedRequest {
   slot: Slot;
   wire: MediaWire;
@@ -23,7 +23,7 @@ export interface ResolvedRequest {
   identity: Identity;
   /** The inputs in the plugin's own words, with the slot's defaults. */
   input: Input;
-  /** What the wire receives, but for the files. */
+  /** What the wire receives, apart from the files. */
   params: WireParams & Input;
   files: InputFiles;
   limits: WireLimits;
@@ -59,7 +59,7 @@ export async function expectedUsageOf({ slot, params, files }: ResolvedRequest):
   };
 }
 
-/** A seed for a request that has none but must differ from its twin. Every provider takes 31 bits. */
+/** Derives a seed, so that takes or parts of one request differ. 31 bits, because every provider accepts that many. */
 export function seedFrom(hash: string): number {
   return Number.parseInt(hash.slice(0, 8), 16) >>> 1;
 }
@@ -103,7 +103,7 @@ async function askWire(
   }
 }
 
-/** The inputs that count: with the provider's names for voices, and without files. */
+/** The inputs that are hashed, apart from files. Voice aliases are replaced by the provider's names. */
 function hashedValues(input: Input, slot: Slot, wire: MediaWire): Input {
   const { fileFields, withVoices } = KINDS[slot.kind];
   const voiced = withVoices?.(input, (name) => slot.voices.get(name.toLowerCase()) ?? name) ?? input;
@@ -146,7 +146,7 @@ export async function resolveRequest(
   const identity = { input: { ...values, ...fileIds(files) }, providerOptions, take, fingerprint };
   const hash = promptHash(slot, identity);
 
-  // A provider that is deterministic without a seed would sell the first take again.
+  // Without a new seed, a deterministic provider would return the first take again, and bill for it.
   if (take !== undefined && take > 1 && wire.supports?.includes('seed')) params.seed ??= seedFrom(hash);
   return { slot, wire, promptHash: hash, identity, input, params, files, limits, warnings };
 }

@@ -3,7 +3,7 @@ import { provenanceOf } from '../../media/provenance.js';
 import { fileCount } from '../1-resolve/resolve-request.js';
 import type { GenerationCall, StoredResult } from '../generation-call.js';
 
-/** Of the stored metadata, which may be another session's, only what the bytes themselves tell. */
+/** Keeps only the measured size and duration, because the rest of the metadata may be another session's. */
 function measured({ id, mime, size, meta = {} }: MediaAssetRecord): MediaRef {
   const names = [
     ...(mime.startsWith('audio/') ? [] : ['width', 'height']),

@@ -13,8 +13,8 @@ async function findHeld(call: GenerationCall, session: SessionRecord): Promise<F
 }
 
 /**
- * What exists of a request under each slot of its chain. It is resolved for the session as it was last read,
- * so that the usual hit takes one query, which checks the session too.
+ * Looks a request up under each slot of its chain. It first uses the cached session record, so that the usual hit takes
+ * one query. That query also checks that the record is current.
  */
 export async function findRequest(
   caller: Caller,
@@ -22,7 +22,7 @@ export async function findRequest(
 ): Promise<Found[]> {
   const { session } = caller;
   const known = session.record;
-  // A failure may come from a change to the session, so it counts only if it happens again below.
+  // The cached session record may be stale, so ignore a failure here and resolve again below.
   const chain = await resolve().catch(() => undefined);
   const hit = chain?.[0] && (await findHeld(chain[0], known));
   if (hit) return [hit];

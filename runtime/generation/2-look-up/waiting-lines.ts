@@ -19,7 +19,7 @@ export function tooManyWaiting(): MediaError {
 }
 
 /** Runs a limited amount of work for each key, in the order that it came. */
-export interface WaitingLines {
+export interface KeyedQueue {
   <T>(key: string, stop: AbortSource, work: () => Promise<T>): Promise<T>;
   /** Whether work for this key would have to wait. */
   isFull(key: string): boolean;
@@ -30,7 +30,7 @@ interface Line {
   waiting: Set<() => void>;
 }
 
-export function createWaitingLines(atOnce: number, closing: AbortSignal): WaitingLines {
+export function createWaitingLines(atOnce: number, closing: AbortSignal): KeyedQueue {
   const lines = new Map<string, Line>();
   let waitingCount = 0;
 
@@ -71,7 +71,7 @@ export function createWaitingLines(atOnce: number, closing: AbortSignal): Waitin
     try {
       return await work();
     } finally {
-      // SQLite answers without ever leaving the microtask queue, so a long line has to let the event loop turn.
+      // SQLite is synchronous, so without `setImmediate` a long queue would starve the event loop.
       if (line.waiting.size > 0) setImmediate(passOn, key, line);
       else passOn(key, line);
     }

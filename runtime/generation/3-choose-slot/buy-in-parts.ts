@@ -61,7 +61,7 @@ function join(
   });
 }
 
-/** The first failure, billed as the dearest thing that happened to any part. */
+/** The first part's failure. Its `billed` is the worst of all the parts': `yes` before `maybe` before `no`. */
 function failureOf(outcomes: readonly PromiseSettledResult<Delivery>[], joinFailure: unknown): unknown {
   const reasons: unknown[] = outcomes.flatMap((outcome) =>
     outcome.status === 'rejected' ? [outcome.reason] : [],
@@ -75,7 +75,10 @@ function failureOf(outcomes: readonly PromiseSettledResult<Delivery>[], joinFail
   return first instanceof RivalAttempt ? first : amended(storeError(first), { billed: billed ?? 'no' });
 }
 
-/** Each part is bought, followed or found by itself. All run to their end, so a retry pays only for the failed. */
+/**
+ * Buys, follows or finds each part separately. One failure does not stop the others, so a retry pays only for the
+ * failed parts.
+ */
 export async function buyInParts(
   whole: GenerationCall,
   parts: readonly PartCall[],
@@ -87,7 +90,7 @@ export async function buyInParts(
   if (toBuy.length > 0) refuseUnlessAllowedToSend(whole);
   for (const part of found) await discardBroken(part);
   const release = await reserveParts(whole, toBuy);
-  // The parts that were sent can run on for minutes. The money of the others must not wait for them.
+  // On abort, release the unsent parts' reservation at once: the parts already sent can run for minutes.
   const stopListening = onAbort(waiter.signal, () => void release());
 
   const distinct = new Set(parts.map(({ call }) => call.request.promptHash));

@@ -10,7 +10,7 @@ export async function buyOne({ call, running, delivery }: Found, waiter: Waiter)
   if (!running) refuseUnlessAllowedToSend(call);
   const { scope, pluginId, promptHash } = keyOf(call);
   const { slot } = call.request;
-  // With the account, so that a call is never failed by what a provider tells another key.
+  // The key includes the account, so that a call never fails because the provider refused another API key.
   const key = `${promptHash} ${slot.account} ${pluginId} ${scope}`;
   const terms = JSON.stringify([
     call.caller?.session.id,

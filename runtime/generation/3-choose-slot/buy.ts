@@ -18,7 +18,7 @@ function refuseUnlessStorable({ request, services, caller }: GenerationCall): vo
 
 /** Has one slot make a request that has no result yet: as one request, or in parts. */
 export async function buy(found: Found, waiter: Waiter): Promise<Delivery> {
-  // It may have been sent whole under other limits.
+  // Do not split a request that is already running: it may have been sent whole under other limits.
   if (found.running) return buyOne(found, waiter);
   refuseUnlessStorable(found.call);
   const split = await splitRequest(found.call);

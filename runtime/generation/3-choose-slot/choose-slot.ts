@@ -4,7 +4,7 @@ import type { Found } from '../2-look-up/look-up.js';
 import { type GenerationCall, keyOf } from '../generation-call.js';
 import { splitRequest } from './split-request.js';
 
-/** An edited narration stays with the slot that made most of it. One shared line is not enough for that. */
+/** A slot that has already made this share of a split request is preferred, so an edited narration keeps its voice. */
 const DECISIVE_SHARE = 0.5;
 
 export interface Choice {
@@ -27,7 +27,7 @@ async function isMostlyPaid({ call }: Found): Promise<boolean> {
   try {
     return ((await splitRequest(call))?.paidShare ?? 0) >= DECISIVE_SHARE;
   } catch (error) {
-    // A slot that cannot split the request says so if its turn comes.
+    // Ignore it here. The same error is reported if this slot is chosen.
     if (isMediaError(error) && error.code !== 'STORE_ERROR') return false;
     throw error;
   }

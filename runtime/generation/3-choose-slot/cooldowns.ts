@@ -20,7 +20,7 @@ export interface Cooldowns {
   beginProbe(slot: Slot): void;
 }
 
-/** Why a slot is not working. A server that fails after it took the request is as good as out of reach. */
+/** Why a slot is not working. A server that fails after taking the request counts as unreachable. */
 export function slotFailureOf({ code, reason }: MediaError): FailureReason | undefined {
   return reason ?? (code === 'OUTCOME_UNKNOWN' ? 'unreachable' : undefined);
 }

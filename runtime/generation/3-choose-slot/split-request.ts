@@ -66,7 +66,7 @@ async function requestFor(
   };
 }
 
-async function weigh(whole: GenerationCall, way: Part[]): Promise<Split & { canBeBought: boolean }> {
+async function assessSplit(whole: GenerationCall, way: Part[]): Promise<Split & { canBeBought: boolean }> {
   const parts = await Promise.all(
     way.map(async (part) => ({ part, call: { ...whole, request: await requestFor(whole.request, part) } })),
   );
@@ -86,7 +86,7 @@ export async function splitRequest(whole: GenerationCall): Promise<Split | undef
   const ways = (await KINDS[whole.request.slot.kind].splitting?.split(asWhole(whole.request))) ?? [];
   let best: Split | undefined;
   for (const way of ways) {
-    const split = await weigh(whole, way);
+    const split = await assessSplit(whole, way);
     if (split.canBeBought && split.paidShare > (best?.paidShare ?? -1)) best = split;
   }
   return best;

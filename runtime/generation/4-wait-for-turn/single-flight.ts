@@ -20,12 +20,15 @@ interface Member extends Waiter {
 }
 
 export interface Flight {
-  /** Fires, with an {@link Unwanted}, when nobody on the leader's terms waits any more. Each asking gives the current one. */
+  /**
+   * Fires with {@link Unwanted} when no call with the leader's `terms` is waiting. A call that joins later resets it,
+   * so do not keep it.
+   */
   unwanted(): AbortSignal;
   report(progress: Progress): void;
   /** Tells the waiters which attempt they are waiting for. */
   reportAttempt(attempt: Attempt): void;
-  /** Names the waiter who pays, and gives it. */
+  /** Chooses the waiting call that is reported as having paid. */
   choosePayer(): Waiter | undefined;
 }
 
@@ -52,7 +55,7 @@ class SharedFlight implements Flight {
   constructor(leader: Member, work: (flight: Flight) => Promise<unknown>) {
     this.terms = leader.terms;
     this.join(leader);
-    // Not at once, so that the flight is on the list before a progress listener can make the same call.
+    // Start in a microtask, so that the flight is registered before a progress listener can make the same call.
     this.result = Promise.resolve(this).then(work);
   }
 
@@ -99,7 +102,10 @@ class SharedFlight implements Flight {
     if (this.#onLeadersTerms.size === 0) this.#unwanted?.abort(new Unwanted());
   }
 
-  /** A failure before anything was sent, such as a spent budget, may be the leader's alone. */
+  /**
+   * Whether `member` shares this failure. One from before the send, such as a spent budget, may apply only to the
+   * leader.
+   */
   concerns(member: Member, error: unknown): boolean {
     const wasSent = this.progress !== undefined && this.progress.phase !== 'queued';
     return !(error instanceof Unwanted) && (wasSent || member.terms === this.terms);

@@ -1,12 +1,15 @@
 import type { MediaError } from '../../../sdk/errors.js';
 
 const FIRST_PAUSE_MS = 250;
-/** Short beside a limit that counts by the minute, so little of a new minute is wasted. */
+/** Most rate limits reset each minute, so a short backoff wastes little of the next one. */
 const LONGEST_BACKOFF_MS = 8000;
-/** A provider may name a day, and lift the limit sooner. Asking again this rarely does no harm. */
+/** Caps `Retry-After`, because a provider may ask for a day and lift the limit sooner. */
 const LONGEST_PAUSE_MS = 5 * 60_000;
 
-/** What an account's busy replies have taught us. Each one pauses the account and lowers its concurrency; each success raises it again. */
+/**
+ * Adapts to an account's rate limit. Each busy reply pauses the account and lowers its concurrency; each success raises
+ * it again.
+ */
 export class Throttle {
   /** Times are by `performance.now()`. */
   resumeAt = 0;

@@ -11,7 +11,7 @@ import { activeTraceparent } from '../../telemetry/spans.js';
 import { fileCount } from '../1-resolve/resolve-request.js';
 import { type GenerationCall, keyOf } from '../generation-call.js';
 
-/** Names where a slot's tasks are polled. */
+/** A hash of the settings that decide where a slot's tasks are polled. If it changes, old tasks cannot be collected. */
 export function routeOf({ kind, wireId, baseUrl, protocol, model }: Slot): string {
   return sha256(JSON.stringify([kind, wireId, baseUrl, protocol, model])).slice(0, 16);
 }
@@ -19,7 +19,7 @@ export function routeOf({ kind, wireId, baseUrl, protocol, model }: Slot): strin
 /** Who pays for the call, and the limits that cover its slot. */
 export async function allowanceOnSlot(call: GenerationCall): Promise<Allowance> {
   const { spender, limits } = await call.allowance();
-  // After the payer is read, because a session's payer goes with it.
+  // Check the session after reading the payer, because deleting a session deletes its payer too.
   await call.caller?.session.current();
   return { spender, limits: limits.filter((limit) => coversSlot(limit, call.request.slot.name)) };
 }

@@ -5,7 +5,10 @@ import { allowanceOnSlot, draftOf } from './attempt-draft.js';
 
 const NOTHING_TO_RELEASE = async (): Promise<void> => {};
 
-/** Admits a split request whole, so that a budget cannot run out halfway through it. Gives what frees the rest. */
+/**
+ * Reserves the cost of all parts at once, so that a budget cannot run out halfway. Gives a function that releases what
+ * is unused.
+ */
 export async function reserveParts(
   whole: GenerationCall,
   toBuy: readonly GenerationCall[],

@@ -10,7 +10,7 @@ import type { Turn } from '../4-wait-for-turn/account-queue.js';
 import type { Flight } from '../4-wait-for-turn/single-flight.js';
 import type { FileSink, GatewayCall, GenerationCall, Services } from '../generation-call.js';
 
-/** All that a process needs to run one attempt. It may be for a call, or for an abandoned task with no call at all. */
+/** What a process needs to run one attempt, either for a call or for an abandoned task. */
 export interface Assignment {
   services: Services;
   slot: Slot;

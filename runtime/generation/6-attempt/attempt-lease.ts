@@ -20,7 +20,7 @@ export interface AttemptLease {
   end(): void;
 }
 
-/** Nothing can resume an attempt that was never live, so its row says only what it cost. */
+/** An attempt that is not live, such as the gateway's, cannot be resumed. Its row records only the cost. */
 const NOT_KEPT = { task: undefined, outputs: undefined, result: undefined, pinned: undefined };
 
 export function leaseAttempt(services: Services, taken: Attempt, lease: Lease): AttemptLease {
@@ -28,16 +28,16 @@ export function leaseAttempt(services: Services, taken: Attempt, lease: Lease): 
   const attempt = { ...taken };
   const lost = new AbortController();
   const lose = (): void => lost.abort(new MediaError('CONFLICT', 'Another process took the attempt over.'));
-  let isLettingGo = false;
+  let isReleasing = false;
 
   return {
     attempt,
     lost: lost.signal,
-    // A renewal that crosses our own last write finds no holder, and that is no loss.
-    end: services.leases.keep(lease.token, () => isLettingGo || lose()),
+    // A renewal can race with our own final write and find no holder. That does not mean the lease was lost.
+    end: services.leases.keep(lease.token, () => isReleasing || lose()),
 
     async write(changes) {
-      isLettingGo ||= changes.leaseToken === null;
+      isReleasing ||= changes.leaseToken === null;
       const kept = taken.live ? changes : { ...changes, ...NOT_KEPT };
       if (!(await rideOutOutage(services, () => ledger.update(attempt.id, lease, kept)))) lose();
       lost.signal.throwIfAborted();
@@ -50,7 +50,7 @@ export function leaseAttempt(services: Services, taken: Attempt, lease: Lease): 
         await pause(answer.retryInMs, signal);
         answer = await ledger.resend(attempt, lease, constraints);
       }
-      // With no names or figures, because followers in other sessions read an attempt's error too.
+      // The message names no budget or amount, because followers in other sessions read an attempt's error too.
       if (answer.outcome === 'over-budget')
         throw new MediaError('BUDGET_EXCEEDED', 'It was not sent again, because that would pass a budget.');
       if (answer.outcome === 'fenced') lose();
@@ -59,7 +59,7 @@ export function leaseAttempt(services: Services, taken: Attempt, lease: Lease): 
     },
 
     withdraw() {
-      isLettingGo = true;
+      isReleasing = true;
       return rideOutOutage(services, () => ledger.withdraw(attempt.id, lease));
     },
   };

@@ -4,7 +4,7 @@ import { allFinished } from '../../concurrency/all-finished.js';
 import { KINDS } from '../../kinds/index.js';
 import type { WireOutcome } from '../../kinds/kind.js';
 import { withProvenance } from '../../media/provenance.js';
-import { usageOf } from '../../spending/pricing.js';
+import { pricedUsage } from '../../spending/pricing.js';
 import type { SavedOutput } from '../../store/ledger.js';
 import { pinFor } from '../../store/pins.js';
 import { inSpan } from '../../telemetry/spans.js';
@@ -37,7 +37,7 @@ export async function runSteps(
   const overflow = createOverflowFiles();
   const wire = connectWire(assignment, lease, signal, overflow);
 
-  /** Warnings and usage are noted in memory at once. The next write saves them, and a failure makes one too. */
+  /** Adds warnings in memory. The next write saves them, including the write that records a failure. */
   function warn(added: readonly string[]): void {
     const all = [...attempt.warnings, ...added.map((warning) => withoutPrompt(warning, input))];
     attempt.warnings = [...new Set(all)].slice(0, MAX_WARNINGS);
@@ -57,15 +57,15 @@ export async function runSteps(
   async function saveTask({ task, percent, warnings }: Pending): Promise<void> {
     const known = JSON.stringify([attempt.task, attempt.percent, attempt.account, attempt.warnings]);
     warn(warnings);
-    // A key that can see the task is a key of the account that started it.
-    const news = {
+    // Record this slot's account: if its key can poll the task, it belongs to the account that started it.
+    const latest = {
       task: maskKey(task, slot),
       percent: percent ?? null,
       account: slot.account,
       warnings: attempt.warnings,
     };
-    if (attempt.state !== 'pending') await lease.write({ state: 'pending', ...news });
-    else if (JSON.stringify(Object.values(news)) !== known) await lease.write(news);
+    if (attempt.state !== 'pending') await lease.write({ state: 'pending', ...latest });
+    else if (JSON.stringify(Object.values(latest)) !== known) await lease.write(latest);
     flight.report({ phase: 'polling', ...(percent !== undefined && { percent }) });
   }
 
@@ -110,7 +110,7 @@ export async function runSteps(
   async function receive(outcome: WireOutcome): Promise<SavedOutput[]> {
     const delivered: Usage = plan.expectedUsage.images ? { images: outcome.outputs.length } : {};
     attempt.billed = 'yes';
-    attempt.usage = usageOf(slot, { ...plan.expectedUsage, ...delivered }, outcome.usage);
+    attempt.usage = pricedUsage(slot, { ...plan.expectedUsage, ...delivered }, outcome.usage);
     warn([...outcome.warnings, ...countWarnings(plan.fileCount, outcome.outputs.length)]);
     const outputs = outcome.outputs.slice(0, plan.fileCount);
     const files = await Promise.all(
@@ -182,7 +182,7 @@ export async function runSteps(
       outputs: null,
       pinned: assets.length > 0,
       result: { assets, transcript: outcome?.transcript, cues },
-      usage: usageOf(
+      usage: pricedUsage(
         slot,
         expected,
         reported,

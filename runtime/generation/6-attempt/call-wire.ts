@@ -112,7 +112,8 @@ export function connectWire(
       : exchange.fetch;
     const context = { fetch, webSocket: exchange.webSocket, attemptId: lease.attempt.id };
     const work = async (): Promise<unknown> => invoke(config, context);
-    // Built-in wires never use `host.http`, and before Node 24 following it slows every promise in the process.
+    // `exchange.run` uses AsyncLocalStorage, which slows every promise before Node 24. It is there for `host.http`,
+    // which built-in wires never use.
     const run = isBuiltIn ? work : () => exchange.run(work);
     let returned: unknown;
     try {

@@ -23,7 +23,9 @@ function isAnotherAccounts(attempt: Attempt, slot: Slot): boolean {
   return attempt.account === null ? attempt.slot !== slot.name : attempt.account !== slot.account;
 }
 
-/** Whether the provider may have said "no such thing" only because it was asked with the wrong key. */
+/**
+ * Whether the provider may have reported the task or link missing only because it was asked with another account's key.
+ */
 function mayBeWrongKey(attempt: Attempt, slot: Slot, { code, reason }: MediaError): boolean {
   if (!isAnotherAccounts(attempt, slot) || code === 'INVALID_MEDIA' || code === 'TOO_LARGE') return false;
   if (attempt.state === 'pending') return reason !== 'moderation';

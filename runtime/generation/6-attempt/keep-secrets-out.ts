@@ -15,7 +15,7 @@ const PROMPT_FIELDS = [
   'nextText',
 ];
 
-/** A long quotation is cut short, so it is known by how it opens. */
+/** Replaces quotations of `text`. They are matched by their start, because providers truncate long ones. */
 function withoutQuotation(message: string, text: string): string {
   const start = message.indexOf(text.slice(0, OPENING_LENGTH));
   if (start < 0) return message;
@@ -31,7 +31,7 @@ export function withoutPrompt(message: string, input: Input = {}): string {
     .reduce(withoutQuotation, message.replace(/\s+/g, ' '));
 }
 
-/** Each of the slot's secrets as JSON spells it, plain and in a URL, with the mark that stands for it. */
+/** Pairs each of the slot's secrets, JSON-escaped and URL-encoded, with its placeholder. */
 function standIns({ apiKey, headers }: Slot): [secret: string, mark: string][] {
   const named = Object.entries(headers).map(([name, value]) => [name, value.replace(/^\w+ +/, '')]);
   return [['apiKey', apiKey ?? ''], ...named.filter(([name = '']) => /auth|key|token|secret/.test(name))]

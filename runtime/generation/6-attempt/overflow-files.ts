@@ -7,7 +7,7 @@ const HEAD_BYTES = 64 * 1024;
 /** The temporary files that hold the large pictures and videos of one attempt's replies. */
 export interface OverflowFiles {
   open(): Overflow;
-  /** The whole file, where a wire gave back the head that stood for it. */
+  /** Finds the temporary file whose `head` a wire returned. */
   find(head: Uint8Array): ScratchFile | undefined;
   dispose(): Promise<void>;
 }

@@ -6,7 +6,9 @@ import type { Services } from '../generation-call.js';
 /** A minute by default: longer than a database's failover, yet a full disk is reported in good time. */
 const OUTAGE_LEASES = 4;
 
-/** Repeats a step through an outage of the store. A lease that runs out meanwhile is only lost if it is taken. */
+/**
+ * Retries a step while the store is down. A lease that expires meanwhile is lost only if another process takes it over.
+ */
 export function rideOutOutage<T>({ leaseMs, lifecycle }: Services, step: () => Promise<T>): Promise<T> {
   return pRetry(() => step().catch((error: unknown) => Promise.reject(storeError(error))), {
     retries: Number.POSITIVE_INFINITY,

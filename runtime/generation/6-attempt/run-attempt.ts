@@ -1,7 +1,7 @@
 import { amended, MediaError, messageOf } from '../../../sdk/errors.js';
 import { withDeadline } from '../../concurrency/abortable.js';
 import { redact } from '../../net/redact.js';
-import { usageOf } from '../../spending/pricing.js';
+import { pricedUsage } from '../../spending/pricing.js';
 import type { Attempt, AttemptProgress, Lease } from '../../store/ledger.js';
 import { pinFor, releasePin } from '../../store/pins.js';
 import { observeAttempt } from '../../telemetry/observe-attempt.js';
@@ -12,7 +12,7 @@ import { runSteps } from './attempt-steps.js';
 import { type Fate, judgeFailure } from './judge-failure.js';
 import { withoutPrompt } from './keep-secrets-out.js';
 
-/** A job that has killed this many holders would kill the next one too. */
+/** A task that has crashed this many processes would probably crash the next one too. */
 const MAX_TAKEOVERS = 10;
 
 /** How a holder's work ended, where it did not end in an error for every waiter. */
@@ -25,7 +25,7 @@ export type AttemptEnd =
   /** An earlier call's work proved to be beyond recovery. A new call may buy it again. */
   | { ended: 'lost'; error: MediaError };
 
-function endingOf(
+function finalRowOf(
   { slot, input, plan }: Assignment,
   attempt: Attempt,
   fate: Fate,
@@ -33,14 +33,14 @@ function endingOf(
 ): Partial<AttemptProgress> {
   if (fate === 'handed-back') return {};
   const { code, status, transient, reason, billed } = error;
-  // With no request at hand, a quotation of its prompt could not be recognised.
+  // The message may quote the prompt, which cannot be redacted without the request.
   const said = input
     ? withoutPrompt(redact(error.message, slot), input)
     : `The job failed with ${code} while no call waited for it.`;
   const stored = { code, status, transient, reason, message: said };
   if (fate === 'kept') return { error: stored };
   const usage =
-    attempt.usage ?? (billed === 'yes' ? usageOf(slot, (attempt.plan ?? plan).expectedUsage) : null);
+    attempt.usage ?? (billed === 'yes' ? pricedUsage(slot, (attempt.plan ?? plan).expectedUsage) : null);
   const state = fate === 'unknown' ? fate : 'failed';
   return {
     state,
@@ -55,7 +55,7 @@ function endingOf(
   };
 }
 
-/** Writes the fate down. If even that fails, the lease runs out and the next holder judges by the state. */
+/** Records how the attempt ended. If that fails, the lease expires and the next holder decides from the row's state. */
 async function record(
   assignment: Assignment,
   lease: AttemptLease,
@@ -66,7 +66,7 @@ async function record(
   const { attempt } = lease;
   try {
     if (fate === 'unsent' || fate === 'throttled') return await lease.withdraw();
-    const ending = endingOf(assignment, attempt, fate, error);
+    const ending = finalRowOf(assignment, attempt, fate, error);
     await lease.write({ leaseToken: null, warnings: attempt.warnings, ...ending });
     // An attempt that can be resumed keeps its pin: a link that worked once may not work again.
     if (ending.live === false && error.billed !== 'no')
@@ -126,7 +126,7 @@ async function work(assignment: Assignment, lease: AttemptLease): Promise<Attemp
   }
 }
 
-/** Runs an attempt that this process has won or taken over, and never leaves it without a fate. */
+/** Runs an attempt that this process has won or taken over, and records how it ended. */
 export async function runAttempt(assignment: Assignment, taken: Attempt, held: Lease): Promise<AttemptEnd> {
   const { backend, logger } = assignment.services;
   const { slot, flight, submission, input } = assignment;
@@ -143,7 +143,7 @@ export async function runAttempt(assignment: Assignment, taken: Attempt, held: L
     return end;
   } finally {
     lease.end();
-    // A session's deletion cannot clear what the holder writes after it.
+    // If the session was deleted meanwhile, remove what this attempt wrote after the deletion.
     if (await assignment.isOrphaned()) {
       await backend.ledger.retire(taken.id).catch(() => undefined);
       await unpin();

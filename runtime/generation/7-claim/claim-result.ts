@@ -22,7 +22,7 @@ export interface Generated extends GenerateResult {
   transcript?: Transcript;
 }
 
-/** Lets go of paid bytes that a session has claimed. If this fails, the next hit or cleanup does it. */
+/** Releases the pin once a session has claimed the files. If this fails, the next hit or cleanup does it. */
 async function unpin({ backend, logger }: Services, { attempt }: StoredResult): Promise<void> {
   if (!attempt?.pinned) return;
   // The calls that shared the attempt share this object too.
@@ -69,7 +69,9 @@ async function claimOnce({ claims }: Services, key: string, work: () => Promise<
   return true;
 }
 
-/** Makes the next call a plain hit. It costs nothing, and without it the parts are only joined again. */
+/**
+ * Records the joined result, so that the next call is a plain hit. A failure is harmless: the parts are joined again.
+ */
 async function rememberWhole(
   call: GenerationCall,
   caller: Caller,

@@ -15,7 +15,7 @@ const NEXT_TEXT_LENGTH = 300;
 
 type Line = ReturnType<typeof linesOf>[number];
 
-/** Without the half of a character that a cut may leave at either end. */
+/** A slice of `text`, without any half of a surrogate pair at either end. */
 function excerpt(text: string, start: number, end: number): string | undefined {
   return (
     text
@@ -25,7 +25,7 @@ function excerpt(text: string, start: number, end: number): string | undefined {
   );
 }
 
-/** Each part is the request for its own text, so that another whole with that text finds it paid for. */
+/** Each part is hashed as a request for its own text, so that another long text that contains it reuses it. */
 function partsOf(line: Line, texts: readonly string[], { input }: WholeRequest): Part[] {
   const { voice = input.voice, instructions = input.instructions, pauseMs } = line;
   const searched = line.text.replaceAll('\r', '\n');
