@@ -67,7 +67,7 @@ const openingSchema = z.strictObject({
   payer: identifierSchema.optional(),
 });
 
-/** What the HTTP app and the command line need of a runtime beyond its public face. */
+/** The parts of a runtime that the HTTP app and the command line use, and that are not public. */
 export interface Internals extends Parts {
   jobs: Jobs;
   tier: Tier;
@@ -90,7 +90,7 @@ export function refuseUnknownPlugins({ plugins }: Parts, ids: readonly string[] 
   throw new MediaError('INVALID_REQUEST', `No plugin has the id "${unknown}". Loaded plugins: ${loaded}.`);
 }
 
-/** A host that only stores files needs no slots, so the default file's absence waits for a call that does. */
+/** A missing default `llm.toml` is not an error until a call needs a slot, because a host may only store files. */
 async function readConfig({ config, env = process.env }: RuntimeOptions): Promise<Config> {
   try {
     return await loadConfig(config ?? 'llm.toml', env);
@@ -161,7 +161,7 @@ async function installPlugins(
   }
 }
 
-function publicFace(parts: Internals, options: RuntimeOptions): Runtime {
+function publicApi(parts: Internals, options: RuntimeOptions): Runtime {
   const { backend, directory, lifecycle, plugins, wires } = parts;
   const register = (added: Wires): void => wires.add(wireEntries(added));
   const withoutSession: WireGate = (pluginId) =>
@@ -222,7 +222,7 @@ export async function createRuntime(options: RuntimeOptions = {}): Promise<Runti
   const store = options.store ?? createSqliteMediaStore(DEFAULT_DATABASE);
   let runtime: Runtime | undefined;
   try {
-    runtime = publicFace(joinParts(options, config, store), options);
+    runtime = publicApi(joinParts(options, config, store), options);
     await installPlugins(internalsOf(runtime), options.plugins);
     return runtime;
   } catch (error) {

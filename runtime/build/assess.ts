@@ -82,8 +82,8 @@ function workFor(target: Target, entry: PackEntry | undefined, folder: PackFolde
     : work('metadata changed', entry);
 }
 
-/** What would stop the result from being written. It is looked for before anything is paid. */
-export function obstacleTo({ asset, force }: Target, folder: PackFolder): MediaError | undefined {
+/** Checks that the result could be written, before anything is paid. */
+function obstacleTo({ asset, force }: Target, folder: PackFolder): MediaError | undefined {
   if (force) return undefined;
   const built = folder.entries.get(asset.name)?.files ?? [];
   const edited = built.find(({ path }) => folder.isForeign(path));

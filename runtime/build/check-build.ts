@@ -42,7 +42,7 @@ export interface Scope {
 export type Forecast = Pick<AssetReport, 'requests' | 'cost'> & { result?: PackEntry };
 export type Forecaster = (target: Target, work: Work, fileOf: FileOf) => Promise<Forecast>;
 
-export function scopeOf(manifest: Manifest, selection: Selection, config: Config | undefined): Scope {
+export function selectScope(manifest: Manifest, selection: Selection, config: Config | undefined): Scope {
   const { names = [], refresh = false, force = false } = selection;
   const named = matchNames(manifest, names);
   const slots = new Map<string, Target['slots']>();
@@ -76,7 +76,7 @@ export async function walkAssets(
 ): Promise<BuildReport> {
   const reports = new Map<string, AssetReport>();
   const files = new Map<string, PackFile | undefined>();
-  /** Stands for the content of what is not made yet, and is equal for equal requests. */
+  /** A placeholder hash for each asset that is not made yet. Equal requests get equal placeholders. */
   const unmade = new Map<string, string>();
   const hashOf = (name: string): string | undefined => files.get(name)?.sha256 ?? unmade.get(name);
 
@@ -128,7 +128,7 @@ export function checkBuild(
   selection: Selection = {},
   config?: Config,
 ): Promise<BuildReport> {
-  const scope = scopeOf(manifest, selection, config);
+  const scope = selectScope(manifest, selection, config);
   return walkAssets(manifest, scope, openPackFolder(manifest.folder), assumeRestored);
 }
 
@@ -140,10 +140,18 @@ function strayProblem(entry: PackEntry, folder: PackFolder): string | undefined 
   return broken && `${join(folder.path, broken.path)} is missing or altered. ${remedy}.`;
 }
 
-/** The same for CI. With no names, it also judges the entries that the manifest does not list: they ship too. */
+/**
+ * Like {@link checkBuild}, for CI. With no names, it also checks entries that the manifest does not list, since they
+ * ship too.
+ */
 export async function checkFrozen(manifest: Manifest, selection: Selection): Promise<BuildReport> {
   const folder = openPackFolder(manifest.folder);
-  const report = await walkAssets(manifest, scopeOf(manifest, selection, undefined), folder, assumeRestored);
+  const report = await walkAssets(
+    manifest,
+    selectScope(manifest, selection, undefined),
+    folder,
+    assumeRestored,
+  );
   if (selection.names?.length) return report;
 
   const strays = [...folder.entries.values()].flatMap((entry) => {

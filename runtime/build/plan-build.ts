@@ -2,7 +2,7 @@ import { hasCode, messageOf } from '../../sdk/errors.js';
 import type { Slot } from '../config/slot.js';
 import { checkMedia } from '../formats/check-media.js';
 import { KINDS } from '../kinds/index.js';
-import { type Forecaster, type Scope, type Selection, scopeOf, walkAssets } from './check-build.js';
+import { type Forecaster, type Scope, type Selection, selectScope, walkAssets } from './check-build.js';
 import { openPackFolder, type PackFolder } from './folder/pack-folder.js';
 import { type BuildHost, createMaker, type Maker, readProjectFile } from './maker.js';
 import type { Asset, FileSource, Manifest } from './manifest/asset.js';
@@ -86,5 +86,5 @@ export function planBuild(
 ): Promise<BuildReport> {
   const folder = openPackFolder(manifest.folder);
   const maker = createMaker(host, folder);
-  return pricePlan(manifest, scopeOf(manifest, selection, maker.config), folder, maker);
+  return pricePlan(manifest, selectScope(manifest, selection, maker.config), folder, maker);
 }

@@ -4,7 +4,7 @@ import { allFinished } from '../concurrency/all-finished.js';
 import type { Slot } from '../config/slot.js';
 import type { PackEntry } from '../packs/pack-format.js';
 import { assess, type Target } from './assess.js';
-import { type Scope, type Selection, scopeOf, unlistedIn } from './check-build.js';
+import { type Scope, type Selection, selectScope, unlistedIn } from './check-build.js';
 import { type PackWriter, withPackWriter } from './folder/pack-writer.js';
 import { isSameMaker, slotChange } from './made-by.js';
 import { type BuildHost, createMaker, type FileOf, type Maker } from './maker.js';
@@ -134,7 +134,7 @@ export function runBuild(
 ): Promise<BuildReport> {
   return withPackWriter(manifest.folder, async (writer) => {
     const maker = createMaker(host, writer.folder);
-    const scope = scopeOf(manifest, options, maker.config);
+    const scope = selectScope(manifest, options, maker.config);
     const plan = await pricePlan(manifest, scope, writer.folder, maker, true);
     options.onPlan?.(plan);
 

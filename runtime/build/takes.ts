@@ -3,7 +3,7 @@ import type { MediaRef } from '../../sdk/index.js';
 import type { PackEntry } from '../packs/pack-format.js';
 import { keyOf } from '../packs/request-key.js';
 import { assess, type Target } from './assess.js';
-import { checkBuild, scopeOf } from './check-build.js';
+import { checkBuild, selectScope } from './check-build.js';
 import { openPackFolder, type PackFolder } from './folder/pack-folder.js';
 import { type PackWriter, withPackWriter } from './folder/pack-writer.js';
 import { isSameMaker, slotChange } from './made-by.js';
@@ -48,7 +48,7 @@ async function openChoice(
   }
   const maker = createMaker(host, folder);
   const fileOf: FileOf = (needed) => folder.entries.get(needed)?.files[0];
-  const scope = scopeOf(manifest, { names: [asset.name], force }, maker.config);
+  const scope = selectScope(manifest, { names: [asset.name], force }, maker.config);
   const targets = scope.assets.map((each) => scope.target(each, (needed) => fileOf(needed)?.sha256));
 
   for (const target of targets) {

@@ -1,16 +1,16 @@
 import { MediaError, messageOf } from '../../sdk/errors.js';
 import type { Parts } from '../sessions/plugin-context.js';
 
-/** A renewal is also how a process hears that a job was cancelled elsewhere, so it is never long in coming. */
-const SLOWEST_BEAT_MS = 1000;
+/** Renew at least this often, because a renewal is also how a process learns that a job was cancelled elsewhere. */
+const SLOWEST_HEARTBEAT_MS = 1000;
 
 export interface JobLeases {
   /** Renews a lease until the returned function is called. `onLost` hears when the job is no longer ours. */
   keep(token: string, onLost: (reason: MediaError) => void): () => void;
 }
 
-export function beatMs({ leaseMs }: Parts): number {
-  return Math.min(leaseMs / 3, SLOWEST_BEAT_MS);
+export function heartbeatMs({ leaseMs }: Parts): number {
+  return Math.min(leaseMs / 3, SLOWEST_HEARTBEAT_MS);
 }
 
 export function leaseLost(): MediaError {
@@ -56,7 +56,7 @@ export function createJobLeases(parts: Parts): JobLeases {
   return {
     keep(token, onLost) {
       held.set(token, { renewedAt: performance.now(), onLost });
-      timer ??= setInterval(renew, beatMs(parts));
+      timer ??= setInterval(renew, heartbeatMs(parts));
       return () => {
         held.delete(token);
         if (held.size > 0) return;

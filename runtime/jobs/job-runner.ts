@@ -32,8 +32,8 @@ interface Running {
 }
 
 /**
- * A death counts against every job that the process was running. So those near the limit run one at a time,
- * and a job that kills its process does not take its neighbours with it.
+ * A crash counts against every job that the process was running. Jobs near the limit run one at a time, so that one
+ * that crashes its process does not make the others fail too.
  */
 function isSuspect({ status, deaths }: JobCandidate): boolean {
   return deaths + (status === 'running' ? 1 : 0) >= MAX_DEATHS - 2;
@@ -48,7 +48,7 @@ export function createJobRunner(
   const leases = createJobLeases(parts);
   const running = new Map<string, Running>();
   const runningBySession = new Map<string, number>();
-  /** What offers each job again. */
+  /** For each waiting job, a function that tries to start it. */
   const waiting = new Map<string, () => void>();
 
   lifecycle.closing.addEventListener('abort', () => {
@@ -131,7 +131,7 @@ export function createJobRunner(
     enqueue({ key, sessionId, status, deaths }) {
       if (running.has(key)) return;
       const job = { key, sessionId, status, deaths };
-      // Otherwise it would run in the trace, and the host's other async context, of the job that made room for it.
+      // Bind the async context. Otherwise the job would inherit the trace of the job that made room for it.
       waiting.set(
         key,
         AsyncResource.bind(() => offer(job)),

@@ -16,7 +16,7 @@ import { identifierSchema } from '../validation/identifiers.js';
 import { parseInput } from '../validation/parse-input.js';
 import { addJob } from './add-job.js';
 import { createJobFeeds, type JobUpdate } from './job-feeds.js';
-import { beatMs } from './job-leases.js';
+import { heartbeatMs } from './job-leases.js';
 import { createJobRunner, MAX_RUNNING } from './job-runner.js';
 import { repeatUntilClose } from './repeat-until-close.js';
 import { encodeError, toJob } from './stored-job.js';
@@ -172,7 +172,7 @@ export function createJobs(parts: Parts, dispatch: Dispatch | undefined): Jobs {
         if (update.type === 'emit') onEvent?.(name, data);
         else onProgress?.(progress, metadata);
       }
-      throw new Error('The updates of a job end with the job.');
+      throw new Error("The job's updates stopped before the job ended.");
     },
 
     async runDelivered(key) {
@@ -183,7 +183,7 @@ export function createJobs(parts: Parts, dispatch: Dispatch | undefined): Jobs {
         actionNamed(job.action);
         lifecycle.closing.throwIfAborted();
         // A queue can deliver again before a dead holder's lease has run out, so a held job is waited for.
-        if (!isFirst) await pause(beatMs(parts), lifecycle.closing);
+        if (!isFirst) await pause(heartbeatMs(parts), lifecycle.closing);
         await runner.run(job);
       }
     },
@@ -192,7 +192,7 @@ export function createJobs(parts: Parts, dispatch: Dispatch | undefined): Jobs {
       lifecycle.closing.throwIfAborted();
       if (isWorking) return;
       isWorking = true;
-      void repeatUntilClose(parts, 'look for jobs', beatMs(parts), takeDueJobs);
+      void repeatUntilClose(parts, 'look for jobs', heartbeatMs(parts), takeDueJobs);
       keepUp();
     },
   };

@@ -3,7 +3,7 @@ import { pause } from '../concurrency/abortable.js';
 
 const RETRY_MS = 250;
 
-/** Repeats work for as long as the store fails in a way that may pass, or until `signal` fires. */
+/** Retries work for as long as the store fails transiently, or until `signal` fires. */
 export async function outlastOutage<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
   for (;;) {
     try {

@@ -2,7 +2,7 @@ import { messageOf } from '../../sdk/errors.js';
 import { pause } from '../concurrency/abortable.js';
 import type { Parts } from '../sessions/plugin-context.js';
 
-/** Runs `work` now, and again `pauseMs` after each time that it ends. `task` completes "could not". */
+/** Runs `work` now, and again `pauseMs` after each run ends. A failure is logged as "could not <task>". */
 export async function repeatUntilClose(
   { lifecycle, logger }: Parts,
   task: string,

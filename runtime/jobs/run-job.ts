@@ -80,8 +80,8 @@ async function runToSuccess(parts: Parts, run: JobRun): Promise<void> {
 }
 
 /**
- * Runs the action from the top, and stores its outcome. Rejects if it stored none. What an interrupted action
- * returns or throws is no outcome, since it may have caught the interruption and made do without a result.
+ * Runs the action from the start, and stores its outcome. Rejects if it stored none. An interrupted action's result is
+ * discarded, since it may have caught the interruption and returned something incomplete.
  */
 export async function runToOutcome(parts: Parts, run: JobRun): Promise<void> {
   const { job, lease, interrupted } = run;

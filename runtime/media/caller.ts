@@ -2,7 +2,7 @@ import type { MediaRef } from '../../sdk/index.js';
 import type { Abortable } from '../concurrency/abortable.js';
 import type { Backend } from '../store/backend.js';
 import type { SessionRecord } from '../store/session-directory.js';
-import { labelFiles, type Origin } from './label-files.js';
+import { type GenerationFacts, labelFiles } from './label-files.js';
 
 /** One incarnation of a session. Both methods throw `CONFLICT` once it is deleted or rebuilt. */
 export interface LiveSession {
@@ -33,7 +33,7 @@ export function claim(
   guard: Abortable,
   listed: readonly MediaRef[],
   unlisted: readonly string[] = [],
-  origin?: Origin,
+  origin?: GenerationFacts,
 ): Promise<void> {
   const holder = { sessionId: session.id, pluginId };
   const ids = new Set([...listed.map(({ id }) => id), ...unlisted]);

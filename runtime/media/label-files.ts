@@ -3,7 +3,7 @@ import type { MediaRef } from '../../sdk/index.js';
 import { type FileLabel, nameIn } from '../store/labels.js';
 
 /** How a generation made a batch of files. */
-export interface Origin {
+export interface GenerationFacts {
   /** The request, or its checked inputs. */
   input: unknown;
   slot?: string;
@@ -32,7 +32,7 @@ const wordsSchema = z.union([
  */
 export function labelFiles(
   files: readonly MediaRef[],
-  origin?: Origin,
+  origin?: GenerationFacts,
   partIds: readonly string[] = [],
 ): FileLabel[] {
   const { input, slot, model, cost } = origin ?? {};

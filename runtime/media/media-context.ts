@@ -66,7 +66,7 @@ export function createMediaContext(
     });
   }
 
-  /** What the files' own metadata tells of the time before this process, whose notes are gone. */
+  /** Files from before this process started, found by their stored metadata. The in-memory list does not have them. */
   async function fromEarlierRuns(): Promise<MediaRef[]> {
     const owned = await store.listByMetadata(session.id, { pluginId });
     return owned.flatMap(({ id, mime, size, meta }) => {

@@ -6,8 +6,8 @@ import { MAX_METADATA_LENGTH, storedMetadata } from '../store/metadata.js';
 const MAX_PLUGIN_METADATA_LENGTH = MAX_METADATA_LENGTH / 2;
 
 /**
- * Where a file came from, kept in its stored metadata under `mediawire`. It is all there is to go by
- * where the ledger and the notes have nothing, as on a third-party store after a restart.
+ * Where a file came from, kept in its stored metadata under `mediawire`. It is the only record when the runtime's
+ * tables are empty, as on a third-party store after a restart.
  */
 const provenanceSchema = z.object({
   /** The session that wrote the metadata. Ownership can pass to another, which must not see it. */

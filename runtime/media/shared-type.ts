@@ -17,8 +17,8 @@ async function isWellKnown(type: string): Promise<boolean> {
 }
 
 /**
- * The type to give the store, which keeps one for all the sessions that save the same bytes. So it is
- * never a session's own words: it is what the bytes show, or a well-known name without parameters.
+ * The MIME type to give the store, which shares it among all sessions that save the same bytes. So it must not carry a
+ * session's own text: it is the sniffed type, or a well-known one without parameters.
  */
 export async function sharedType(declared: string, head: Uint8Array | undefined): Promise<string> {
   const type = baseMime(declared);

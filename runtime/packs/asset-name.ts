@@ -2,7 +2,9 @@
 const MAX_SEGMENT_BYTES = 200;
 const MAX_NAME_LENGTH = 400;
 
-/** A pack is committed and installed, so its names must work on every system. The first match is told. */
+/**
+ * A pack is committed and installed, so its names must work on every system. The first rule that matches is reported.
+ */
 const RULES: [RegExp, string][] = [
   [/^$/, 'is empty'],
   [/^\/|^[a-z]:|(^|[/\\])\.\.([/\\]|$)/i, 'leaves the folder. Write a name such as "mara/sad"'],

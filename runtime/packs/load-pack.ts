@@ -31,7 +31,7 @@ export function groupByRequest(entries: Iterable<PackEntry>): Map<string, PackEn
 
 /** Which of a request's entries answers a call. With no `take`, the chosen one. */
 export function chooseEntry(candidates: readonly PackEntry[] = [], take?: number): PackEntry | undefined {
-  // A recorded take was asked for by its number, which is no choice among takes.
+  // A recorded entry answers only for its own take number.
   const chosen = take === undefined ? candidates.find(({ recorded }) => !recorded) : undefined;
   return chosen ?? candidates.find((entry) => entry.take === (take ?? 1));
 }

@@ -27,7 +27,10 @@ export function packRequest(
   return { ...input, presetId, providerOptions: hasOptions ? providerOptions : undefined };
 }
 
-/** The same for a plugin's call. Nothing for one that is not valid, which is the pipeline's to refuse. */
+/**
+ * Like {@link packRequest}, from a plugin's call. Gives `undefined` for an invalid call, which the pipeline then
+ * refuses.
+ */
 export function packRequestOf(kind: MediaKind, call: Metadata): Metadata | undefined {
   const { presetId, providerOptions, signal, onProgress, take, metadata, cacheOnly, ...fields } = call;
   const { data } = KINDS[kind].inputSchema.safeParse(fields);

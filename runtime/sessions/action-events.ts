@@ -14,7 +14,7 @@ export function progressEvent(progress: Progress, metadata: Metadata | undefined
 }
 
 /** A listener's own failure must not fail the action that it listens to. */
-export function harmless(logger: Logger, listener: EventListener | undefined): EventListener {
+export function withErrorsLogged(logger: Logger, listener: EventListener | undefined): EventListener {
   return (name, data) => {
     (async () => listener?.(name, data))().catch((error: unknown) =>
       logger.warn({ reason: messageOf(error) }, 'an onEvent listener failed'),
@@ -22,7 +22,9 @@ export function harmless(logger: Logger, listener: EventListener | undefined): E
   };
 }
 
-/** `ctx.emit`. It checks an event that nobody hears too, so a mistake shows before the action is first a job. */
+/**
+ * `ctx.emit`. It validates events even with no listener, so that a mistake shows before the action first runs as a job.
+ */
 export function createEmit(listener: EventListener | undefined): PluginContext['emit'] {
   return (name, data) => {
     parseInput(identifierSchema, name, 'The name of an event');

@@ -13,7 +13,7 @@ async function releaseMedia({ backend, files }: SessionStores, id: string): Prom
   await backend.unreleasedSessions.delete(id);
 }
 
-/** Keeps the id from being used again before its files are released. Resolves to whether that outlasts a restart. */
+/** Blocks reuse of the id until its files are released. Resolves to whether the mark survives a restart. */
 function markUnreleased({ backend }: SessionStores, id: string): Promise<boolean> {
   return backend.unreleasedSessions.add(id).then(
     () => backend.bytes !== undefined,
@@ -42,7 +42,7 @@ export async function deleteSession(stores: SessionStores, session: SessionRecor
   }
   await releaseMedia(stores, session.id).catch(async (error: unknown) => {
     warnUnreleased(stores, session.id, error);
-    // The directory is then the only lasting place to say that the deletion is unfinished.
+    // Without a lasting mark, only the directory can record that the deletion is unfinished.
     if (!isMarked) await directory.save({ ...deleting, ownerTokenHash: null });
   });
 }
@@ -59,8 +59,8 @@ export function deleteIncarnation(stores: SessionStores, { id, incarnation }: Se
 }
 
 /**
- * Runs under the session's lock. Where the id is free, it first clears what is left of its last holder,
- * and fails if it cannot: the next session would read those files.
+ * Gives the active session, under its lock. If there is none, it clears what an earlier session with this id left, and
+ * throws if it cannot, because the next session could read those files.
  */
 export async function activeSession(stores: SessionStores, id: string): Promise<SessionRecord | null> {
   const { directory, backend } = stores;
@@ -70,7 +70,7 @@ export async function activeSession(stores: SessionStores, id: string): Promise<
     await releaseMedia(stores, id);
     if (session) await directory.remove(id);
   } else {
-    // Claims stay, since a host may record them before it opens the session. What was said of them does not.
+    // Keep the claims, since a host may record them before it opens the session. Drop only the metadata.
     await backend.fileMetadata.release(id);
     await backend.sessionFiles.release(id);
     await backend.labels.release(id);

@@ -14,14 +14,14 @@ export interface SessionStores {
   logger: Logger;
 }
 
-/** The colon is what keeps pins and other holders from ever meeting a session. */
+/** Pins and other internal holders have a colon in their id, so they cannot collide with a session. */
 export const sessionIdSchema = identifierSchema.refine((id) => !id.includes(':'), 'must not hold a colon');
 
 export function newSessionRecord(
   id: string,
   { plugins = null, ownerTokenHash = null }: Partial<SessionRecord>,
 ): SessionRecord {
-  // Random, because a deleted session leaves nothing behind to count on from.
+  // Random, because a deleted session leaves no counter behind.
   return { id, incarnation: randomBytes(6).readUIntBE(0, 6), state: 'active', plugins, ownerTokenHash };
 }
 

@@ -7,7 +7,7 @@ import type { RecordChange, SessionRecord } from '../store/session-directory.js'
 import { rethrowAsStoreError } from '../store/store-error.js';
 import { identifierSchema } from '../validation/identifiers.js';
 import { parseInput } from '../validation/parse-input.js';
-import { harmless } from './action-events.js';
+import { withErrorsLogged } from './action-events.js';
 import { commit, readRecords } from './commit.js';
 import { deleteIncarnation } from './delete-session.js';
 import { forkSession } from './fork-session.js';
@@ -64,7 +64,7 @@ const contextOptionsSchema = z.object({
 
 function checked({ logger }: Parts, options: ContextOptions): ContextOptions {
   parseInput(contextOptionsSchema, options, 'The options');
-  return { ...options, onEvent: harmless(logger, options.onEvent) };
+  return { ...options, onEvent: withErrorsLogged(logger, options.onEvent) };
 }
 
 export function checkedSessionId(id: unknown): string {

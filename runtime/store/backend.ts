@@ -33,14 +33,14 @@ const INTERNALS = Symbol('mediawire.store');
 
 type BuiltInStore = MediaStore & { [INTERNALS]?: StoreInternals };
 
-/** The one hidden door into a store. A third-party store has none. */
+/** A built-in store's internals, or `undefined` for a third-party store. */
 export function storeInternals(store: BuiltInStore): StoreInternals | undefined {
   return store[INTERNALS];
 }
 
 async function releaseEverywhere(store: MediaStore, tables: Tables, sessionId: string): Promise<void> {
   await store.releaseSession(sessionId);
-  // A holder with a colon is a pin or the like, and has no rows.
+  // An id with a colon belongs to a pin or another internal holder, which has no rows in these tables.
   if (sessionId.includes(':')) return;
   await tables.jobs.release(sessionId);
   for (const attemptId of await tables.ledger.release(sessionId))

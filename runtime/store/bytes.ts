@@ -30,7 +30,7 @@ export interface StagedBytes extends Measure {
   finish(): Promise<void>;
 }
 
-/** What a write that never ended left behind. */
+/** A temporary file or upload that an unfinished write left behind. */
 export interface Temporary {
   path: string;
   modifiedAt: number;
@@ -140,7 +140,7 @@ export function measuring(
 /** Reads only as far as it is asked to, and closes `source` when it is cancelled. */
 export function webStream(source: Readable): ReadableStream<Uint8Array> {
   const chunks = source[Symbol.asyncIterator]();
-  // The next read reports the error. Unheard until then, it would end the process.
+  // Without a listener, an error would crash the process. The next read reports it.
   source.on('error', () => {});
   return new ReadableStream({
     async pull(controller) {

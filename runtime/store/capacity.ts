@@ -1,10 +1,10 @@
-/* Nothing is bought that cannot be kept: this knows whether the store takes writes, and how large. */
+/* Tracks whether the store accepts writes, so that no result is bought that could not be saved. */
 import { randomUUID } from 'node:crypto';
 import { isMediaError, MediaError, messageOf } from '../../sdk/errors.js';
 import type { MediaStore } from '../../sdk/index.js';
 import type { ByteStore } from './bytes.js';
 
-/** How long a put or a probe that worked vouches for the store. */
+/** How long the store is assumed to work after a successful put or probe. */
 const TRUST_MS = 10_000;
 /** How long a refusal stands before the store is probed again, so that a queue does not probe once a call. */
 const REFUSAL_MS = 1_000;
@@ -18,7 +18,7 @@ export interface Capacity {
   assertCanKeep(): Promise<void>;
 }
 
-/** A stream that breaks fails a put too, with an error of its own. */
+/** Whether a failed put is the store's fault. A broken input stream fails a put too, with its own error. */
 function blamesStore(error: unknown, content: Content): boolean {
   if (isMediaError(error)) return error.code === 'STORE_ERROR' || error.code === 'CONFIG_ERROR';
   return !(content instanceof ReadableStream);
@@ -44,12 +44,12 @@ async function probeByPut(store: MediaStore): Promise<void> {
 export function watchCapacity(store: MediaStore, bytes: ByteStore | undefined): Capacity {
   let trustedUntil = 0;
   let refusal: { cause: unknown; until: number } | undefined;
-  /** Since the last put that worked: the size that failed, and how often a probe promised too much. */
+  /** Since the last successful put: the size that failed, and how often a put failed again after a probe passed. */
   let trouble: { size: number; probePassed: boolean; relapses: number } | undefined;
   let probing: Promise<void> | undefined;
 
   function noteFailure(cause: unknown, size: number): void {
-    // A store can take a small probe and still refuse results. Then each try costs money, so they get rarer.
+    // A store can accept a small probe and still refuse real results. Each such try costs money, so back off.
     if (trouble?.probePassed) {
       const pauseMs = Math.min(REFUSAL_MS * 2 ** trouble.relapses++, MAX_REFUSAL_MS);
       refusal = { cause, until: performance.now() + pauseMs };

@@ -1,7 +1,6 @@
 /*
- * No read gives wrong bytes as good. A whole read is hashed, and a range is checked for its length. Damage
- * that a read finds is noted, and a noted file is checked again before each use, so a restored one is
- * good at once and is not paid for again.
+ * Detects damaged files on read. A whole read is hashed, and a range is checked for its length. A file that is marked
+ * as damaged is checked again before each use, so a restored one works at once and is not bought again.
  */
 import { createHash } from 'node:crypto';
 import { z } from 'zod';
@@ -11,7 +10,7 @@ import { isMediaId, mediaNotFound } from '../validation/identifiers.js';
 import { parseInput } from '../validation/parse-input.js';
 import { assertContent, DamagedBytes, type Measure, type OpenedBytes } from './bytes.js';
 
-/** How long, and for how many files, a good hash is believed while the file's stamp stays the same. */
+/** A verified file is not hashed again for this long, unless its stamp changes. */
 const PROOF_MS = 60_000;
 const MAX_PROOFS = 1_000;
 
@@ -24,7 +23,7 @@ export interface CheckedFile extends Measure {
   damaged: boolean;
 }
 
-/** A store's unchecked reads, and its place for notes of damage. */
+/** A store's unchecked reads, and where it marks a file as damaged. */
 export interface ReadSource<File extends CheckedFile> {
   find(id: string): Promise<File | null>;
   read(file: File): Promise<Uint8Array>;
@@ -35,7 +34,7 @@ export interface ReadSource<File extends CheckedFile> {
 export interface CheckedReads<File> extends Required<Pick<MediaStore, 'get' | 'openReadStream' | 'exists'>> {
   /** Hashes the file, and notes the outcome. Throws if it cannot be read right now. */
   inspect(file: File): Promise<Damage | undefined>;
-  /** A search by promptHash looks for a hit, which a damaged file is not. Other searches keep it. */
+  /** Drops damaged files from a search by promptHash, so that they are not cache hits. Other searches keep them. */
   withoutFalseHits<T extends MediaRef>(
     found: readonly T[],
     filter: Readonly<Metadata>,
@@ -56,8 +55,8 @@ function rangeWithin(range: ByteRange, size: number): Required<ByteRange> {
   );
 }
 
-/** The last chunk is held back until all is proved, so a reader that counts bytes never thinks it has them all. */
-async function* proved(
+/** Holds back the last chunk until the check passes, so that a reader never receives a damaged file in full. */
+async function* verified(
   chunks: AsyncIterable<Uint8Array>,
   { id, size }: Measure,
   options: { hash: boolean },
@@ -90,7 +89,7 @@ export function createCheckedReads<File extends CheckedFile>(source: ReadSource<
     proofs.set(id, { stamp, until: performance.now() + PROOF_MS });
   }
 
-  /** Best effort: the reader must hear of the damage even where the note cannot be written. */
+  /** Best effort: the reader must get the error even if the mark cannot be written. */
   async function note(file: File, damaged: boolean): Promise<void> {
     if (damaged) proofs.delete(file.id);
     if (damaged !== file.damaged) await source.setDamaged(file, damaged).catch(() => {});
@@ -104,7 +103,7 @@ export function createCheckedReads<File extends CheckedFile>(source: ReadSource<
   async function inspect(file: File): Promise<Damage | undefined> {
     let damage: Damage | undefined;
     try {
-      for await (const _ of proved((await source.open(file)).stream, file, { hash: true }));
+      for await (const _ of verified((await source.open(file)).stream, file, { hash: true }));
     } catch (error) {
       damage = damageIn(error);
       if (!damage) throw error;
@@ -136,9 +135,9 @@ export function createCheckedReads<File extends CheckedFile>(source: ReadSource<
     const size = range ? range.end - range.start + 1 : file.size;
     const { stream, stamp } = await source.open(file, range);
     const hash = size === file.size && !isProved(file.id, stamp);
-    // The reader is ours, so that a cancel reaches the source even before or during a read.
+    // Hold the reader directly, so that a cancel reaches the source even before or during a read.
     const reader = stream.getReader();
-    const chunks = proved(
+    const chunks = verified(
       {
         [Symbol.asyncIterator]: () => ({ next: () => reader.read() as Promise<IteratorResult<Uint8Array>> }),
       },

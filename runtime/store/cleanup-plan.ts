@@ -2,7 +2,7 @@ import type { MediaLifecyclePolicy, MediaRefRecord } from '../../sdk/index.js';
 import type { Database } from './sql/database.js';
 import { filesOldestFirst, findExpiredRefs } from './sql/sql-scans.js';
 
-/** Two lists in step, oldest first. A million objects would take twice the memory. */
+/** Parallel arrays, oldest first. A million objects would take twice the memory. */
 interface Files {
   ids: string[];
   sizes: number[];
@@ -12,20 +12,20 @@ export interface CleanupPlan {
   scanned: number;
   totalBytes: number;
   protectedIds: string[];
-  doomed: Files;
+  toDelete: Files;
   expiredRefs: MediaRefRecord[];
 }
 
-export function bytesOf({ sizes }: Files): number {
+export function totalSize({ sizes }: Files): number {
   return sizes.reduce((total, size) => total + size, 0);
 }
 
 /** The first `tooOld` of the unprotected files are past the policy's age. */
 function select(free: Files, tooOld: number, totalBytes: number, policy: MediaLifecyclePolicy): Files {
   const { keepRecentBytes, maxBytes } = policy;
-  const doomed: Files = { ids: [], sizes: [] };
+  const toDelete: Files = { ids: [], sizes: [] };
   let storedBytes = totalBytes;
-  let thisAndNewerBytes = bytesOf(free);
+  let thisAndNewerBytes = totalSize(free);
   const onlyIds = policy.onlyIds && new Set(policy.onlyIds);
   free.ids.forEach((id, index) => {
     const size = free.sizes[index] ?? 0;
@@ -36,11 +36,11 @@ function select(free: Files, tooOld: number, totalBytes: number, policy: MediaLi
       (maxBytes !== undefined && (storedBytes > maxBytes || maxBytes === 0));
     thisAndNewerBytes -= size;
     if (!selected || (onlyIds && !onlyIds.has(id))) return;
-    doomed.ids.push(id);
-    doomed.sizes.push(size);
+    toDelete.ids.push(id);
+    toDelete.sizes.push(size);
     storedBytes -= size;
   });
-  return doomed;
+  return toDelete;
 }
 
 /** Decides what a policy selects. It is only a plan: each deletion looks at the claims again. */
@@ -70,6 +70,6 @@ export async function planCleanup(
       if (createdAt <= now - maxAgeMs) tooOld += 1;
     }
   }
-  const doomed = select(free, tooOld, totalBytes, policy);
-  return { scanned: protectedIds.length + free.ids.length, totalBytes, protectedIds, doomed, expiredRefs };
+  const toDelete = select(free, tooOld, totalBytes, policy);
+  return { scanned: protectedIds.length + free.ids.length, totalBytes, protectedIds, toDelete, expiredRefs };
 }

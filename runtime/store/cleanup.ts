@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { MediaCleanupResult, MediaLifecyclePolicy } from '../../sdk/index.js';
 import { parseInput } from '../validation/parse-input.js';
 import type { Catalog } from './catalog.js';
-import { bytesOf, type CleanupPlan, planCleanup } from './cleanup-plan.js';
+import { type CleanupPlan, planCleanup, totalSize } from './cleanup-plan.js';
 import type { Database } from './sql/database.js';
 
 /** A process that waits for SQLite's write lock only polls it, so a long cleanup must leave it free at times. */
@@ -41,15 +41,15 @@ async function* withRests<T>(items: Iterable<T>): AsyncIterable<T> {
 
 /** Gives what was really done, since a file may have been claimed after the plan was made. */
 async function carryOut(catalog: Catalog, plan: CleanupPlan): Promise<CleanupPlan> {
-  const done: CleanupPlan = { ...plan, doomed: { ids: [], sizes: [] }, expiredRefs: [] };
+  const done: CleanupPlan = { ...plan, toDelete: { ids: [], sizes: [] }, expiredRefs: [] };
   for await (const ref of withRests(plan.expiredRefs)) {
     const removed = await catalog.removeRef(ref.mediaId, ref.sessionId, Date.parse(ref.createdAt));
     if (removed) done.expiredRefs.push(ref);
   }
-  for await (const [index, id] of withRests(plan.doomed.ids.entries())) {
+  for await (const [index, id] of withRests(plan.toDelete.ids.entries())) {
     if (await catalog.remove(id, 'unclaimed')) {
-      done.doomed.ids.push(id);
-      done.doomed.sizes.push(plan.doomed.sizes[index] ?? 0);
+      done.toDelete.ids.push(id);
+      done.toDelete.sizes.push(plan.toDelete.sizes[index] ?? 0);
     } else if (await catalog.lookup(id)) done.protectedIds.push(id);
   }
   return done;
@@ -59,20 +59,20 @@ function summarize({
   scanned,
   totalBytes,
   protectedIds,
-  doomed,
+  toDelete,
   expiredRefs,
 }: CleanupPlan): MediaCleanupResult {
-  const bytesDeleted = bytesOf(doomed);
+  const bytesDeleted = totalSize(toDelete);
   return {
     scanned,
     protected: protectedIds.length,
-    retained: scanned - doomed.ids.length,
-    deleted: doomed.ids.length,
+    retained: scanned - toDelete.ids.length,
+    deleted: toDelete.ids.length,
     totalBytes,
     bytesDeleted,
     bytesRetained: totalBytes - bytesDeleted,
     protectedIds,
-    deletedIds: doomed.ids,
+    deletedIds: toDelete.ids,
     expiredRefs,
   };
 }

@@ -59,7 +59,7 @@ export interface JobRows {
   /** Newest first, from the one before the job `before`. */
   list(owner: JobOwner, limit: number, before?: string): Promise<JobRow[]>;
   countUnfinished(owner: JobOwner): Promise<number>;
-  /** The least that shows whether each of these jobs has changed. */
+  /** Only the columns that show whether each of these jobs has changed. */
   peek(keys: readonly string[]): Promise<Pick<JobRow, 'key' | 'status' | 'lastEvent'>[]>;
   events(key: string, after: number): Promise<JobEvent[]>;
   /** The files that the inputs, events and results of a session's jobs name. */
@@ -76,7 +76,7 @@ export interface JobRows {
   /** May be repeated. False if the lease is lost. */
   append(lease: JobLease, events: readonly JobEvent[], fileIds: readonly string[]): Promise<boolean>;
   finish(lease: JobLease, outcome: JobOutcome): Promise<void>;
-  /** Queues the job again. This is no death. */
+  /** Queues the job again, without counting towards `deaths`. */
   handBack(lease: JobLease): Promise<void>;
   /** Leaves a finished job as it is. */
   cancel(key: string, error: string): Promise<void>;

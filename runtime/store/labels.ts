@@ -17,7 +17,7 @@ export interface SessionLabel extends FileLabel {
   sessionId: string;
 }
 
-/** Labels hold people's words, so each belongs to one session and ends with it. */
+/** Labels hold users' text, so each belongs to one session and is deleted with it. */
 export interface Labels {
   /** False where none are kept: `add` and `copy` then do nothing, and `find` finds nothing. */
   enabled: boolean;
@@ -31,12 +31,12 @@ export interface Labels {
   forget(mediaIds: readonly string[]): Promise<void>;
 }
 
-/** Labels from a time when they were on still go with their session or their file. */
+/** Turns labels off. Those stored earlier are still deleted with their session or file. */
 export function disabled(labels: Labels): Labels {
   return { ...labels, enabled: false, add: async () => {}, copy: async () => {}, find: async () => [] };
 }
 
-/** The start of a text, on one line, without what a database cannot hold or would reorder on screen. */
+/** The start of a text on one line, without control characters, lone surrogates or direction overrides. */
 export function toLabel(text: string): string {
   const line = text
     .trimStart()
@@ -48,7 +48,7 @@ export function toLabel(text: string): string {
 
 /** Makes texts equal that differ only in letter case, width or Unicode form, in any script. */
 export function foldForSearch(text: string): string {
-  // The way through capitals joins ß with ss, and ı with i. Lower case then has two sigmas, and dots its İ.
+  // Going through upper case equates ß with ss, and ı with i. The final sigma and the dotted İ are folded below.
   const lower = text.normalize('NFKC').toLowerCase().toUpperCase().toLowerCase();
   return lower.replaceAll('ς', 'σ').replaceAll('i\u0307', 'i').normalize('NFKC');
 }

@@ -4,7 +4,7 @@ import type { AccountLimit } from '../config/slot.js';
 import type { Made } from '../kinds/kind.js';
 import type { Money } from './money.js';
 
-/** The scope of slots with `reuse = "shared"`. A session's scope has a colon, so the two never meet. */
+/** The scope of slots with `reuse = "shared"`. It cannot collide with a session's scope, which has a colon. */
 export const SHARED_SCOPE = 'shared';
 
 export function scopeOf(session: { id: string; incarnation: number }): string {
@@ -51,7 +51,7 @@ export interface Spender {
   commandId: string | null;
 }
 
-/** What it takes to finish an attempt when its request is not at hand. */
+/** What a process needs to finish an attempt without the original request. */
 export interface CollectionPlan {
   /** A hash of the wire and the address, so that a task is never polled anywhere else. */
   route: string;
@@ -61,7 +61,7 @@ export interface CollectionPlan {
   traceparent?: string;
 }
 
-/** Who asked, and of whom. It never holds the prompt or the key. */
+/** An attempt before it is written: who asked, and which provider. It never holds the prompt or the API key. */
 export interface AttemptDraft extends AttemptKey, Spender {
   id: string;
   kind: MediaKind;
@@ -75,7 +75,7 @@ export interface AttemptDraft extends AttemptKey, Spender {
   /** For one request. Null where the slot's pricing cannot tell. */
   estimate: Money | null;
   plan: CollectionPlan | null;
-  /** Whether it answers for its key. Once false, never true again. */
+  /** Whether look-ups by its key find it. Once false, it is never true again. */
   live: boolean;
   warnings: string[];
 }
@@ -200,7 +200,7 @@ export interface Ledger {
   liveHashes(key: Omit<AttemptKey, 'promptHash'>, hashes: readonly string[]): Promise<Set<string>>;
   /** Whether a live attempt was made as a part of the request with this key. */
   hasParts(key: AttemptKey): Promise<boolean>;
-  /** The same, but not for a part that a living holder is submitting, which may yet be refused at no cost. */
+  /** Like `hasParts`, but ignores parts that are still being submitted, since they may be refused at no cost. */
   hasPaidParts(key: AttemptKey): Promise<boolean>;
 
   /** Decides who sends a request. The winner's row is `submitting`, and its estimate is reserved. */
@@ -228,7 +228,7 @@ export interface Ledger {
   /** Records a result that cost nothing itself, such as joined parts, unless the key has a live attempt. */
   remember(draft: AttemptDraft, result: AttemptResult): Promise<void>;
   markCollected(id: string): Promise<void>;
-  /** Stops an attempt from answering for its key, and forgets its result. Its cost stays. */
+  /** Clears an attempt's `live` flag and its result. Its cost stays in the ledger. */
   retire(id: string, why?: AttemptError): Promise<void>;
   /** Gives a fork its parent's payer, and its finished results as rows that cost nothing. */
   inherit(parent: SessionIdentity, fork: SessionIdentity): Promise<void>;

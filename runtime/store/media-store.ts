@@ -89,7 +89,7 @@ export function createMediaStore(catalog: Catalog, bytes: ByteStore): Omit<Media
     },
     get: reads.get,
     openReadStream: reads.openReadStream,
-    // Text that is no hash names no file, so it is absent like any other unknown id.
+    // A string that is not a hash is treated like any other unknown id.
     exists: reads.exists,
     delete: async (id) => void (isMediaId(id) && (await catalog.remove(id, 'always'))),
     lookup: async (id) => (isMediaId(id) ? catalog.lookup(id) : null),

@@ -10,11 +10,11 @@ export interface PluginInSession {
  * saver's, which another session must not see.
  */
 export interface PluginFileMetadata {
-  /** The first note on a file stays. */
+  /** A file keeps the first metadata that the plugin gave it. */
   add(key: PluginInSession, refs: readonly MediaRef[]): Promise<void>;
-  /** Whether the file has a note, is not known to be damaged, and the session can still read it. */
+  /** Whether the plugin has saved the file, it is not marked as damaged, and the session can still read it. */
   holds(key: PluginInSession, id: string): Promise<boolean>;
-  /** The noted files that the session can still read and that match the filter, oldest first. */
+  /** The plugin's files that the session can still read and that match the filter, oldest first. */
   list(key: PluginInSession, filter?: Readonly<Metadata>): Promise<MediaRef[]>;
   copy(fromSessionId: string, toSessionId: string): Promise<void>;
   release(sessionId: string): Promise<void>;

@@ -36,7 +36,7 @@ export function createS3Bytes(s3: S3Client): ByteStore {
     return (await s3.send({ method: 'HEAD', key: contentPath(id) }, ignoreBody)) !== null;
   }
 
-  /** The object is read, not only asked for, because a put must mend a damaged one. */
+  /** Downloads and hashes the object, because a put must replace a damaged one. */
   async function isIntact({ id }: Measure): Promise<boolean> {
     const storedId = await s3.send({ method: 'GET', key: contentPath(id) }, async ({ body }) => {
       const { chunks, measure } = measuring(body);

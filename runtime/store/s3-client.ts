@@ -32,7 +32,7 @@ export interface S3Client {
   /** The bucket and prefix, for messages. */
   location: string;
   prefix: string;
-  /** Repeats the request, and `read`, after a failure that may pass. Gives null if there is no such object. */
+  /** Retries the request, and `read`, after a transient failure. Gives null if there is no such object. */
   send<T>(request: S3Request, read: (reply: S3Reply) => T | Promise<T>): Promise<T | null>;
   close(): Promise<void>;
 }

@@ -61,7 +61,7 @@ export function createSigners(settings: S3Settings): Signers {
       renewal ??= renew().finally(() => {
         renewal = undefined;
       });
-      // Keys that still work outlast a source that is down for a moment.
+      // If the renewal fails, go on with the current keys while they are valid.
       return valid ? renewal.catch(() => valid.signer) : renewal;
     },
     discard(refused) {

@@ -4,8 +4,8 @@ import { type Database, firstRow, rows, type Steps } from './sql/database.js';
 type TypedFile = Pick<MediaRef, 'id' | 'mime'>;
 
 /**
- * What the store's own claims do not say of a session's files: the types that the session gave them,
- * and which of them it holds only because of an import. Writes run under the session's lock.
+ * Per-session facts about files: the MIME types that the session gave them, and which it holds only because of an
+ * import. Writes run under the session's lock.
  */
 export interface SessionFiles {
   /** Records a claim that no import may drop. `untyped` are more ids of the same claim. */

@@ -35,7 +35,7 @@ export async function spool(source: ByteSource, maxBytes: number): Promise<Spool
   const path = join(tmpdir(), `mediawire-${randomUUID()}`);
   const file = await open(path, 'wx+', 0o600);
   try {
-    // With no name, the file goes when it is closed, even if that is by a crash.
+    // Unlink it now, so that it disappears when closed, even after a crash.
     await unlink(path);
     const { chunks, measure } = measuring(source, maxBytes);
     await writeFile(file, chunks);

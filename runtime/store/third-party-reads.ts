@@ -32,7 +32,7 @@ export function thirdPartyReads(store: MediaStore, damagedIds: Set<string>): Che
   });
 }
 
-/** Such a store may keep the bytes that it has for an id, so they are deleted, and the claims made again. */
+/** A third-party store may ignore a put of an id that it has. So delete the file, put it, and restore its claims. */
 async function replaceBytes(store: MediaStore, ref: MediaRef, put: () => Promise<unknown>): Promise<void> {
   const asset = await store.lookup(ref.id);
   const references = (await store.listRefs()).filter(({ mediaId }) => mediaId === ref.id);

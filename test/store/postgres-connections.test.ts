@@ -2,8 +2,8 @@ import { setTimeout } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { storeInternals } from '../../runtime/store/backend.js';
 import type { PgMediaStoreOptions } from '../../runtime/store/postgres-store.js';
+import { createConnectionQueue } from '../../runtime/store/sql/connection-queue.js';
 import { effect, firstRow, type WriteOptions } from '../../runtime/store/sql/database.js';
-import { createTurns } from '../../runtime/store/sql/postgres-turns.js';
 import { putText } from '../../runtime/testing/store-contract/rules.js';
 import type { MediaStore } from '../../sdk/index.js';
 import { hasPostgres, postgres } from '../support/backends.js';
@@ -21,7 +21,7 @@ function fakeTimers(...toFake: ('setInterval' | 'clearInterval' | 'setTimeout' |
 
 it('refuses those who wait for a connection once nothing succeeds any more', async () => {
   fakeTimers('setTimeout', 'clearTimeout');
-  const turns = createTurns(1);
+  const turns = createConnectionQueue(1);
   void turns.take('ordinary', () => gate().opened);
   const waiting = failure(turns.take('ordinary', async () => {}));
   await vi.advanceTimersByTimeAsync(30_000);

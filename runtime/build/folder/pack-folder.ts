@@ -24,7 +24,7 @@ export const JOURNAL_FILE = '.pack-journal';
 /** What stands for the content of a link, a folder or an unreadable file. */
 const NOT_A_FILE = 'not a file';
 
-/** A result's type is known only once it is paid for, so each of these could be its extension. */
+/** A result's type is known only after it is paid for, so any of these could be its extension. */
 const EXTENSIONS: Record<MediaFamily, RegExp> = {
   image: /^\.(png|jpg|webp|gif|avif|svg)$/,
   audio: /^\.(wav|mp3|ogg|opus|flac|aac|m4a|webm)$/,
@@ -42,7 +42,7 @@ export interface PackFolder {
   isIntact(file: PackFile): boolean;
   /** Whether a path holds something that no build wrote there. */
   isForeign(path: string, afresh?: boolean): boolean;
-  /** Tells of a file that is about to be written, or that `pack.json` is about to drop. */
+  /** Records a file as a build's own, before it is written or dropped from `pack.json`. */
   remember(file: Pick<PackFile, 'path' | 'sha256'>): void;
   /** A foreign file that a new result of this family could land on. */
   foreignFileAt(stem: string, family: MediaFamily): string | undefined;

@@ -103,7 +103,7 @@ function createWriter(folder: PackFolder): PackWriter & { close(): Promise<void>
 
   function saveSoon(): void {
     hasChanges = true;
-    // A save that fails is tried again at the end, where its error is told.
+    // A failed save is tried again by `close`, which reports the error.
     timer ??= setTimeout(
       () => exclusively(save).catch(() => undefined),
       Math.max(0, nextSaveAt - performance.now()),

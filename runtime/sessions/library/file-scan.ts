@@ -26,7 +26,7 @@ export interface FileScan extends RecordScan {
   /** Newest first. */
   ranges: (FileRange & { count: number })[];
   totals: Totals;
-  /** Stands for exactly the files that were unused. */
+  /** A digest of the ids of the unused files. */
   plan: string;
   /** ISO 8601. */
   scannedAt: string;
@@ -38,7 +38,11 @@ interface ScanListeners {
   onUnused?(ids: readonly string[]): void;
 }
 
-export function usageOf(holders: ReadonlySet<string>, usedBy: readonly string[], scan: RecordScan): FileUse {
+export function fileUseOf(
+  holders: ReadonlySet<string>,
+  usedBy: readonly string[],
+  scan: RecordScan,
+): FileUse {
   if (usedBy.length > 0) return 'used';
   if (holders.size > 0) return 'held';
   return scan.gaps.length > 0 ? 'unknown' : 'unused';

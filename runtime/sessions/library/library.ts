@@ -73,7 +73,7 @@ export interface LibraryPage {
   sessions: { id: string }[];
   /** Of the whole store, whatever the filter. */
   totals: Totals;
-  /** Stands for the files that `totals` counts as unused. A removal that names it takes no others. */
+  /** A digest of the files that `totals` counts as unused. A removal that passes it deletes no others. */
   plan: string;
   scan: { complete: boolean; scannedAt: string; scanLimit: number; gaps: ScanGap[] };
 }
@@ -102,7 +102,7 @@ export function createLibrary(stores: LibraryStores): Library {
     });
   }
 
-  /** The listing goes afterwards, so that one made during the work is not kept either. */
+  /** Drops the cached listing after `work`, so that one made during the work is dropped too. */
   function changing<T>(work: () => Promise<T>): Promise<T> {
     return work()
       .catch(rethrowAsStoreError)

@@ -14,7 +14,7 @@ import {
   type LibraryFile,
   readFiles,
 } from '../../store/sql/sql-library.js';
-import { type FileScan, type FileUse, usageOf } from './file-scan.js';
+import { type FileScan, type FileUse, fileUseOf } from './file-scan.js';
 import type { LibraryStores } from './reference-scan.js';
 
 /** Fewer digits than this are more likely a word, such as "cafe" or "2024". */
@@ -115,7 +115,7 @@ export function createListing(stores: LibraryStores, scan: FileScan): Listing {
         ...{ id, mime, kind, size, createdAt: new Date(createdAt).toISOString() },
         ...(name && { name }),
         ...label,
-        usage: usageOf(holders, usedBy, scan),
+        usage: fileUseOf(holders, usedBy, scan),
         usedBy,
       });
     }

@@ -2,7 +2,7 @@ import type { MediaCleanupResult, MediaLifecyclePolicy } from '../../../sdk/inde
 import type { Backend } from '../../store/backend.js';
 import { PIN_LIFETIME_MS, PIN_PREFIX } from '../../store/pins.js';
 import { isAmong, readFiles } from '../../store/sql/sql-library.js';
-import { type FileScan, type FileUse, scanFiles, usageOf } from './file-scan.js';
+import { type FileScan, type FileUse, fileUseOf, scanFiles } from './file-scan.js';
 import { usersOf } from './listing.js';
 import { planChanged, planOf } from './plan.js';
 import { type LibraryStores, type NamedFile, refuseIfIncomplete, scanRecords } from './reference-scan.js';
@@ -23,7 +23,7 @@ export interface Removal {
 
 interface Selection {
   scanLimit: number;
-  /** Delete only if this still stands for the files that would go. */
+  /** Delete only if this digest still matches the selected files. */
   plan?: string;
 }
 
@@ -101,7 +101,7 @@ async function usagesOf(
   const tests = [isAmong(ids)];
   for (const range of scan.ranges) {
     for (const file of await readFiles(scan.database, range, tests)) {
-      usages.set(file.id, usageOf(file.holders, await usersOf(stores, scan, file), scan));
+      usages.set(file.id, fileUseOf(file.holders, await usersOf(stores, scan, file), scan));
     }
   }
   return usages;
@@ -151,9 +151,9 @@ export async function applyPolicy(
   const policy = { ...rules, expireRefs: EXPIRE_PINS };
   if (plan === undefined || policy.dryRun) return cleanUp(backend, named, policy);
 
-  const doomed = await cleanUp(backend, named, { ...policy, dryRun: true }).then(
+  const toDelete = await cleanUp(backend, named, { ...policy, dryRun: true }).then(
     ({ deletedIds }) => deletedIds,
   );
-  if ((await planOf(doomed)) !== plan) throw planChanged(doomed.length);
-  return (await deleteOnly(backend, named, doomed, EXPIRE_PINS)).result;
+  if ((await planOf(toDelete)) !== plan) throw planChanged(toDelete.length);
+  return (await deleteOnly(backend, named, toDelete, EXPIRE_PINS)).result;
 }

@@ -1,7 +1,7 @@
 /*
- * A database and a place in a bucket belong to each other: with any other place its files would seem
- * lost, and two databases in one place would delete each other's. Both hold the same random token,
- * rather than the bucket's address, so that a copy of the bucket works as it is.
+ * Binds a database to one bucket and prefix. With any other its files would seem lost, and two databases on one prefix
+ * would delete each other's. Both hold the same random token, rather than the bucket's address, so that a copy of the
+ * bucket works as it is.
  */
 import { randomUUID } from 'node:crypto';
 import { MediaError } from '../../../sdk/errors.js';

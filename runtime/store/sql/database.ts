@@ -51,7 +51,7 @@ export interface Dialect {
 export interface WriteOptions {
   /** The write must survive a power cut, not only a crash of the process. */
   durable?: boolean;
-  /** It keeps a lease or a paid result, so other work must never keep it waiting for a connection. */
+  /** The write renews a lease or saves a paid result, so it must never wait behind other work for a connection. */
   urgent?: boolean;
   /** It moves a file's bytes, so it may use only a few of the connections. */
   bulk?: boolean;

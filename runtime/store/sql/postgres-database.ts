@@ -1,8 +1,8 @@
 import { sha256 } from '../bytes.js';
+import type { Lane } from './connection-queue.js';
 import { type Database, type Dialect, rows, type Step, type Steps, type WriteOptions } from './database.js';
 import { migratePrivately, qualifier } from './postgres-access.js';
 import { openPostgresPool, type PoolSettings, type Query } from './postgres-pool.js';
-import type { Lane } from './postgres-turns.js';
 import { needsMigration } from './schema.js';
 
 /** The server ends a transaction that is silent for this long, so a frozen process cannot keep its locks. */
@@ -50,20 +50,20 @@ async function execute(query: Query, step: Step): Promise<unknown> {
   }
 }
 
-async function drive<T>(query: Query, steps: Steps<T>): Promise<T> {
+async function runSteps<T>(query: Query, steps: Steps<T>): Promise<T> {
   let next = steps.next();
   while (!next.done) next = steps.next(await execute(query, next.value));
   return next.value;
 }
 
-async function driveAtomically<T>(query: Query, steps: Steps<T>, schema: string | undefined): Promise<T> {
+async function runAtomically<T>(query: Query, steps: Steps<T>, schema: string | undefined): Promise<T> {
   await query(
     `BEGIN ISOLATION LEVEL READ COMMITTED;
      SET LOCAL idle_in_transaction_session_timeout = ${STALLED_TRANSACTION_MS};
      ${schema ? `SET LOCAL search_path = "${schema}"` : ''}`,
   );
   try {
-    const result = await drive(query, steps);
+    const result = await runSteps(query, steps);
     await query('COMMIT');
     return result;
   } catch (error) {
@@ -86,7 +86,7 @@ export async function openPostgresDatabase(url: string, settings: PostgresSettin
   const { schema } = settings;
   const pool = await openPostgresPool(url, settings);
   const transaction = <T>(steps: Steps<T>, options?: WriteOptions, timeoutMs?: number): Promise<T> =>
-    pool.use(laneOf(options), (query) => driveAtomically(query, steps, schema), timeoutMs);
+    pool.use(laneOf(options), (query) => runAtomically(query, steps, schema), timeoutMs);
 
   try {
     if (await transaction(needsMigration(dialect))) {
@@ -96,7 +96,7 @@ export async function openPostgresDatabase(url: string, settings: PostgresSettin
     return {
       dialect,
       run: (steps, options) =>
-        pool.use(laneOf(options), (query) => drive((sql, values) => query(qualify(sql), values), steps)),
+        pool.use(laneOf(options), (query) => runSteps((sql, values) => query(qualify(sql), values), steps)),
       transaction,
       insideForeignTransaction: () => false,
       close: pool.close,

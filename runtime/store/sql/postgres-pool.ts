@@ -7,15 +7,15 @@ import type { Socket } from 'node:net';
 import type { Client, PoolClient } from 'pg';
 import { isMediaError, MediaError } from '../../../sdk/errors.js';
 import { storeClosed } from '../store-error.js';
+import { createConnectionQueue, type Lane } from './connection-queue.js';
 import type { SqlValue } from './database.js';
 import { postgresError } from './postgres-error.js';
-import { createTurns, type Lane } from './postgres-turns.js';
 
 const CONNECT_TIMEOUT_MS = 15_000;
 /** Under a third of the default lease, so a renewal that is lost leaves time for the next one. */
 const URGENT_TIMEOUT_MS = 4_000;
-/** A connection that has rested this long is tried with an empty query, which is safe to lose. */
-const TRUSTED_REST_MS = 1_000;
+/** A connection that was idle this long is first tested with an empty query. */
+const TRUSTED_IDLE_MS = 1_000;
 const PING_TIMEOUT_MS = 2_000;
 const CLOSE_TIMEOUT_MS = 10_000;
 /** Silence is counted in ticks, so that a stall of this process is not blamed on the server. */
@@ -59,14 +59,14 @@ export async function openPostgresPool(url: string, settings: PoolSettings): Pro
     allowExitOnIdle: true,
     types,
   });
-  // A lost connection fails its next query. Unheard, the event would end the process.
+  // Without a listener, the error would crash the process. A lost connection fails its next query anyway.
   pool.on('error', () => {});
   pool.on('connect', (client) => client.on('error', () => {}));
 
-  const turns = createTurns(maxConnections);
+  const queue = createConnectionQueue(maxConnections);
   const running = new Set<Promise<unknown>>();
   const lent = new Set<PoolClient>();
-  const restingSince = new WeakMap<PoolClient, number>();
+  const idleSince = new WeakMap<PoolClient, number>();
   let lastSilenceAt = Number.NEGATIVE_INFINITY;
   let closed = false;
 
@@ -91,11 +91,11 @@ export async function openPostgresPool(url: string, settings: PoolSettings): Pro
   }
 
   async function isAlive(client: PoolClient): Promise<boolean> {
-    const since = restingSince.get(client);
+    const since = idleSince.get(client);
     if (since === undefined) return true;
-    // What silences one connection has usually silenced them all.
+    // When one connection goes silent, the others usually have too.
     if (since < lastSilenceAt) return false;
-    if (performance.now() - since < TRUSTED_REST_MS) return true;
+    if (performance.now() - since < TRUSTED_IDLE_MS) return true;
     const ping = queryOn(client, () => Math.min(PING_TIMEOUT_MS, queryTimeoutMs));
     return ping(';').then(
       () => true,
@@ -114,22 +114,22 @@ export async function openPostgresPool(url: string, settings: PoolSettings): Pro
 
   async function lend<T>(lane: Lane, work: (query: Query) => Promise<T>, timeoutMs: number): Promise<T> {
     // With a single connection, a silent query would otherwise cost the leases that wait behind it.
-    const isPressed = (): boolean =>
-      lane === 'urgent' || closed || (maxConnections === 1 && turns.urgentIsWaiting());
+    const isUrgent = (): boolean =>
+      lane === 'urgent' || closed || (maxConnections === 1 && queue.urgentIsWaiting());
     const client = await connect();
     lent.add(client);
     let trusted = true;
     try {
       return await work(
-        queryOn(client, () => (isPressed() ? Math.min(URGENT_TIMEOUT_MS, timeoutMs) : timeoutMs)),
+        queryOn(client, () => (isUrgent() ? Math.min(URGENT_TIMEOUT_MS, timeoutMs) : timeoutMs)),
       );
     } catch (error) {
-      // After anything but a refusal of our own, the connection is not used again.
+      // Reuse the connection only after one of our own errors. Any other may have left it in a bad state.
       trusted = isMediaError(error);
       throw error;
     } finally {
       lent.delete(client);
-      restingSince.set(client, performance.now());
+      idleSince.set(client, performance.now());
       client.release(!trusted || socketOf(client).destroyed);
     }
   }
@@ -137,7 +137,7 @@ export async function openPostgresPool(url: string, settings: PoolSettings): Pro
   return {
     async use(lane, work, timeoutMs = queryTimeoutMs) {
       if (closed) throw storeClosed();
-      const result = turns.take(lane, () => lend(lane, work, timeoutMs));
+      const result = queue.take(lane, () => lend(lane, work, timeoutMs));
       running.add(result);
       try {
         return await result;
@@ -154,7 +154,7 @@ export async function openPostgresPool(url: string, settings: PoolSettings): Pro
         const deadline = setTimeout(resolve, CLOSE_TIMEOUT_MS);
         void Promise.allSettled(running).then(() => resolve(clearTimeout(deadline)));
       });
-      turns.refuseWaiting(storeClosed());
+      queue.refuseWaiting(storeClosed());
       for (const client of lent) socketOf(client).destroy(storeClosed());
       const ended = pool.end();
       // Work that outlived the deadline may be stuck outside the database, and is not waited for.

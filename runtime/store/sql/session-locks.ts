@@ -67,7 +67,7 @@ export function createSessionLocks(database: Database): SessionLocks {
     withLock: (id, leaseMs, work) =>
       inTurn(id, async () => {
         const lock = { id, token: randomUUID(), released: false };
-        // If one of these fails, the lease runs out, and the fence keeps that safe.
+        // A failure is safe to ignore: the lease expires, and `fenced` then refuses this holder's writes.
         const onOwnRow = (sql: string, ...values: number[]): Promise<unknown> =>
           database
             .run(rows(`${sql} WHERE id = ? AND holder = ?`, ...values, id, lock.token), { urgent: true })

@@ -193,7 +193,7 @@ export function createSqlCatalog(database: Database, bytes: ByteStore): Catalog 
         const page: StoredRow[] = await database.run(rows<StoredRow>(sql, after));
         yield* page.map(toStoredFile);
         after = page[PAGE_ROWS - 1]?.seq;
-        // SQLite never waits, and neither do bytes in memory.
+        // SQLite and the memory store are synchronous, so yield to the event loop.
         await setImmediate();
       }
     },

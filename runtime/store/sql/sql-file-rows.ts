@@ -1,7 +1,7 @@
 import type { FileRow, FileRowQuery, FileRows } from '../file-rows.js';
 import { conditions, type Database, rows, type Steps } from './database.js';
 
-interface StoredFile {
+interface FileColumns {
   id: string;
   session_id: string;
   name: string | null;
@@ -27,7 +27,7 @@ const CHANGEABLE = [
   'attached_as',
 ];
 
-function toFileRow(file: StoredFile): FileRow {
+function toFileRow(file: FileColumns): FileRow {
   return {
     id: file.id,
     mediaId: file.media_id,
@@ -72,7 +72,7 @@ export function createSqlFileRows(database: Database): FileRows {
     save: (files) => database.transaction(save(files)),
     async find(query) {
       const { sql, values } = matching(query);
-      const found = rows<StoredFile>(`SELECT * FROM media_files WHERE ${sql} ORDER BY seq`, ...values);
+      const found = rows<FileColumns>(`SELECT * FROM media_files WHERE ${sql} ORDER BY seq`, ...values);
       return (await database.run(found)).map(toFileRow);
     },
     async remove(query) {

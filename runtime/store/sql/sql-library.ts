@@ -19,12 +19,12 @@ export const FILE_KINDS = ['image', 'audio', 'video', 'other'] as const;
 
 export type FileKind = (typeof FILE_KINDS)[number];
 
-/** A session's records name a file that it neither owns nor references. No table knows of that. */
+/** A file that a session's records name, but that the session neither owns nor references. */
 export interface Mention extends Position {
   sessionId: string;
 }
 
-/** Files of neighbouring ages, few enough for one statement. A file stored later is in no range. */
+/** Files of similar age, few enough for one statement. A file stored after the scan is in no range. */
 export interface FileRange extends AgeSpan {
   mentions: Mention[];
 }
@@ -195,7 +195,7 @@ export async function countFiles(
   return row?.count ?? 0;
 }
 
-type FileRow = Omit<LibraryFile, 'meta' | 'holders'> & {
+type LibraryRow = Omit<LibraryFile, 'meta' | 'holders'> & {
   seq: number;
   meta: string | null;
   owner: string | null;
@@ -208,7 +208,7 @@ export async function readFiles(
   tests: readonly FileTest[],
   { offset = 0, limit = Number.MAX_SAFE_INTEGER } = {},
 ): Promise<LibraryFile[]> {
-  const found = await scanStep<FileRow>(
+  const found = await scanStep<LibraryRow>(
     database,
     sql`SELECT id, mime, ${KIND} AS kind, size, created_at AS "createdAt", meta, seq, owner_session_id AS owner
       ${filesIn(range, tests)} ${NEWEST_FIRST} LIMIT ${limit} OFFSET ${offset}`,

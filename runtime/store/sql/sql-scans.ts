@@ -54,7 +54,7 @@ export function filesWithin(
   return sql`(${parts.reduce((all, part) => sql`${all} UNION ALL ${part}`)}) AS media_assets`;
 }
 
-/** Lets other work run first. SQLite never waits, so a scan would otherwise starve every other caller. */
+/** Yields to the event loop first. SQLite is synchronous, so a scan would otherwise starve every other caller. */
 export async function scanStep<Row>(database: Database, { text, values }: Fragment): Promise<Row[]> {
   await setImmediate();
   return database.run(rows<Row>(text, ...values));

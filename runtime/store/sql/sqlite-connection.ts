@@ -13,7 +13,7 @@ export interface SqliteConnection {
   release(): void;
 }
 
-// The one thing that runtimes share: a second connection to a file would block the thread on the first's lock.
+// Shared by all runtimes in the process: a second connection to a file would block the thread on the first's lock.
 const shared = new Map<string | symbol, { db: Sqlite.Database; holders: number }>();
 
 function enableWal(db: Sqlite.Database): void {

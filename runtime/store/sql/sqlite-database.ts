@@ -35,16 +35,16 @@ export function openSqliteDatabase({ db, release }: SqliteConnection): Database 
     return [];
   }
 
-  function drive<T>(steps: Steps<T>): T {
+  function runSteps<T>(steps: Steps<T>): T {
     let next = steps.next();
     while (!next.done) next = steps.next(execute(next.value));
     return next.value;
   }
 
   // Inside a host's own transaction, better-sqlite3 makes this a savepoint.
-  const driveAtomically = db.transaction(drive).immediate as typeof drive;
+  const runAtomically = db.transaction(runSteps).immediate as typeof runSteps;
 
-  function perform<T>(driver: typeof drive, steps: Steps<T>, options?: WriteOptions): T {
+  function perform<T>(driver: typeof runSteps, steps: Steps<T>, options?: WriteOptions): T {
     if (closed) throw storeClosed();
     // A commit reaches the operating system at once, and the disk only when asked, which takes far longer.
     const flush = options?.durable && !db.inTransaction;
@@ -62,12 +62,12 @@ export function openSqliteDatabase({ db, release }: SqliteConnection): Database 
     }
   }
 
-  if (perform(drive, needsMigration(dialect))) perform(driveAtomically, migrate(dialect), { durable: true });
+  if (perform(runSteps, needsMigration(dialect))) perform(runAtomically, migrate(dialect), { durable: true });
 
   return {
     dialect,
-    run: async (steps, options) => perform(drive, steps, options),
-    transaction: async (steps, options) => perform(driveAtomically, steps, options),
+    run: async (steps, options) => perform(runSteps, steps, options),
+    transaction: async (steps, options) => perform(runAtomically, steps, options),
     insideForeignTransaction: () => db.inTransaction,
     async close() {
       closed = true;

@@ -6,7 +6,7 @@ import { isHeld } from './attempt-rows.js';
 /** A minute, and a margin: the provider counts a request when it arrives, and we count it before it leaves. */
 const WINDOW_MS = 62_000;
 
-/** Nobody tells us when another process's attempt ends, so we look again. */
+/** There is no notification when another process's attempt ends, so poll. */
 const LOOK_AGAIN_MS = 100;
 
 export function accountLocks(account: string | null, limit: AccountLimit | undefined): string[] {

@@ -44,7 +44,10 @@ function* latestLoss(dialect: Dialect, { draft, rivalHashes }: Candidacy): Steps
   return latest?.error ? latest : null;
 }
 
-/** Runs in a transaction. The unique index on live keys elects; the locks make the other checks hold until it ends. */
+/**
+ * Runs in a transaction. The unique index on live keys picks the winner, and the locks keep the other checks true until
+ * the commit.
+ */
 export function* elect(dialect: Dialect, candidacy: Candidacy): Steps<Election> {
   const { draft, lease, rivalHashes, limits, accountLimit } = candidacy;
   const chain = rivalHashes.length > 0 ? [draft.wholeHash ?? draft.promptHash, ...rivalHashes] : [];
@@ -57,7 +60,7 @@ export function* elect(dialect: Dialect, candidacy: Candidacy): Steps<Election> 
 
   if (locks.length > 0) {
     yield* dialect.lock(locks);
-    // First, because a follower is never refused.
+    // Checked first, because a call that only follows another must not be refused by a budget or a limit.
     const running = yield* findLive(dialect, draft);
     if (running) return { outcome: 'taken', attempt: running };
     if (yield* hasRival(draft, rivalHashes)) return { outcome: 'rival' };

@@ -10,7 +10,10 @@ import { addToTotals, budgetLocks, checkBudgets } from './running-totals.js';
 type Bill = Pick<Attempt, 'billed' | 'submits' | 'estimate' | 'usage'>;
 type Changes = Partial<AttemptProgress & Pick<Attempt, 'submits'>>;
 
-/** One request's real cost replaces its estimate. Any other that may have been billed keeps its own. */
+/**
+ * The real cost replaces one request's estimate. Each other request that may have been billed still counts at its
+ * estimate.
+ */
 function chargeOf({ billed, submits, estimate, usage }: Bill): { cost: Money | null; possibleCost: Money } {
   const cost = usage?.cost === undefined ? null : toMoney(usage.cost);
   const unsettled = billed === 'no' ? 0 : submits - (cost === null ? 0 : 1);
@@ -26,7 +29,7 @@ function heldAttempt(dialect: Dialect, id: string, lease: Lease): Steps<Attempt 
   return selectAttempt(dialect, 'id = ? AND lease_token = ?', id, lease.token);
 }
 
-/** Nothing brings an attempt back to life. */
+/** Drops undefined fields, and `live: true`, because a retired attempt must stay retired. */
 function effective(changes: Changes): Changes {
   return Object.fromEntries(
     Object.entries(changes).filter(([field, value]) => value !== undefined && !(field === 'live' && value)),

@@ -1,13 +1,13 @@
 import { MediaError } from '../../../sdk/errors.js';
 
-/** Waiting is free while the queue moves. When no work succeeds for this long, those who wait are refused. */
+/** Waiting has no time limit while the queue moves. If no work succeeds for this long, all waiting work is refused. */
 const STANDSTILL_MS = 30_000;
 
 /** `urgent` keeps a lease or a paid result. `bulk` moves a file's bytes. */
 export type Lane = 'urgent' | 'ordinary' | 'bulk';
 
 /** Decides who uses a pool's connections next. */
-export interface Turns {
+export interface ConnectionQueue {
   /** Runs `work`, which may hold one connection, when its lane has room. */
   take<T>(lane: Lane, work: () => Promise<T>): Promise<T>;
   urgentIsWaiting(): boolean;
@@ -24,7 +24,7 @@ interface Waiter {
  * Urgent work goes first, and one connection is kept for it unless there is only one. Bulk work may use
  * a third of the rest. Otherwise the order is that of arrival.
  */
-export function createTurns(connections: number): Turns {
+export function createConnectionQueue(connections: number): ConnectionQueue {
   const shared = Math.max(1, connections - 1);
   const waiting: Record<Lane, Waiter[]> = { urgent: [], ordinary: [], bulk: [] };
   const running: Record<Lane, number> = { urgent: 0, ordinary: 0, bulk: 0 };
