@@ -1,5 +1,7 @@
 import type { MediaAssetRecord, MediaRef } from '../../../sdk/index.js';
+import type { Caller } from '../../media/caller.js';
 import { provenanceOf } from '../../media/provenance.js';
+import type { Backend } from '../../store/backend.js';
 import { fileCount } from '../1-resolve/resolve-request.js';
 import type { GenerationCall, StoredResult } from '../generation-call.js';
 
@@ -11,6 +13,26 @@ function measured({ id, mime, size, meta = {} }: MediaAssetRecord): MediaRef {
   ];
   const measures = names.filter((name) => typeof meta[name] === 'number').map((name) => [name, meta[name]]);
   return { id, mime, size, meta: Object.fromEntries(measures) };
+}
+
+/**
+ * A file's stored metadata is its first saver's. A session that only brought the same bytes, by an import or a put,
+ * must not hit on it, since that would confirm another session's prompt.
+ */
+async function isOwnResult(
+  { fileMetadata, bytes }: Backend,
+  { session, pluginId }: Caller,
+  { id, meta }: MediaAssetRecord,
+): Promise<boolean> {
+  const provenance = provenanceOf(meta);
+  const isStoredByHost = provenance?.batch === undefined;
+  // After a restart, a third-party store has only the provenance to go by.
+  if (isStoredByHost || (!bytes && provenance.session === session.id)) return true;
+  const generated = await fileMetadata.list(
+    { sessionId: session.id, pluginId },
+    { promptHash: meta?.promptHash },
+  );
+  return generated.some((file) => file.id === id);
 }
 
 /** Finds a result that the ledger does not know, among the files that the session owns. */
@@ -27,6 +49,7 @@ export async function findByMetadata({
   // Files of two batches are never mixed. Those that a host stored itself count as one batch.
   const batches = new Map<string | undefined, { index: number; asset: MediaRef }[]>();
   for (const record of await services.backend.store.listByMetadata(caller.session.id, filter)) {
+    if (request.slot.reuse !== 'shared' && !(await isOwnResult(services.backend, caller, record))) continue;
     const { batch, index = 0 } = provenanceOf(record.meta) ?? {};
     batches.set(batch, [...(batches.get(batch) ?? []), { index, asset: measured(record) }]);
   }
