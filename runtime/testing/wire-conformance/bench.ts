@@ -3,7 +3,8 @@ import { stringify } from 'smol-toml';
 import type { Dispatcher } from 'undici';
 import { MediaError } from '../../../sdk/errors.js';
 import type { AudioWireStream, MediaKind, PluginHost } from '../../../sdk/index.js';
-import { createRuntime } from '../../create-runtime.js';
+import { createRuntime, internalsOf } from '../../create-runtime.js';
+import { createAccountQueues } from '../../generation/4-wait-for-turn/account-queue.js';
 import type { Gateway, GatewayResult } from '../../generation/gateway.js';
 import { KINDS, routingKey } from '../../kinds/index.js';
 import type { MediaWire } from '../../plugins/wire-registry.js';
@@ -177,6 +178,8 @@ export async function openBench(options: WireConformanceOptions, wireId: string)
   return {
     async run(script = {}) {
       take = { script, turns: [], caller: new AbortController() };
+      // An earlier trial's 429 would pause the account.
+      internalsOf(runtime).accountQueues = createAccountQueues();
       const { turns, caller } = take;
       const request = { ...plain.request(), ...options.request, signal: caller.signal };
       try {
