@@ -6,18 +6,15 @@ import { readManifest } from '../../runtime/build/manifest/read-manifest.js';
 import { loadConfig } from '../../runtime/config/load-config.js';
 import { writeFiles } from '../cli/project.js';
 import { tempFolder } from '../support/temp-folder.js';
+import { manualExamples, releasedExamples } from './examples.js';
 import { compilerOptions, manual, read, root } from './source-files.js';
 
-function blocks(language: string) {
-  const fence = new RegExp(`^\`\`\`${language}\\n([^]*?)^\`\`\``, 'gm');
-  return manual.flatMap((page) =>
-    [...read(page).matchAll(fence)].map(([, code], index) => ({ name: `${page}-${index + 1}`, code })),
-  );
-}
-
-it('has TypeScript examples that compile', { timeout: 300_000 }, () => {
+it('has TypeScript examples that compile, as do those of earlier releases', { timeout: 300_000 }, () => {
   const examples = new Map(
-    blocks('ts').map(({ name, code }) => [join(root, `${name}.ts`), `${code}\nexport {};`]),
+    [...manualExamples('ts'), ...releasedExamples('0.1.0')].map(({ name, code }) => [
+      join(root, `${name}.ts`),
+      `${code}\nexport {};`,
+    ]),
   );
   const options = compilerOptions();
   const host = ts.createCompilerHost(options);
@@ -31,7 +28,7 @@ it('has TypeScript examples that compile', { timeout: 300_000 }, () => {
   expect(ts.formatDiagnostics(problems, host)).toBe('');
 });
 
-it.each(blocks('toml'))('has a configuration in $name that loads', async ({ code }) => {
+it.each(manualExamples('toml'))('has a configuration in $name that loads', async ({ code }) => {
   const everyVariableIsSet = new Proxy(
     {},
     { get: (_, name) => (/URL/.test(String(name)) ? 'http://127.0.0.1' : 'value') },
@@ -40,7 +37,7 @@ it.each(blocks('toml'))('has a configuration in $name that loads', async ({ code
   expect(problems.filter(({ severity }) => severity === 'error')).toEqual([]);
 });
 
-it.each(blocks('toml assets'))('has a manifest in $name that is valid', ({ code }) => {
+it.each(manualExamples('toml assets'))('has a manifest in $name that is valid', ({ code }) => {
   const folder = tempFolder();
   writeFiles(folder, { 'assets.toml': code, 'lines.csv': 'id,speaker,line\n001,mara,Hello.' });
   expect(() => readManifest(join(folder, 'assets.toml'))).not.toThrow();

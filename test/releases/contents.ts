@@ -1,7 +1,6 @@
-import { createRuntime, type Session } from 'mediawire';
+import { createRuntime, type RuntimeOptions, type Session } from 'mediawire';
 import type { MediaStore, MusicWire } from 'mediawire/sdk';
-import { sampleWav } from 'mediawire/testing';
-import type { Dispatcher } from 'undici';
+import { sampleVideo, sampleWav } from 'mediawire/testing';
 
 export const TASK = { job: 'slow-1' };
 
@@ -23,15 +22,39 @@ export function harp({ finishes }: { finishes: boolean }) {
   return { wire, heard };
 }
 
-export function runtimeOn(store: MediaStore, toml: string, music: MusicWire, dispatcher?: Dispatcher) {
-  const plugin = { id: 'tales', setup: (host) => host.registerWires({ music: [music] }) };
+export function runtimeOn(store: MediaStore, toml: string, music: MusicWire, options: RuntimeOptions) {
+  function setup(host) {
+    host.registerWires({
+      music: [music],
+      sound: [
+        {
+          id: 'bell',
+          supports: ['loop'],
+          compose: async () => ({ audio: { data: sampleWav(4), mimeType: 'audio/wav' } }),
+        },
+      ],
+      video: [
+        {
+          id: 'reel',
+          supports: ['image'],
+          render: async () => ({ video: { data: sampleVideo(5), mimeType: 'video/mp4' } }),
+        },
+      ],
+    });
+    host.registerAction('cover', {
+      run(ctx, { prompt }) {
+        ctx.emit('title', prompt);
+        return ctx.images.generate({ prompt });
+      },
+    });
+  }
   return createRuntime({
     store,
     config: { toml },
     env: {},
     tier: 'demo',
-    plugins: [plugin],
-    network: { dispatcher },
+    plugins: [{ id: 'tales', setup }],
+    ...options,
   });
 }
 
@@ -51,5 +74,22 @@ export async function requests(session: Session) {
     splitText: await speech.generate({ text: 'The boats come home.\n\nThe lamps are lit.', format: 'wav' }),
     theme: await music.generate({ prompt: 'calm', durationSeconds: 2 }),
     transcript: await speech.transcribe({ audio: voice.refs[0], language: 'en' }),
+  };
+}
+
+/** The shapes that 0.2.0 added. */
+export async function laterRequests(session: Session) {
+  const { images, speech, sounds, video } = session.context('tales');
+  const [image] = (await images.generate({ prompt: 'a harbour at dusk' })).refs;
+  const script = [
+    { text: 'Ahoy!', voice: 'Narrator', pauseMs: 100 },
+    { text: 'Ahoy yourself.', voice: 'echo' },
+  ];
+  return {
+    sound: await sounds.generate({ prompt: 'a bell', durationSeconds: 1, loop: true }),
+    video: await video.generate({ prompt: 'the tide', image, durationSeconds: 2, aspectRatio: '16:9' }),
+    script: await speech.generate({ script, format: 'wav' }),
+    timed: await speech.generate({ text: 'Low tide.', format: 'wav', timestamps: true }),
+    byFallback: await images.generate({ prompt: 'a storm', presetId: 'keyless' }),
   };
 }

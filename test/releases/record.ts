@@ -10,7 +10,7 @@ import { samplePng, startMockProvider } from 'mediawire/testing';
 import manifest from '../../package.json' with { type: 'json' };
 import { sha256 } from '../../runtime/store/bytes.js';
 import { findPostgres, startPostgres } from '../support/postgres.js';
-import { harp, requests, runtimeOn } from './contents.js';
+import { harp, laterRequests, requests, runtimeOn } from './contents.js';
 
 const PHOTO = samplePng(7);
 
@@ -27,18 +27,28 @@ const toml = [
     'wan2.2-t2i-flash',
     'reuse = "shared"\nproviderRequestMetadata = { imageWire = "dashscope-wan" }\n',
   ),
-  slot('speech', 'tts-1', 'maxTextLength = 25\n'),
+  slot('speech', 'tts-1', 'maxTextLength = 25\nvoices = { narrator = "onyx" }\n'),
   slot('transcription', 'whisper-1', ''),
-  slot('music', 'harp', 'providerRequestMetadata = { musicWire = "tales/harp" }'),
+  slot('music', 'harp', 'providerRequestMetadata = { musicWire = "tales/harp" }\n'),
+  slot('sound', 'bell', 'providerRequestMetadata = { soundWire = "tales/bell" }\n'),
+  slot('video', 'reel', 'providerRequestMetadata = { videoWire = "tales/reel" }\n'),
+  '[covel.keyless]\nprovider = "fal"\nmodel = "fal-ai/flux/dev"\ntag = "image"\nfallback = "image"\npricing = { perImage = 0.02 }\n\n',
+  '[[mediawire.budgets]]\nlimit = 5\nper = "payer"\nslots = ["image", "keyless"]\n',
 ].join('');
 // Fails if the version is recorded already, because a released store never changes.
 writeFileSync(join(folder, 'llm.toml'), toml, { flag: 'wx' });
 
 async function fill(name: string, store: MediaStore) {
-  const runtime = await runtimeOn(store, toml, harp({ finishes: false }).wire);
-  const session = await runtime.openSession('story');
+  const dispatched: string[] = [];
+  const dispatch = (id: string) => dispatched.push(id);
+  const runtime = await runtimeOn(store, toml, harp({ finishes: false }).wire, { dispatch });
+  const session = await runtime.openSession('story', { payer: 'mara' });
   const ctx = session.context('tales');
   const results = await requests(session);
+  const later = await laterRequests(session);
+  await session.start('tales/cover', { prompt: 'a harbour at dusk' }, { id: 'finished' });
+  await session.start('tales/cover', { prompt: 'a harbour at dusk' }, { id: 'waiting' });
+  await runtime.runJob(dispatched[0]);
   const inline = {
     type: 'image',
     mimeType: 'image/png',
@@ -55,6 +65,9 @@ async function fill(name: string, store: MediaStore) {
 
   const expected = {
     results,
+    later,
+    jobs: await session.jobs(),
+    budgets: await session.budgets(),
     attachment,
     photoHash: sha256(PHOTO),
     ownerToken: await fork.issueOwnerToken(),

@@ -9,7 +9,7 @@ import { gather, sha256 } from '../../runtime/store/bytes.js';
 import { read, root } from '../project/source-files.js';
 import { durableBackends, type TestBackend } from '../support/backends.js';
 import { query } from '../support/postgres.js';
-import { harp, requests, runtimeOn, TASK } from './contents.js';
+import { harp, laterRequests, requests, runtimeOn, TASK } from './contents.js';
 
 const versions = readdirSync(import.meta.dirname).filter((name) =>
   existsSync(join(import.meta.dirname, name, 'llm.toml')),
@@ -27,7 +27,9 @@ async function reopen(version: string, backend: TestBackend, { sql = '', toml = 
   const offline = new MockAgent();
   offline.disableNetConnect();
   const { wire, heard } = harp({ finishes: true });
-  const runtime = await runtimeOn(await open(), `${read(recorded('llm.toml'))}\n${toml}`, wire, offline);
+  const runtime = await runtimeOn(await open(), `${read(recorded('llm.toml'))}\n${toml}`, wire, {
+    network: { dispatcher: offline },
+  });
   onTestFinished(() => runtime.close());
   return { runtime, heard, expected: JSON.parse(read(recorded(`${backend.name}.json`))) };
 }
@@ -39,9 +41,12 @@ describe.each(versions)('what %s stored', (version) => {
     it.each(['story', 'fork'])('answers each request in session "%s" from the cache', async (id) => {
       const { runtime, expected } = await reopen(version, backend);
       const session = await runtime.getSession(id);
-      const results = await requests(session);
+      const results = { ...(await requests(session)), ...(expected.later && (await laterRequests(session))) };
 
-      for (const [name, { usage: _, ...result }] of Object.entries(expected.results)) {
+      for (const [name, { usage: _, ...result }] of Object.entries({
+        ...expected.results,
+        ...expected.later,
+      })) {
         const origin = result.refs && { source: 'store', slot: expect.any(String) };
         expect(results[name], name).toEqual({ ...result, ...origin, cached: true });
         for (const ref of result.refs ?? [])
@@ -89,6 +94,28 @@ describe.each(versions)('what %s stored', (version) => {
       expect((await app.request('/api/sessions/story', { method: 'DELETE', headers })).status).toBe(401);
       expect((await app.request('/api/sessions/fork', { method: 'DELETE', headers })).status).toBe(204);
     });
+  });
+});
+
+describe.each(versions.filter((version) => version !== '0.1.0'))('what %s stored', (version) => {
+  it.each(durableBackends)("keeps its jobs and its payer's spending on $name", async (backend) => {
+    // The finished job would have expired by now.
+    const sql = `UPDATE media_jobs SET expires_at = ${Date.now() + 3_600_000} WHERE expires_at IS NOT NULL`;
+    const { runtime, expected } = await reopen(version, backend, { sql });
+    const [session, fork] = [await runtime.getSession('story'), await runtime.getSession('fork')];
+    expect(await session.jobs()).toEqual(expected.jobs);
+    expect([await session.budgets(), await fork.budgets()]).toEqual([expected.budgets, expected.budgets]);
+
+    runtime.work();
+    for (const id of ['finished', 'waiting']) {
+      const events = [];
+      const job = await session.follow(id, { onEvent: (...event) => events.push(event) });
+      expect(job).toMatchObject({
+        status: 'done',
+        result: { refs: [{ id: expected.results.picture.refs[0].id }] },
+      });
+      expect(events).toEqual([['title', 'a harbour at dusk']]);
+    }
   });
 });
 
