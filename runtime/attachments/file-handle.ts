@@ -1,7 +1,7 @@
 import type { ByteRange, FileHandle, MediaStore } from '../../sdk/index.js';
 import type { FileRow } from '../store/file-rows.js';
 
-/** The public face of a row. It leaves out the content's hash, which would let others test for the file. */
+/** A row as callers see it. It leaves out the content's hash, which would let others test for the file. */
 export function fileHandle(store: MediaStore, row: FileRow): FileHandle {
   const { mediaId, sessionId, attachedAs: _, ...described } = row;
   const ref = { id: mediaId, mime: row.mimeType, size: row.size };

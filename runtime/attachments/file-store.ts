@@ -45,7 +45,7 @@ const fileSchema = z.object({
   allowed: z.boolean().default(false),
 });
 
-/** The store keeps its first type for everyone, so one sender's wrong label must stay on that sender's row. */
+/** The store shares a file's first type with everyone, so prefer the sniffed type to a sender's own. */
 async function storedType(content: Content, declared: string): Promise<string> {
   const sniffed = content instanceof Uint8Array ? await sniffMime(content) : undefined;
   return sniffed && /^(image|audio)\//.test(sniffed) ? sniffed : declared;

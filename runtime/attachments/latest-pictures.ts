@@ -17,7 +17,7 @@ export interface LatestPicturesOptions {
   logger?: Logger;
 }
 
-/** Trusts only the id of the ref: its type, size and address are the caller's word. */
+/** Uses only the ref's id, because its type, size and address come from the caller. */
 async function readPicture(
   id: string,
   sessionId: string,

@@ -7,7 +7,7 @@ import { canonicalJson } from '../validation/canonical-json.js';
 
 export type MadeBy = NonNullable<PackEntry['madeBy']>;
 
-/** Thousands of assets share a slot, and where no voice is cast they share its digest. */
+/** Caches a slot's digest for requests that use none of its `voices`, since thousands of assets share a slot. */
 const uncast = new WeakMap<Slot, MadeBy>();
 
 /** The part of a slot's `voices` that a request uses, so that recasting one character leaves the others alone. */
@@ -41,7 +41,7 @@ export function slotsOf(config: Config | undefined, kind: MediaKind, name?: stri
   try {
     return config?.chain(kind, name) ?? [];
   } catch {
-    // A slot is needed only to make something, and that call tells what is wrong with it.
+    // A slot is needed only to make something, and that call reports what is wrong with it.
     return [];
   }
 }
@@ -68,7 +68,7 @@ export function slotChange(entry: PackEntry, slots: readonly Slot[]): string | u
     : `made by ${before}, and the slot is now ${now}`;
 }
 
-/** Says so where every slot that could answer has another provider or model than the one that made an entry. */
+/** Describes the change if no usable slot has the provider and model that made an entry. */
 export function modelChange({ madeBy }: PackEntry, slots: readonly Slot[]): string | undefined {
   const keyed = slots.filter(({ keyProblem }) => !keyProblem);
   const able = keyed.length > 0 ? keyed : slots;

@@ -30,7 +30,7 @@ export interface BuildHost extends ContextOptions {
 }
 
 /** A result that exists already, or else the take to generate. */
-export type Source = { earlier: PackEntry } | { take: number };
+export type ResultSource = { earlier: PackEntry } | { take: number };
 
 /** The file that a referenced asset has. Nothing where it is still to be made. */
 export type FileOf = (name: string) => PackFile | undefined;
@@ -38,11 +38,11 @@ export type FileOf = (name: string) => PackFile | undefined;
 /** What a build does with the runtime: finds, prices, generates and installs one asset's result. */
 export interface Maker {
   config: Config;
-  /** Whether `--max-cost` holds, which refuses whatever has no price. */
+  /** Whether `--max-cost` is set. It refuses requests that have no price. */
   isCapped: boolean;
   signal?: AbortSignal;
   history: TakeHistory;
-  findSource(target: Target, work: Work): Promise<Source>;
+  findSource(target: Target, work: Work): Promise<ResultSource>;
   estimate(target: Target, take: number, fileOf: FileOf): Promise<Estimate>;
   generate(
     target: Target,
@@ -74,15 +74,18 @@ export function createMaker({ runtime, session, signal, onProgress }: BuildHost,
   const history = createTakeHistory(ctx, runtime.store, folder);
   const packed = groupByRequest(folder.entries.values());
 
-  async function findSource({ asset, key, slots, refresh }: Target, { restores }: Work): Promise<Source> {
+  async function findSource(
+    { asset, key, slots, refresh }: Target,
+    { restores }: Work,
+  ): Promise<ResultSource> {
     if (restores) {
-      if (await history.isAtHand(restores)) return { earlier: restores };
+      if (await history.isAvailable(restores)) return { earlier: restores };
       const change = slotChange(restores, slots);
       if (!change) return { take: restores.take };
       const remedy = 'Restore it from version control, or add --refresh to make it with this slot';
       throw new MediaError(
         'CONFLICT',
-        `Its file is missing, and would not be the same again: ${change}. ${remedy}.`,
+        `Its file is missing, and making it again would give a different result: ${change}. ${remedy}.`,
       );
     }
 
@@ -92,10 +95,11 @@ export function createMaker({ runtime, session, signal, onProgress }: BuildHost,
     const own = past.filter(({ name }) => name === asset.name);
     for (const earlier of [...own, ...(packed.get(key) ?? []), ...past]) {
       const fits = (asset.take ?? earlier.take) === earlier.take && !(refresh && slotChange(earlier, slots));
-      if (fits && (await history.isAtHand(earlier))) return { earlier };
+      if (fits && (await history.isAvailable(earlier))) return { earlier };
     }
 
-    // Otherwise one edited reference would let a teammate's placeholder slots replace all the paid art.
+    // Refuse a change of model. Otherwise one edited reference would let a teammate's placeholder slots replace all the
+    // paid art.
     const change = built && !refresh && modelChange(built, slots);
     if (change) {
       const remedy = 'To allow that, run "mediawire build <name> --refresh"';
@@ -107,7 +111,7 @@ export function createMaker({ runtime, session, signal, onProgress }: BuildHost,
   async function load(source: FileSource, fileOf: FileOf): Promise<MediaBytes> {
     if ('path' in source) return readProjectFile(source);
     const file = fileOf(source.asset);
-    // Only a plan gets here without a file. Any bytes do, so long as no stored result was made from them.
+    // Only a plan has no file yet. Random bytes stand in for it, so that the estimate cannot be a cache hit.
     return file ? asBytes(await history.read(file), file.path) : asBytes(randomBytes(16), source.asset);
   }
 

@@ -32,7 +32,7 @@ export function entryOf(
   }));
   const [maker] = slot === undefined ? [] : slotsOf(config, kind, slot);
   const madeBy = maker && madeByOf(maker, request);
-  // Every player gets these warnings, and the author's bill is none of their concern.
+  // The pack ships these warnings to every user, so leave out those about the author's bill.
   const shipped = warnings.filter((warning) => !isEarlierLossWarning(warning));
   const notes = { warnings: shipped.length > 0 ? shipped : undefined, cues };
   return renamed({ name, kind, request, take, madeBy, promptHash, files, ...notes }, name);

@@ -14,7 +14,7 @@ function whyUnpayable(slots: readonly Slot[], cost: number | undefined, maker: M
   if (slots.every(({ keyProblem }) => keyProblem)) return slot?.keyProblem;
   if (!maker.isCapped || cost !== undefined) return undefined;
   const remedy = 'Give it "pricing": with maxPerCall if the cost varies, or { perCall = 0 } if it is free';
-  return `--max-cost cannot hold, since the slot "${slot?.name}" tells no price beforehand. ${remedy}`;
+  return `--max-cost cannot be enforced, because the cost of slot "${slot?.name}" is not known in advance. ${remedy}`;
 }
 
 /**
@@ -35,7 +35,7 @@ export async function pricePlan(
     return !seen.has(what) && Boolean(seen.add(what));
   }
 
-  /** Hundreds of assets may share a mistake, so it is told at the first. */
+  /** Hundreds of assets may share a mistake, so it is reported only for the first. */
   function report({ name, place }: Asset, problem: string): void {
     if (isFirst(`problem ${problem}`)) problems.add(place(), `${name}: ${problem}`);
   }
@@ -60,7 +60,7 @@ export async function pricePlan(
     await checkProjectFiles(asset);
     try {
       const { cached, requests, cost } = await maker.estimate(target, source.take, fileOf);
-      // Until its references exist, nobody can tell whether the store has an asset.
+      // Until an asset's references exist, there is no telling whether it is cached.
       const isCertain = asset.needs.every(fileOf);
       const refusal = willPay && !cached && isCertain && whyUnpayable(target.slots, cost, maker);
       if (refusal) report(asset, refusal);

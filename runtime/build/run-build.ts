@@ -22,7 +22,7 @@ import {
 /** Calls beyond a slot's `concurrency`, so that it stays busy while finished ones are written. */
 const SPARE_CALLS = 4;
 
-/** Told each time that an asset which needed work is done with. */
+/** Reported each time that an asset which needed work is finished. */
 export interface BuildProgress {
   /** Kept assets count as done from the start. */
   done: number;
@@ -34,12 +34,12 @@ export interface BuildProgress {
 export interface BuildOptions extends Selection {
   /** Remove the assets that the manifest no longer lists. */
   prune?: boolean;
-  /** Told once everything is checked, and before anything is paid for. */
+  /** Called once everything is checked, and before anything is paid for. */
   onPlan?(plan: BuildReport): void;
   onProgress?(progress: BuildProgress): void;
 }
 
-interface Made extends Pick<AssetReport, 'cost' | 'warnings'> {
+interface MadeAsset extends Pick<AssetReport, 'cost' | 'warnings'> {
   entry: PackEntry;
 }
 
@@ -55,7 +55,7 @@ function createAssetBuilder(
   const queues = new Map<Slot | undefined, PQueue>();
 
   /** Equal requests share one call, and its failure too: a second try could be a second charge. */
-  async function generateOnce(target: Target, take: number): Promise<Made> {
+  async function generateOnce(target: Target, take: number): Promise<MadeAsset> {
     const id = `${take} ${target.key}`;
     const shared = generations.get(id);
     const generation = shared ?? maker.generate(target, { take }, fileOf);
@@ -75,11 +75,12 @@ function createAssetBuilder(
     try {
       maker.signal?.throwIfAborted();
       const source = await maker.findSource(target, work);
-      const made: Made =
+      const made: MadeAsset =
         'earlier' in source ? { entry: source.earlier, cost: 0 } : await generateOnce(target, source.take);
       cost = made.cost;
       if (work.restores?.madeBy && !isSameMaker(work.restores.madeBy, made.entry.madeBy)) {
-        const problem = 'Its file is missing, and another slot answered than the one that made it';
+        const problem =
+          'Its file is missing, and the new result came from a different slot than the original';
         throw new MediaError('CONFLICT', `${problem}. Restore it from version control, or reroll it.`);
       }
       const lastTake = work.restores?.lastTake ?? made.entry.lastTake;

@@ -15,8 +15,8 @@ export interface TakeHistory {
   /** The earlier results of a request that the store still has. The one chosen last comes first. */
   takesOf(key: string): Promise<PackEntry[]>;
   keep(entry: PackEntry): Promise<void>;
-  /** Whether the folder and the store, between them, have all of an entry's files. */
-  isAtHand(entry: PackEntry): Promise<boolean>;
+  /** Whether each of an entry's files is in the folder or in the store. */
+  isAvailable(entry: PackEntry): Promise<boolean>;
   read(file: PackFile): Promise<Uint8Array>;
 }
 
@@ -66,7 +66,7 @@ export function createTakeHistory(ctx: PluginContext, store: MediaStore, folder:
   return {
     takesOf,
     keep,
-    isAtHand: ({ files }) => areStored(files.filter((file) => !folder.isIntact(file))),
+    isAvailable: ({ files }) => areStored(files.filter((file) => !folder.isIntact(file))),
     // The folder first: a file leaves it only after it has reached the store.
     read: (file) => readPackFile(folder.path, file).catch(() => ctx.media.get(refOf(file))),
   };

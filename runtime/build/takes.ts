@@ -137,7 +137,7 @@ async function findTake(
   take: number,
 ): Promise<PackEntry> {
   for (const entry of [chosen, ...earlier]) {
-    if (entry.take === take && (await maker.history.isAtHand(entry))) return entry;
+    if (entry.take === take && (await maker.history.isAvailable(entry))) return entry;
   }
   try {
     return (await maker.generate(target, { take, cacheOnly: true }, fileOf)).entry;

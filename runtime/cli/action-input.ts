@@ -38,7 +38,7 @@ export function flagOf({ flag, schema }: Field): string {
   return allows(schema, 'boolean') ? flag : `${flag} <${value}>`;
 }
 
-export function usageOf(field: Field): string {
+export function synopsisOf(field: Field): string {
   return field.isRequired ? flagOf(field) : `[${flagOf(field)}]`;
 }
 
@@ -63,7 +63,7 @@ function readJson(text: string): unknown {
 
 function readFlags(args: string[], fields: Field[]): Record<string, unknown> {
   function refuse(problem: string): never {
-    const usage = fields.map(usageOf).join(' ') || 'no flags';
+    const usage = fields.map(synopsisOf).join(' ') || 'no flags';
     throw new MediaError('INVALID_REQUEST', `${problem}. The action takes ${usage}, or one JSON argument.`);
   }
   const named = (name: string): Field | undefined => fields.find((field) => fold(field.name) === fold(name));

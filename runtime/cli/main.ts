@@ -22,7 +22,7 @@ function trapInterrupt(): AbortSignal {
 
 const terminal = createTerminal(stdout, stderr);
 
-// A reader that has seen enough, as `head` has, is no failure, and no reason to drop work that is paid for.
+// A closed pipe, as with `| head`, is not a failure, and must not abort work that is paid for.
 stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code === 'EPIPE') return;
   terminal.error(`The output cannot be written (${error.message}). Send it somewhere else.`);
@@ -40,6 +40,6 @@ process.once('beforeExit', () => {
 
 const status = await runCli(process.argv.slice(2), { env, stdin, terminal, trapInterrupt });
 
-// A timer that a plugin forgot would keep the process alive, so it ends once its output is out.
+// Exit explicitly once the output is flushed, because a plugin's forgotten timer would keep the process alive.
 for (const stream of [stdout, stderr]) await new Promise((resolve) => stream.write('', resolve));
 process.exit(status || process.exitCode);

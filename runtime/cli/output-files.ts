@@ -8,7 +8,7 @@ import { isExtensionOf } from '../media/file-name.js';
 import { formatSize } from './quantities.js';
 
 /** Where `--out` points. */
-export interface Destination {
+export interface OutputPath {
   path: string;
   isFolder: boolean;
 }
@@ -18,7 +18,7 @@ export function prepareDestination(
   path: string,
   wantsFolder = /[/\\]$/.test(path),
   flag = '--out',
-): Destination {
+): OutputPath {
   try {
     if (path.trim() === '') throw new Error('the name is empty');
     mkdirSync(wantsFolder ? path : dirname(path), { recursive: true });
@@ -32,12 +32,7 @@ export function prepareDestination(
 }
 
 /** In a folder a file is named by its id. Several files for one name are numbered from 1. */
-export function pathFor(
-  { path, isFolder }: Destination,
-  ref: MediaRef,
-  index: number,
-  count: number,
-): string {
+export function pathFor({ path, isFolder }: OutputPath, ref: MediaRef, index: number, count: number): string {
   if (isFolder) return join(path, `${ref.id.slice(0, 12)}.${extensionOf(ref.mime)}`);
   if (count === 1) return path;
   const extension = extname(path);

@@ -8,7 +8,7 @@ import { readSettings } from './settings.js';
 /** Reads `.env` and the slots into a running runtime. Gives a warning for what only a restart can change. */
 type Reread = (internals: Internals, source: Parameters<typeof loadConfig>[0]) => Promise<string[]>;
 
-/** Call it before `.env` is first read, while the variables that outrank that file can still be told apart. */
+/** Call it before `.env` is first read, so that it can tell the real environment from the file's variables. */
 export function prepareReread(invocation: Invocation): Reread {
   const { env } = invocation;
   const inherited = { ...env };

@@ -12,7 +12,7 @@ import { configPath, type Invocation } from './invocation.js';
 export type StoreSettings = { path: string } | { url: string; schema?: string; s3?: S3Options };
 
 /** What the environment and `.env` say, beside the providers' keys. */
-export interface Settings {
+export interface CliSettings {
   tier: Tier;
   store: StoreSettings;
   problems: string[];
@@ -81,13 +81,13 @@ function readStore({ env, options }: Invocation, problems: string[]): StoreSetti
 }
 
 /** Reads `.env` into the environment, and lists what is wrong instead of throwing. */
-export function inspectSettings(invocation: Invocation): Settings {
+export function inspectSettings(invocation: Invocation): CliSettings {
   const { env } = invocation;
   const problems = loadEnvFile(configPath(invocation), env).concat(misspeltNames(env));
   return { tier: inspectTier(env, problems), store: readStore(invocation, problems), problems };
 }
 
-export function readSettings(invocation: Invocation): Settings {
+export function readSettings(invocation: Invocation): CliSettings {
   const settings = inspectSettings(invocation);
   if (settings.problems.length > 0) throw new MediaError('CONFIG_ERROR', settings.problems.join('\n'));
   return settings;

@@ -8,7 +8,7 @@ const LEVELS = ['debug', 'info', 'warn', 'error'] as const;
 export function terminalLogger({ terminal, options }: Invocation, lowest: keyof Logger = 'warn'): Logger {
   function at(level: keyof Logger): Logger['info'] {
     return (fields, message) => {
-      // A command reports its own failures, so their lines are shown only where purchases are too.
+      // A command prints its own failures, so log lines about an outcome are shown only at the `info` level.
       const rank = LEVELS.indexOf(isOutcomeLine(message) ? 'info' : level);
       if (options.verbose || rank >= LEVELS.indexOf(lowest))
         terminal.note(`${level}: ${message} ${describe(fields)}`);

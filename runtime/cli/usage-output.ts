@@ -20,7 +20,7 @@ const MEASURES: [keyof Usage, string][] = [
   ['outputTokens', 'output token'],
 ];
 
-/** Sums of fractions end in noise. */
+/** Rounds away floating-point error. */
 const rounded = (amount: number): number => Number(amount.toFixed(6));
 
 /** The columns that follow the names, summed over these totals. */

@@ -5,12 +5,12 @@ import { createRuntime, type Internals, internalsOf } from '../create-runtime.js
 import { loadListedPlugin } from '../plugins/load-plugin.js';
 import { createMemoryMediaStore } from '../store/memory-store.js';
 import { configPath, type Invocation } from './invocation.js';
-import { inspectSettings, type Settings } from './settings.js';
+import { type CliSettings, inspectSettings } from './settings.js';
 import { terminalLogger } from './terminal-logger.js';
 
 /** As much of the set-up as could be loaded. */
 export interface Inspection {
-  settings: Settings;
+  settings: CliSettings;
   /** Absent where the file cannot be read. */
   config?: Config;
   parts: Internals;

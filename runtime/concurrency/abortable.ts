@@ -1,7 +1,10 @@
 import { setTimeout } from 'node:timers/promises';
 
 export interface Abortable {
-  /** Fires with the reason of the first source that does. Made on first use, since that costs a tenth of a hit. */
+  /**
+   * Fires with the reason of the first source that does. Created lazily, because it costs a tenth of a cache hit's
+   * time.
+   */
   readonly signal: AbortSignal;
   throwIfAborted(): void;
   /** The point of no return: throws if aborted, and otherwise lets the work finish whatever comes. */
@@ -19,8 +22,8 @@ function tellListeners(source: AbortSource, reason: unknown): void {
 }
 
 /**
- * Gives a function that stops listening. A signal searches its whole list for each listener that is added
- * or removed, which is too slow for the thousands of calls that share one, so they share one listener too.
+ * Listens for an abort, and gives a function that stops listening. Adding or removing a listener on an `AbortSignal`
+ * scans its whole list, which is too slow for thousands of calls, so they share one real listener.
  */
 export function onAbort(source: AbortSource, listener: AbortListener): () => void {
   const known = listeners.get(source);

@@ -2,7 +2,7 @@ import { MediaError } from '../../sdk/errors.js';
 
 /** Lets a runtime close without dropping what is already paid for. */
 export interface Lifecycle {
-  /** Fires when `close` begins. Nothing new is sent, and jobs that can resume are handed back. */
+  /** Fires when `close` begins. Nothing new is sent, and work that can resume is handed back. */
   readonly closing: AbortSignal;
   /** Fires when the time to drain is over. */
   readonly halted: AbortSignal;
@@ -11,7 +11,7 @@ export interface Lifecycle {
   close(drainMs: number): Promise<void>;
 }
 
-/** How long halted work gets to write down where it stands. */
+/** How long aborted work gets to record its state. */
 const WIND_UP_MS = 2000;
 
 export function createLifecycle(): Lifecycle {
@@ -44,7 +44,7 @@ export function createLifecycle(): Lifecycle {
       return work;
     },
     async close(drainMs) {
-      const remedy = 'Repeat the call on an open runtime: a job that was paid for resumes there';
+      const remedy = 'Repeat the call on an open runtime: work that was paid for resumes there';
       const closed = new MediaError('CONFLICT', `The runtime was closed. ${remedy}.`);
       closing.abort(closed);
       await idle(drainMs);

@@ -43,7 +43,7 @@ function needsKey({ provider = '', baseUrl, wireId = '', headers }: Target): boo
   );
 }
 
-/** On a local address a key is optional, so a slip in either name would otherwise lose it in silence. */
+/** A key is optional on a local address, so a misspelt provider or variable would otherwise go unnoticed. */
 function warnOfLostKey(target: Target, variable: string, env: Env, report: Report): void {
   if (/^_|__API_KEY$/.test(variable)) {
     const cause = `starts or ends with neither an ASCII letter nor a digit, so its key is read from ${variable}.`;

@@ -6,7 +6,7 @@ import type { Metadata } from '../../sdk/index.js';
 
 const MAX_BYTES = 1024 * 1024;
 
-/** What usually lies behind a syntax error, by what its line holds. The first match is told. */
+/** Likely causes of a syntax error, by the content of its line. The first match is reported. */
 const LIKELY_CAUSES: [RegExp, string][] = [
   [/\0/, 'The file seems to be UTF-16. Save it as UTF-8.'],
   [/^```/, 'Remove the Markdown fence around the text.'],

@@ -11,8 +11,8 @@ import {
   ROUTING_FIELDS,
   readClosedTable,
   readFields,
-  type Settings,
   SLOT_FIELDS,
+  type SlotSettings,
 } from './settings.js';
 import { shutdownNotice } from './shutdowns.js';
 import type { ConfigProblem, Slot, SlotSummary } from './slot.js';
@@ -23,7 +23,7 @@ import { type Env, expandVariables, variablesIn } from './variables.js';
 /** Long enough for a queue at a busy provider, or a large picture on a home GPU. */
 const DEFAULT_TIMEOUT_MS = 600_000;
 
-/** Failures that are the slot's own. One that the request caused would meet the next slot too. */
+/** Failures of the slot itself. A failure that the request caused would happen on the next slot too. */
 export const SLOT_FAILURES: readonly FailureReason[] = ['unreachable', 'busy', 'auth', 'credit'];
 
 /** What the OpenAI wires append. Providers' consoles show addresses that end in it. */
@@ -47,9 +47,9 @@ export interface SlotReading {
 
 interface Draft {
   kind: MediaKind;
-  settings: Settings;
+  settings: SlotSettings;
   report: Report;
-  /** Whether the key was written at all, if only wrongly. Its absence is then no second problem. */
+  /** Whether the key was written at all, even wrongly. If so, it is not also reported as missing. */
   wasTried(key: string): boolean;
 }
 
@@ -169,7 +169,11 @@ function defaultWire({ kind, settings, report, wasTried }: Draft): string | unde
 }
 
 /** An address of the user's own may be a gateway in OpenAI's format. One on the provider's domain is not. */
-function mayBeCompatible({ baseUrl }: Settings, providerUrl: string, wasTried: Draft['wasTried']): boolean {
+function mayBeCompatible(
+  { baseUrl }: SlotSettings,
+  providerUrl: string,
+  wasTried: Draft['wasTried'],
+): boolean {
   if (!baseUrl) return wasTried('baseUrl');
   const domainOf = (url: string): string => new URL(url).hostname.split('.').slice(-2).join('.');
   return domainOf(baseUrl) !== domainOf(providerUrl);

@@ -5,7 +5,7 @@ export interface Report {
   readonly problems: ConfigProblem[];
   error(key: string, text: string): void;
   warning(key: string, text: string): void;
-  /** Whether this key has an error already, so that one mistake is told once. */
+  /** Whether this key has an error already, so that one mistake is reported once. */
   hasError(key: string): boolean;
 }
 

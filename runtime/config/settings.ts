@@ -104,7 +104,7 @@ type Fields = Record<string, z.ZodType>;
 
 type Values<Shape extends Fields> = { [Key in keyof Shape]?: z.output<Shape[Key]> };
 
-export type Settings = Values<typeof SLOT_FIELDS>;
+export type SlotSettings = Values<typeof SLOT_FIELDS>;
 
 /** Checks each field by itself, so that a bad one hides nothing about the others. Bad ones are left out. */
 export function readFields<Shape extends Fields>(

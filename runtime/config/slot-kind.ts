@@ -28,7 +28,7 @@ function wordOf(value: unknown): string {
   return typeof value === 'string' ? fold(value) : '';
 }
 
-// Misspelt keys count here. Otherwise their slot would pass for a text slot, and the slip would go unreported.
+// Also accepts misspelt keys. Otherwise the slot would pass for a text slot, and the typo would go unreported.
 function valueNear(table: Metadata, key: string): unknown {
   return table[key] ?? Object.entries(table).find(([written]) => nearest(written, [key]))?.[1];
 }

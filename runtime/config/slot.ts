@@ -106,7 +106,7 @@ export interface Config {
   textSlots: string[];
   problems: ConfigProblem[];
   budgets: Budget[];
-  /** A budget that cannot be read stops all spending, so that a slip never lifts a cap. */
+  /** A budget that cannot be read stops all spending, so that a typo never lifts a cap. */
   budgetErrors: string[];
   /** Gives the same object each time. Throws `CONFIG_ERROR` with all of that slot's errors. */
   resolve(kind: MediaKind, presetId?: string): Slot;

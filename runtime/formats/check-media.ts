@@ -54,7 +54,7 @@ export function checkMedia(family: MediaFamily, bytes: Uint8Array, claimedMime =
   return check(INSPECTORS[family], bytes, claimedMime);
 }
 
-/** Like {@link checkMedia} for audio, but takes a video with sound too, as those who transcribe do. */
+/** Like {@link checkMedia} for audio, but also accepts a video with sound, as transcription providers do. */
 export function checkRecording(bytes: Uint8Array, claimedMime = ''): Promise<CheckedMedia> {
   return check(inspectRecording, bytes, claimedMime);
 }

@@ -23,7 +23,7 @@ interface Steps {
   file(from: number, to: number): Uint8Array;
 }
 
-// Parts are found paid for by their content, so a change to where cuts fall makes users pay again.
+// Parts are cached by their content, so a change to where cuts fall makes users pay again.
 const WAV_STEP_SECONDS = 0.02;
 /** How far before the limit a pause is looked for. */
 const SEARCH_SECONDS = 30;
@@ -123,7 +123,7 @@ export function cutRecording(file: { bytes: Uint8Array; mime: string }, maxBytes
     for (let room = maxBytes - headerBytes; (sizes[to] ?? Infinity) <= room; to++) room -= sizes[to] ?? 0;
     if (to < sizes.length) {
       if (to - from < 2 * leastSteps)
-        throw uncuttable(file, maxBytes, 'that is too little to hold a word of it');
+        throw uncuttable(file, maxBytes, 'that limit is too small to cut it into usable parts');
       to = quietestCut(steps, from, Math.min(to, sizes.length - leastSteps));
     }
     parts.push({ bytes: steps.file(from, to), mime, startSeconds: from * seconds });

@@ -23,7 +23,7 @@ function pngSize(file: ByteReader): ImageSize | undefined {
   for (let at = 8; at + 12 <= file.length; at += 12 + file.readUInt32BE(at)) {
     const name = tagAt(file, at + 4);
     hasPixels ||= name === 'IDAT';
-    // Viewers have begun to draw by the time that they meet a later one.
+    // Viewers ignore Exif data that comes after the pixels.
     if (name === 'eXIf' && !hasPixels) exifAt ??= at + 8;
     if (name === 'IEND' && hasPixels) {
       return shown({ width: file.readUInt32BE(16), height: file.readUInt32BE(20) }, file, exifAt);

@@ -16,7 +16,7 @@ import {
 /** Room for cover art before the first sample. */
 const MAX_HEADER_BYTES = 16 * WINDOW_BYTES;
 
-/** Where the bytes stop being surely of this file: at the next one's signature, or at what may become it. */
+/** Where this file's bytes may end: at the next file's signature, or at a partial match of one. */
 function endOfFile(bytes: Buffer): number {
   const next = nextWavAt(bytes, 0);
   for (let at = Math.max(0, bytes.length - WAV_SIGNATURE_BYTES + 1); at < next; at++) {

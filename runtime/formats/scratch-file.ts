@@ -17,7 +17,7 @@ export interface ScratchFile {
   dispose(): Promise<void>;
 }
 
-/** Room for most pictures and clips, which so never touch the disk. */
+/** Most pictures and clips fit in this, and need no temporary file. */
 const IN_MEMORY_BYTES = 8 * 1024 * 1024;
 
 interface TemporaryFile {

@@ -1,6 +1,6 @@
 import { crc32 } from 'node:zlib';
 import { MediaError } from '../../sdk/errors.js';
-import { after, type Breaks, between, cut, type Span } from './text-breaks.js';
+import { after, type Breaks, between, cut, type TextSpan } from './text-breaks.js';
 
 /** From the places where a listener minds a cut least to those where it is a last resort. */
 function breaksByPreference(): Breaks[] {
@@ -20,7 +20,7 @@ function breaksByPreference(): Breaks[] {
  * Joins neighbours for as long as they fit. Going from left to right would let one edit move every
  * later cut, and each moved part is paid for again. So seams close in an order that their own text decides.
  */
-function pack(text: string, pieces: Span[], maxLength: number): Span[] {
+function pack(text: string, pieces: TextSpan[], maxLength: number): TextSpan[] {
   // Only the first and last piece of a run need to know it: no open seam touches the others.
   const runs = pieces.map((piece, index) => ({ ...piece, first: index, last: index }));
   const seams = pieces
@@ -38,7 +38,7 @@ function pack(text: string, pieces: Span[], maxLength: number): Span[] {
   return runs.filter((_, index) => !closed.has(index));
 }
 
-function fit(text: string, span: Span, maxLength: number, [findBreaks, ...finer]: Breaks[]): Span[] {
+function fit(text: string, span: TextSpan, maxLength: number, [findBreaks, ...finer]: Breaks[]): TextSpan[] {
   if (!findBreaks) {
     const message = `A maxTextLength of ${maxLength} has no room for one character of the text. Raise it.`;
     throw new MediaError('INVALID_REQUEST', message);

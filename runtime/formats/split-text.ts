@@ -2,10 +2,10 @@ import { crc32 } from 'node:zlib';
 import { MediaError } from '../../sdk/errors.js';
 import type { WireLimits } from '../../sdk/wire.js';
 import { sentenceEnds, sentenceEndsAtLineEnds, wordEnds } from './sentence-ends.js';
-import { after, type Breaks, between, cut, type Span } from './text-breaks.js';
+import { after, type Breaks, between, cut, type TextSpan } from './text-breaks.js';
 import { measureText } from './text-size.js';
 
-/** A text of up to this length is not worth a seam. */
+/** A text of up to this length is never cut into small parts. */
 const PAGE_LENGTH = 4096;
 /** A typo changes at most two small parts and one ranked opening: under 5% of 30,000 characters. */
 const SMALL_PART_LENGTH = 700;
@@ -14,7 +14,7 @@ const RANKED_OPENING_LENGTH = 96;
 type Fits = (start: number, end: number) => boolean;
 
 /** A stretch that fits one request. */
-interface Piece extends Span {
+interface Piece extends TextSpan {
   /** Which kind of break comes before it: an index into {@link breaksByPreference}. */
   level: number;
 }
@@ -75,13 +75,12 @@ function attachUnspoken(text: string, pieces: readonly Piece[], fits: Fits): Pie
 }
 
 /**
- * Joins neighbours that fit together. Going from left to right would let one edit move every later cut, and
- * each moved part is paid for again. So seams close in order of a rank that their own text decides.
- *
- * With `contained`, a seam that stays open also keeps the higher seams beside it open. Parts are less full,
- * but an edit cannot ripple: it changes the two parts around one seam at most.
+ * Joins neighbouring pieces that fit in one request. Packing from left to right would let one edit move every later
+ * cut, and each moved part is paid for again. So each boundary between pieces (a "seam") gets a rank from a hash of its
+ * own text, and seams are closed in that order. With `contained`, a seam that stays open also keeps the higher seams
+ * beside it open. Parts are less full, but an edit changes at most the two parts around one seam.
  */
-function pack(text: string, pieces: readonly Piece[], fits: Fits, contained: boolean): Span[] {
+function pack(text: string, pieces: readonly Piece[], fits: Fits, contained: boolean): TextSpan[] {
   // Only the first and last piece of a run need to know it: no open seam touches the others.
   const runs = pieces.map(({ start, end }, index) => ({
     start,

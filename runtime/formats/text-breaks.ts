@@ -1,7 +1,7 @@
 // Paid parts are found by their text, so what these functions give must never change.
 
 /** A stretch of the text with no space at either end. */
-export interface Span {
+export interface TextSpan {
   start: number;
   end: number;
 }
@@ -19,7 +19,7 @@ export function after(pattern: RegExp): Breaks {
 }
 
 export function between(granularity: 'sentence' | 'word' | 'grapheme'): Breaks {
-  // A fixed locale, so that every machine makes the same parts and finds them paid for.
+  // A fixed locale, so that every machine makes the same parts and finds them in the cache.
   const segmenter = new Intl.Segmenter('en', { granularity });
   return (text) => {
     // To the segmenter every line ends a sentence, even in hard-wrapped prose.
@@ -41,9 +41,9 @@ export function between(granularity: 'sentence' | 'word' | 'grapheme'): Breaks {
 }
 
 /** The stretches between the breaks, without the blank ones. */
-export function cut(text: string, span: Span, findBreaks: Breaks): Span[] {
+export function cut(text: string, span: TextSpan, findBreaks: Breaks): TextSpan[] {
   const whole = text.slice(span.start, span.end);
-  const pieces: Span[] = [];
+  const pieces: TextSpan[] = [];
   let from = 0;
   for (const to of [...findBreaks(whole), whole.length]) {
     const piece = whole.slice(from, to).trimStart();

@@ -42,7 +42,7 @@ export const WAV_SIGNATURE_BYTES = 12;
 const INTEGER_PCM = 1;
 const EXTENSIBLE = 0xfffe;
 /** Integer, float, A-law and mu-law: one block is one sample, whatever byte rate the header states. */
-export const UNCOMPRESSED = [INTEGER_PCM, 3, 6, 7];
+const UNCOMPRESSED = [INTEGER_PCM, 3, 6, 7];
 const UNKNOWN_SIZE = 0xffff_ffff;
 /** Streaming encoders write 0xFFFFFFFF or, as sox and espeak do, a number just under 2 GiB. */
 const LEAST_PLACEHOLDER_SIZE = 0x7fff_0000;

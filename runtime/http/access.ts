@@ -5,7 +5,7 @@ import { checkedSessionId } from '../sessions/session.js';
 import { sha256 } from '../store/bytes.js';
 import type { SessionDirectory, SessionRecord } from '../store/session-directory.js';
 import { Refusal } from './failure.js';
-import type { Settings } from './settings.js';
+import type { HttpSettings } from './settings.js';
 
 /** Who may do what. Each method but the first throws the refusal. */
 export interface Access {
@@ -32,7 +32,7 @@ function sessionEnded(id: string): Refusal {
   return new Refusal(409, 'CONFLICT', `Session "${id}" was deleted or rebuilt, or is being deleted.`);
 }
 
-export function createAccess({ profile, operatorToken }: Settings, directory: SessionDirectory): Access {
+export function createAccess({ profile, operatorToken }: HttpSettings, directory: SessionDirectory): Access {
   const operatorHash = operatorToken ? sha256(operatorToken) : null;
   const isOperator = (c: Context): boolean => profile.access === 'local' || shows(c, operatorHash);
 

@@ -4,7 +4,7 @@ import { Refusal } from './failure.js';
 const UNCOUNTED_BYTES = 64 * 1024;
 
 /** One transfer's part of an allowance. */
-export interface Share {
+export interface ByteShare {
   /** Waits until there is room for this many more bytes. Fails with a 503 if none comes, or the client leaves. */
   grow(bytes: number, signal: AbortSignal): Promise<void>;
   /** May be called twice. */
@@ -30,7 +30,7 @@ function busy(): Refusal {
  * Bounds the bytes that transfers hold together, and serves them in the order that they ask. One transfer
  * at a time may pass the limit. Otherwise bodies that had each half arrived would wait for each other for ever.
  */
-export function createByteAllowance(limit: number, maxWaitMs: number): () => Share {
+export function createByteAllowance(limit: number, maxWaitMs: number): () => ByteShare {
   const waiters = new Set<Waiter>();
   let used = 0;
   let overLimit: Holder | undefined;

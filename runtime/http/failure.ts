@@ -23,7 +23,7 @@ type RefusalCode =
   | 'unsupported-type'
   | 'confirmation_required';
 
-/** A route's own "no". Its message is written for the caller, and shown in every profile. */
+/** An error that a route throws itself. Its message is written for the caller, and shown in every profile. */
 export class Refusal extends Error {
   constructor(
     readonly status: ContentfulStatusCode,
@@ -35,7 +35,7 @@ export class Refusal extends Error {
   }
 }
 
-/** Refusals pass. Whatever else has no code came from a store that the host supplied. */
+/** Rethrows a refusal as it is. Any other error without a code came from a store that the host supplied. */
 export function rethrowFromStore(error: unknown): never {
   throw error instanceof Refusal || isMediaRejectedError(error) ? error : storeError(error);
 }

@@ -5,13 +5,13 @@ import { READ_CHUNK_BYTES } from '../store/bytes.js';
 import { rethrowAsStoreError } from '../store/store-error.js';
 import { transferOf } from './transfer.js';
 
-export type Content = Uint8Array | AsyncIterable<Uint8Array>;
+export type FileContent = Uint8Array | AsyncIterable<Uint8Array>;
 
 /**
- * Gives the content in small pieces, and keeps the latest back until more is known. So a client never has all
- * that it was promised if the length is wrong or the store fails, and a small file is judged before its first piece.
+ * Yields the content in small pieces, holding back the last until the length is confirmed. So a client never receives a
+ * wrong file in full, and a small one fails before anything is sent.
  */
-export async function* exactly(length: number, content: Content): AsyncGenerator<Uint8Array> {
+export async function* withLengthCheck(length: number, content: FileContent): AsyncGenerator<Uint8Array> {
   let size = 0;
   let latest: Uint8Array | undefined;
   for await (const chunk of content instanceof Uint8Array ? [content] : content) {

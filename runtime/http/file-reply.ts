@@ -3,7 +3,7 @@ import { canonicalMime } from '../formats/mime.js';
 import { mimeSchema } from '../validation/mime-schema.js';
 import { type Span, selectRange } from './byte-range.js';
 import { Refusal } from './failure.js';
-import { type Content, exactly, pacedBody } from './file-body.js';
+import { type FileContent, pacedBody, withLengthCheck } from './file-body.js';
 import { transferOf } from './transfer.js';
 
 /** Raster images, audio and video. A `+` is left out because a browser takes any `+xml` type for a document. */
@@ -21,7 +21,7 @@ export interface ServedFile {
   /** Its store has no streams, so any read holds all of it in memory. */
   isReadWhole?: boolean;
   /** A span is never the whole file. */
-  read(span?: Span): Promise<Content>;
+  read(span?: Span): Promise<FileContent>;
 }
 
 /** Whatever could run script under this origin is a download, and sandboxed if it is opened anyway. */
@@ -44,7 +44,7 @@ async function bodyOf(
   const { reply } = transferOf(c);
   try {
     await reply.grow(file.isReadWhole ? file.size : Math.min(length, STREAM_BYTES), c.req.raw.signal);
-    return await pacedBody(c, exactly(length, await file.read(span)));
+    return await pacedBody(c, withLengthCheck(length, await file.read(span)));
   } catch (error) {
     reply.release();
     throw error;

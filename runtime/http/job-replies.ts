@@ -6,7 +6,7 @@ import type { SessionRecord } from '../store/session-directory.js';
 import { describeFailure, type Failure } from './failure.js';
 import type { RouteContext } from './route-context.js';
 
-/** A job's error has the form of any other in a reply, and hides as much. */
+/** A job's error is formatted and redacted like any other error in a reply. */
 export type JobBody = Omit<Job, 'error'> & { error?: Failure['body'] };
 
 export const NO_STORE = { 'cache-control': 'no-store' };

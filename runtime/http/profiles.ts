@@ -18,7 +18,7 @@ export interface Profile {
   rateLimits: Required<RateLimits>;
 }
 
-/** Only against a script that runs away. */
+/** High, because on a personal server they only have to stop a runaway script. */
 const PERSONAL = { uploads: 600, actions: 600 };
 const HOSTED = { uploads: 60, actions: 60 };
 

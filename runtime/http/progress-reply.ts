@@ -64,7 +64,8 @@ export async function progressReply(
   call: Call,
   describe: (error: unknown) => Failure,
 ): Promise<Response> {
-  // The request's own signal will not do: its reason may be a bare string, and a cancelled body leaves it alone.
+  // The request's own signal is not enough: its reason may be a bare string, and it does not fire when the body is
+  // cancelled.
   const caller = new AbortController();
   const leave = (): void => caller.abort(new Refusal(400, 'INVALID_REQUEST', 'The client disconnected.'));
   if (c.req.raw.signal.aborted) leave();

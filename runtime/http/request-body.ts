@@ -33,7 +33,7 @@ async function nextChunk(
   reader: ReadableStreamDefaultReader<Uint8Array>,
   withinMs: number,
 ): Promise<Uint8Array | 'end' | 'stalled'> {
-  // Fails the read. Cancelling could close the connection before the refusal is sent.
+  // On a timeout, release the lock to fail the read. Cancelling could close the connection before the refusal is sent.
   let isLate = false;
   const timer = setTimeout(
     () => {
@@ -52,7 +52,7 @@ async function nextChunk(
   }
 }
 
-/** Only time spent waiting for the client counts against it, and a trickle does not win it more. */
+/** Times out a slow client. Only time spent waiting for it counts, and a trickle of bytes does not reset the timer. */
 async function* chunksOf(body: ReadableStream<Uint8Array>, stallMs: number): AsyncIterable<Uint8Array> {
   if (body.locked) throw unreadable();
   const reader = body.getReader();

@@ -11,13 +11,13 @@ import type { Profile } from './profiles.js';
 import { type Call, progressReply } from './progress-reply.js';
 import { createRateLimit } from './rate-limit.js';
 import { readJson } from './request-body.js';
-import { type Settings, settingsOf } from './settings.js';
+import { type HttpSettings, settingsOf } from './settings.js';
 
 /** What every route works with, the studio's too. A route reports a failure by throwing it. */
 export interface RouteContext {
   runtime: Runtime;
   internals: Internals;
-  settings: Settings;
+  settings: HttpSettings;
   profile: Profile;
   access: Access;
   library: Library;

@@ -8,7 +8,7 @@ import { type Profile, profileOf } from './profiles.js';
 import { MIB } from './request-body.js';
 
 /** The options, with the environment and the profile filling what they leave out. */
-export interface Settings {
+export interface HttpSettings {
   profile: Profile;
   operatorToken: string | undefined;
   tokenSecret: string;
@@ -75,7 +75,7 @@ function inFlightLimits(given: InFlightLimits, env: Internals['env']): Required<
   return { requestBytes, replyBytes, stallMs };
 }
 
-export function settingsOf(options: HttpAppOptions): Settings {
+export function settingsOf(options: HttpAppOptions): HttpSettings {
   const given = parseInput(optionsSchema, options, 'The options of createHttpApp');
   const internals = internalsOf(options.runtime);
   const { env } = internals;

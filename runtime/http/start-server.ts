@@ -37,7 +37,7 @@ interface RunningServer {
   close(): Promise<void>;
 }
 
-/** The query holds a token and an attachment's id is one, so neither is logged. */
+/** The query holds a token, and an attachment's id acts as one, so neither is logged. */
 function logRequest(request: IncomingMessage, response: ServerResponse, log: (line: string) => void): void {
   const startedAt = performance.now();
   const [path = ''] = (request.url ?? '').split(/[?#]/, 1);
@@ -84,14 +84,14 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const written = isIPv6(host) ? `[${host}]` : host;
   const name = EVERY_ADDRESS.includes(written) ? 'localhost' : written;
   const settings = settingsOf(appOptions);
-  // Whoever names an address to listen on means to be reached by it.
+  // Allow the name that the server was told to listen on.
   const allowedHosts = [...settings.allowedHosts, ...(isLoopbackName(name) ? [] : [name])];
   const app = buildApp({ ...appOptions, allowedHosts }, mount);
 
   // The adapter would replace the global Request and Response, which plugins and wires use too.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   function answer(request: IncomingMessage, response: ServerResponse): void {
-    // A turn can come after the connection has closed.
+    // A pipelined request's turn can come after the connection has closed.
     if (request.socket.destroyed) return;
     if (log) logRequest(request, response, log);
     dropStalledReader(response, settings.inFlight.stallMs);

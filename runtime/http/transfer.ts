@@ -1,15 +1,15 @@
 import type { Context, MiddlewareHandler } from 'hono';
-import { createByteAllowance, type Share } from './byte-allowance.js';
+import { type ByteShare, createByteAllowance } from './byte-allowance.js';
 import type { InFlightLimits } from './options.js';
 
 const VARIABLE = 'mediawire.transfer';
 
-/** What one request may use of the server's memory and patience. */
+/** One request's share of the server's memory, and its stall timeout. */
 export interface Transfer {
   /** For the request's body. It is released when the route has answered. */
-  request: Share;
+  request: ByteShare;
   /** For a file in the reply. Whoever sends the file releases it. */
-  reply: Share;
+  reply: ByteShare;
   stallMs: number;
   /** Hears of a failure that came after the status was sent. */
   onLateFailure(error: unknown): void;

@@ -12,7 +12,7 @@ export interface SlotTrust {
   retryUnknown: boolean;
 }
 
-/** What a wire's failure means for the bill and for the job. */
+/** What a wire's failure means for the bill and for the provider's task. */
 export interface Verdict {
   /** Coded and free of secrets, with `billed` decided and no `cause`. */
   error: MediaError;

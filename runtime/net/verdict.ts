@@ -11,7 +11,7 @@ import type { ExchangeOptions, SlotTrust, Verdict } from './contract.js';
 import { redact } from './redact.js';
 import type { Traffic } from './traffic.js';
 
-/** The job is gone, or (422) the provider found its input unusable once it ran. */
+/** The task is gone, or (422) the provider found its input unusable once it ran. */
 const TASK_ENDED = [404, 410, 422];
 const NEEDS_PERSON = [401, 402, 403];
 const BLOCKING_CODES: MediaErrorCode[] = ['URL_NOT_ALLOWED', 'CONFIG_ERROR', 'TOO_LARGE'];

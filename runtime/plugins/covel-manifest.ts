@@ -52,7 +52,7 @@ export async function covelNameOf(
   try {
     manifest = await readCovelManifest(folder);
   } catch {
-    // The module was asked for by its own path, so it loads whatever lies around it.
+    // The module was named by its own path, so a broken manifest near it must not stop it from loading.
     return undefined;
   }
   if (manifest) return manifest.entry === module ? manifest.name : undefined;

@@ -1,7 +1,7 @@
 import { messageOf } from '../../sdk/errors.js';
 import type { Logger, PluginLogger } from '../../sdk/index.js';
 
-/** Spreading would turn text into letters, and an error into nothing. */
+/** Wraps values that cannot be spread: a string would become its characters, and an error an empty object. */
 function fieldsOf(value: unknown): object | undefined {
   if (value instanceof Error) return { reason: messageOf(value) };
   if (value === undefined) return undefined;

@@ -46,7 +46,7 @@ const actionSchema = z.object({
 
 export function pluginFailure(name: string, error: unknown): MediaError {
   const reason = withoutFullStop(messageOf(error));
-  const message = `The plugin "${name}" failed to load: ${reason}. Mend it, or leave it out.`;
+  const message = `The plugin "${name}" failed to load: ${reason}. Fix it, or leave it out.`;
   return new MediaError('PLUGIN_ERROR', message, { cause: error });
 }
 

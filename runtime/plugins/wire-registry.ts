@@ -17,7 +17,7 @@ export interface WireEntry {
   pluginId?: string;
 }
 
-/** Says why a plugin's wires are closed to a caller, or nothing where they are open. */
+/** Says why a caller may not use a plugin's wires, or gives `undefined` if it may. */
 export type WireGate = (pluginId: string) => string | undefined;
 
 export interface WireRegistry {

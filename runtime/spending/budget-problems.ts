@@ -24,7 +24,11 @@ function problemsOf(slot: Slot, budget: Budget): ConfigProblem[] {
   const always = whyUnenforceable(slot, expectedOf(slot, { durationSeconds: 1 }));
   if (always)
     return [
-      { ...place, severity: 'error', message: `${lead}, which ${always}. Until then it buys nothing.` },
+      {
+        ...place,
+        severity: 'error',
+        message: `${lead}, which ${always}. Until then its requests are refused.`,
+      },
     ];
   if (!whyUnenforceable(slot, expectedOf(slot, {}))) return [];
   const remedy = 'Add defaults.durationSeconds, or the most that one request costs, as pricing.maxPerCall';

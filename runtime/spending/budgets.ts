@@ -168,9 +168,12 @@ export function isOwnersBudget({ per }: Pick<SpendingLimit, 'per'>): boolean {
   return per === 'payer' || per === 'session';
 }
 
-const refusalSchema = z.object({ ownerMessage: z.string().max(4000) });
+const refusalSchema = z.object({ ownerMessage: z.string().max(4000), isCommandCap: z.boolean().optional() });
 
-/** The `cause` of a refusal: what a server may tell the session's owner in place of the error's message. */
+/**
+ * The `cause` of a `BUDGET_EXCEEDED`. `ownerMessage` is what a server may show the session's owner in place of the
+ * message. `isCommandCap` is set if the limit came from {@link capSpending}.
+ */
 export type BudgetRefusal = z.output<typeof refusalSchema>;
 
 export function refusalOf({ code, cause }: MediaError): BudgetRefusal | undefined {
@@ -183,7 +186,10 @@ export function budgetExceeded({ standing, needed }: OverBudget, spender: Spende
   const figures = `${describeLimit(standing, spender)} has ${left} left, and this request needs ${price}.`;
   const reset = resetsAt ? ` It resets at ${new Date(resetsAt).toISOString()}.` : '';
   const shown = isOwnersBudget(standing) ? figures : "The server's budget does not allow this request.";
-  const cause: BudgetRefusal = { ownerMessage: shown + reset };
+  const cause: BudgetRefusal = {
+    ownerMessage: shown + reset,
+    ...(standing.per === 'command' && { isCommandCap: true }),
+  };
   const message = `${figures} Nothing was sent.${reset || ' It does not reset, so raise it to go on.'}`;
   return new MediaError('BUDGET_EXCEEDED', message, { cause });
 }

@@ -1,8 +1,10 @@
+import { Readable } from 'node:stream';
 import type { MediaRef, MediaStore } from '../../sdk/index.js';
 import { createKeyedMutex } from '../concurrency/keyed-mutex.js';
+import { webStream } from './bytes.js';
 import { type CheckedFile, type CheckedReads, createCheckedReads } from './checked-reads.js';
 import { overriding } from './overriding.js';
-import { createRangeReader } from './third-party-ranges.js';
+import { createRangeReader } from './range-reader.js';
 
 type ThirdPartyFile = CheckedFile & MediaRef;
 
@@ -26,7 +28,9 @@ export function thirdPartyReads(store: MediaStore, damagedIds: Set<string>): Che
       const open = store.openReadStream?.bind(store, refOf(file));
       if (!open) return { stream: new Blob([await store.get(refOf(file))]).stream() };
       const isPart = range && range.end - range.start + 1 < file.size;
-      return { stream: await (isPart ? readRange(open, range) : open()) };
+      if (!isPart) return { stream: await open() };
+      const part = await readRange(open, range);
+      return { stream: part instanceof ReadableStream ? part : webStream(Readable.from(part)) };
     },
     setDamaged: async ({ id }, damaged) => void (damaged ? damagedIds.add(id) : damagedIds.delete(id)),
   });

@@ -241,7 +241,7 @@ describe('before paying', () => {
 
   test('it refuses --max-cost where a slot has no price', async () => {
     const { mock } = await assetProject();
-    expect((await run('build', '--max-cost', '5')).err).toContain('slot "speech" tells no price');
+    expect((await run('build', '--max-cost', '5')).err).toContain('slot "speech" is not known in advance');
     expect(mock.charges).toBe(0);
   });
 

@@ -63,5 +63,7 @@ it('keeps every sample, and leaves no last part too short to transcribe', () => 
 });
 
 it('refuses a limit with no room for a word', () => {
-  expect(() => cutRecording({ bytes: sampleWav(), mime: 'audio/wav' }, 100)).toThrow(tooLarge('too little'));
+  expect(() => cutRecording({ bytes: sampleWav(), mime: 'audio/wav' }, 100)).toThrow(
+    tooLarge('too small to cut'),
+  );
 });

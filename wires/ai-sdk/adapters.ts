@@ -41,7 +41,7 @@ function batchOf({ maxImagesPerCall: most, modelId }: AiSdkImageModel): number {
   return 1;
 }
 
-/** From AI SDK 7, a model may say that it would pass over the files. */
+/** From AI SDK 7, a model can declare that it ignores input files or masks. */
 function featuresOf(model: AiSdkImageModel): WireFeature[] {
   if (model.specificationVersion === 'v2' || model.supportsFileInputs === false) return ['seed'];
   return model.supportsMaskInputs === false ? ['seed', 'references'] : ['seed', 'references', 'mask'];

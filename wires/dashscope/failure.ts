@@ -18,7 +18,7 @@ export const problem = z.object({ code: z.string().nullish(), message: z.string(
 type Problem = z.infer<typeof problem>;
 
 function reasonOf({ code, message }: Problem): FailureReason | undefined {
-  // Its code is that of a per-minute limit, but this one does not pass.
+  // This has the code of a per-minute limit, but waiting does not help.
   if (message?.startsWith('Free allocated quota exceeded')) return 'credit';
   return REASONS.find(([pattern]) => pattern.test(code ?? ''))?.[1];
 }

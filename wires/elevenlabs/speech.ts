@@ -28,13 +28,13 @@ const PREVIOUS_TEXT_LENGTH = 300;
 
 const ROUTES = { whole: '', stream: '/stream', timed: '/with-timestamps' };
 
-// Odd timings must not cost the clip that was paid for.
+// Malformed timings must not lose the clip that was paid for.
 const timedReply = z.object({ audio_base64: base64Bytes, alignment: alignment.optional().catch(undefined) });
 
 function maxTextLength(model: string): number {
   if (/_(flash|turbo)_v2_5$/.test(model)) return 40_000;
   if (/_(flash|turbo)_v2$/.test(model)) return 30_000;
-  // Splitting too early costs a seam; splitting too late, a refusal.
+  // Too low a limit only adds a cut, while too high a limit gets the request refused.
   return model === 'eleven_multilingual_v2' ? 10_000 : 3000;
 }
 

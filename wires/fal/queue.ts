@@ -18,7 +18,7 @@ import { hostedWires, type JobOutput, type ModelHost } from '../shared/hosted-wi
 import { jobFailure } from '../shared/job-failure.js';
 import { falConventions } from './conventions.js';
 
-/** A result with one of these statuses comes from the model. Any other may come from a gateway, and pass. */
+/** A result with one of these statuses comes from the model. Any other may come from a gateway, and be temporary. */
 const MODEL_FAILURES = [400, 422, 500];
 
 const queued = z.object({ request_id: z.string().regex(/^[\w-]+$/) });
@@ -76,7 +76,7 @@ async function modelFailure(result: Response, reported: string): Promise<MediaEr
     const message = `The model on fal refused the input (${said}). Check the request and the slot's inputNames.`;
     return new MediaError('PROVIDER_REFUSED', message, { reason });
   }
-  // The job is over, so it is too late to be busy.
+  // The job has ended, so a "busy" reason no longer applies.
   if (reason && reason !== 'busy') return jobFailure('fal', said, reason);
   return jobFailure('fal', reported || said, reasonInWords(reported));
 }

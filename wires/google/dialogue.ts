@@ -1,4 +1,4 @@
-export interface Turn {
+export interface DialogueTurn {
   speaker: string;
   text: string;
 }
@@ -10,9 +10,9 @@ const LABEL = /^([^:：]+)[:：]/;
  * Reads lines such as `Mara: Who goes there?` as turns. A line that names none of the speakers continues
  * the turn before it, and `opening` is whatever comes before the first turn.
  */
-export function readDialogue(text: string, speakers: string[]): { opening: string; turns: Turn[] } {
+export function readDialogue(text: string, speakers: string[]): { opening: string; turns: DialogueTurn[] } {
   const opening = { text: '' };
-  const turns: Turn[] = [];
+  const turns: DialogueTurn[] = [];
   for (const line of text.split(/\r\n?|\n/)) {
     const [label = '', name] = LABEL.exec(line) ?? [];
     const speaker = speakers.find((known) => known.toLowerCase() === name?.trim().toLowerCase());

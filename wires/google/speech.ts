@@ -92,7 +92,7 @@ export const geminiSpeech: SpeechWire = {
       params.model,
       body,
     );
-    // Half a narration would be served as the whole from then on.
+    // Fail, because a truncated narration would be cached as if it were whole.
     if (finishReason && finishReason !== 'STOP') {
       throw jobFailure('Gemini', `the speech broke off: ${finishReason}`, reasonOfCode(finishReason));
     }

@@ -14,7 +14,7 @@ import { dataUrl } from '../shared/data-url.js';
 import { isRatio, nearestRatio, pixelsOf, ratioWarning } from '../shared/picture-shape.js';
 import { openaiFailure, openaiRoute, pictureAt, postTo, wireImage } from './api.js';
 
-/** Only a picture that is in the text counts. A link there is the model's own writing, and may lead anywhere. */
+/** Matches only data URLs. An ordinary link in the text is the model's own writing, and may lead anywhere. */
 const MARKDOWN_PICTURE = /\]\((data:image\/[\w+.-]+;base64,[\w+/=]+)\)/g;
 
 const text = z.string().nullish().catch(undefined);

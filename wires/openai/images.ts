@@ -17,7 +17,7 @@ const picture = z.union([
 ]);
 
 const replySchema = z.object({
-  // One spoiled entry must not cost the caller the others.
+  // One malformed entry must not lose the other pictures.
   data: z
     .array(picture.nullable().catch(null))
     .transform((pictures) => pictures.filter((item) => item !== null))

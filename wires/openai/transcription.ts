@@ -22,7 +22,7 @@ const timed = z
     return { start, end, text: text ?? word ?? '', ...(who !== undefined && { speaker: who }) };
   });
 
-// One entry without times must not cost the caller the others.
+// One entry without times must not lose the other timings.
 const timings = z
   .array(timed.nullable().catch(null))
   .transform((items) => items.filter((item) => item !== null))

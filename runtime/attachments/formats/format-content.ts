@@ -20,7 +20,7 @@ interface ContentFormat<Block> {
 
 const LABELS = { image: 'Image', document: 'Document', audio: 'Audio' };
 
-/** A model that is told of a file can ask for it in another form. One that is shown nothing guesses. */
+/** Describes a block in text. A model that knows a file was left out can ask for it in another form. */
 function asText(block: UserContent, notSent?: NotSent): string {
   switch (block.type) {
     case 'text':

@@ -23,7 +23,7 @@ export interface PackWriter {
 
 export function foreignFileError(folder: PackFolder, path: string, wasBuilt: boolean): MediaError {
   const problem = wasBuilt ? 'was edited after it was built' : 'is in the way, and no build wrote it';
-  const remedy = 'Move it out of the folder to keep it, or add --force to lose it';
+  const remedy = 'Move it out of the folder to keep it, or add --force to overwrite or delete it';
   return new MediaError('CONFLICT', `${join(folder.path, path)} ${problem}. ${remedy}.`);
 }
 

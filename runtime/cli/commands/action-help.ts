@@ -1,5 +1,5 @@
 import { findAction } from '../../sessions/run-action.js';
-import { type Field, fieldsOf, flagOf, usageOf } from '../action-input.js';
+import { type Field, fieldsOf, flagOf, synopsisOf } from '../action-input.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { withPlugins } from '../with-plugins.js';
 
@@ -19,7 +19,7 @@ export function actionHelp(call: Invocation, name: string): Promise<number> {
     for (const failure of failures) terminal.warning(failure);
     const action = findAction(parts.plugins, name);
     const fields = fieldsOf(action);
-    terminal.print(['Usage: mediawire run', name, ...(fields?.map(usageOf) ?? ['[json]'])].join(' '));
+    terminal.print(['Usage: mediawire run', name, ...(fields?.map(synopsisOf) ?? ['[json]'])].join(' '));
     if (action.description) terminal.print(`\n${action.description}`);
     if (fields?.length) {
       terminal.print('\nFlags:');

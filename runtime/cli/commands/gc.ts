@@ -41,7 +41,7 @@ async function deleteSession(runtime: Runtime, id: string, options: Options): Pr
   if (!session) {
     throw new MediaError('NOT_FOUND', `There is no session "${id}". "mediawire ls" shows those with files.`);
   }
-  // Planned first, so that a scan which refuses does so while the session is still there.
+  // Plan first, so that an incomplete scan fails before the session is deleted.
   const plan = applyPolicy(runtime, { ...options, yes: false });
   if (options.yes) return plan.then(() => session.delete()).then(() => applyPolicy(runtime, options));
 

@@ -11,9 +11,9 @@ import type { Runtime } from '../../runtime-types.js';
 import { isMediaId } from '../../validation/identifiers.js';
 import type { Invocation } from '../invocation.js';
 import {
-  type Destination,
   describeFile,
   extensionMismatch,
+  type OutputPath,
   pathFor,
   prepareDestination,
   writeOutput,
@@ -62,7 +62,7 @@ async function inputFile(path: string): Promise<MediaBytes | MediaRef> {
   return { data, mimeType: 'application/octet-stream', fileName: basename(path) };
 }
 
-function destinationOf({ options: { out } }: Call): Destination | undefined {
+function destinationOf({ options: { out } }: Call): OutputPath | undefined {
   return out === undefined || out === STANDARD_STREAM ? undefined : prepareDestination(out);
 }
 
@@ -78,7 +78,7 @@ function refuseUnlessPiped({ options, terminal }: Call<{ n?: number }>): void {
   throw new MediaError('INVALID_REQUEST', `${rule}. Give --out a file name.`);
 }
 
-/** Such as the model's announced shutdown, which someone who never runs `doctor` should hear of too. */
+/** Prints the slot's warnings, such as its model's announced shutdown, for people who never run `doctor`. */
 function warnAboutSlot({ options, terminal }: Call, kind: MediaKind, runtime: Runtime): void {
   const { config } = internalsOf(runtime);
   const names = config.chain(kind, options.slot).map(({ name }) => name);

@@ -19,7 +19,7 @@ export function mcp(
   call: Invocation<{ session: string; wait: number; out?: string } & SpendingFlags>,
 ): Promise<number> {
   const { terminal, options } = call;
-  // Before any plugin is loaded.
+  // Before any plugin is loaded, so that nothing it prints can corrupt the protocol.
   const output = reserveStandardOutput();
   const folder = options.out === undefined ? undefined : prepareDestination(resolve(options.out), true);
 

@@ -5,7 +5,7 @@ import type { BuildHost } from '../../build/maker.js';
 import { internalsOf } from '../../create-runtime.js';
 import { extensionOf } from '../../formats/mime.js';
 import { HOST_PLUGIN_ID } from '../../plugins/plugin-set.js';
-import { actionInput, fieldsOf, usageOf } from '../action-input.js';
+import { actionInput, fieldsOf, synopsisOf } from '../action-input.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { describeFile, prepareDestination, writeOutput } from '../output-files.js';
 import { counted } from '../quantities.js';
@@ -26,7 +26,7 @@ function listActions(call: Call): Promise<number> {
     const actions = [...parts.plugins.actions].map(([id, action]) => ({
       id,
       description: action.description,
-      flags: (fieldsOf(action) ?? []).map(usageOf),
+      flags: (fieldsOf(action) ?? []).map(synopsisOf),
     }));
     if (options.json) terminal.json(actions);
     else if (actions.length === 0) terminal.note('No plugin in [mediawire] plugins has an action.');

@@ -20,7 +20,7 @@ interface Options {
   csv?: boolean;
 }
 
-/** What was spent can be read without `llm.toml`, so a file that is absent or broken costs only the budgets. */
+/** The report does not need `llm.toml`, so a missing or broken file only leaves out the budgets. */
 async function readBudgets(invocation: Invocation): Promise<Budget[]> {
   const { terminal, options, env } = invocation;
   const path = configPath(invocation);

@@ -58,13 +58,13 @@ async function sourceOf(given: GivenFile, access: FileAccess | undefined): Promi
 async function openFile(family: MediaFamily, given: GivenFile, access?: FileAccess): Promise<InputFile> {
   const { id, mime, size, read } = await sourceOf(given, access);
   if (size > MAX_FILE_BYTES) {
-    throw new MediaError('TOO_LARGE', `The ${family} is over ${MAX_FILE_BYTES} bytes. Send less of it.`);
+    throw new MediaError('TOO_LARGE', `The ${family} is over ${MAX_FILE_BYTES} bytes. Send a smaller file.`);
   }
   async function load(): Promise<CheckedMedia> {
     const bytes = await read();
     const checking = family === 'audio' ? checkRecording(bytes, mime) : checkMedia(family, bytes, mime);
     return checking.catch((cause: unknown) => {
-      const problem = `A file in the request is not a whole ${family} file, so nothing was sent`;
+      const problem = `A file in the request is damaged or is not a valid ${family} file, so nothing was sent`;
       throw new MediaError('INVALID_MEDIA', `${problem}. Pass one that opens.`, { cause });
     });
   }

@@ -13,7 +13,7 @@ function refuseUnlessStorable({ request, services, caller }: GenerationCall): vo
   const most = maxFileBytes(services.backend);
   if (!caller || least <= most) return;
   const problem = `The result would be at least ${Math.round(least)} bytes, and the store takes ${most} in one file`;
-  throw new MediaError('TOO_LARGE', `${problem}, so nothing was sent. Ask for "mp3", or for less.`);
+  throw new MediaError('TOO_LARGE', `${problem}, so nothing was sent. Ask for "mp3", or send less text.`);
 }
 
 /** Has one slot make a request that has no result yet: as one request, or in parts. */

@@ -52,7 +52,10 @@ export function leaseAttempt(services: Services, taken: Attempt, lease: Lease): 
       }
       // The message names no budget or amount, because followers in other sessions read an attempt's error too.
       if (answer.outcome === 'over-budget')
-        throw new MediaError('BUDGET_EXCEEDED', 'It was not sent again, because that would pass a budget.');
+        throw new MediaError(
+          'BUDGET_EXCEEDED',
+          'The request was not sent again, because that would exceed a budget.',
+        );
       if (answer.outcome === 'fenced') lose();
       lost.signal.throwIfAborted();
       attempt.submits++;

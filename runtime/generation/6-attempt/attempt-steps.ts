@@ -142,7 +142,11 @@ export async function runSteps(
   async function download(outputs: SavedOutput[], index: number): Promise<MediaRef> {
     const { link, asset } = outputs[index] ?? {};
     if (asset) return asset;
-    if (!link) throw new MediaError('DOWNLOAD_FAILED', 'Part of the batch is gone. Repeat the call.');
+    if (!link)
+      throw new MediaError(
+        'DOWNLOAD_FAILED',
+        'A file of this result was deleted before it was collected. Repeat the call.',
+      );
     const stored = await store(await checkOutput(assignment, unmaskKey(link, slot), signal), index);
     // A link may work only once, so each file is written down as it arrives.
     outputs[index] = { link, asset: stored };

@@ -23,7 +23,7 @@ import { type Pending, parseReply, type Reply } from './wire-reply.js';
 
 export const MAX_RESULT_BYTES = 256 * 1024 * 1024;
 
-/** Quick for jobs of a second or two, and still gentle on jobs of minutes. */
+/** Quick for tasks of a second or two, and still gentle on tasks of minutes. */
 const FIRST_POLL_MS = 250;
 const SLOWEST_POLL_MS = 5000;
 const MAX_RETRY_AFTER_MS = 60_000;
@@ -93,7 +93,7 @@ export function connectWire(
       if ('task' in reply && !wire.poll) throw new Error('It returned a task but has no poll method.');
       return { ...reply, warnings: reply.warnings.map((warning) => redact(warning, slot)) };
     } catch (error) {
-      const lost = `The wire "${slot.wireId}" started a job that cannot be collected. ${messageOf(error)}`;
+      const lost = `The wire "${slot.wireId}" returned a task that cannot be polled. ${messageOf(error)}`;
       const failure = hasCode(error, 'PROVIDER_FAILED') ? error : new MediaError('PLUGIN_ERROR', lost);
       // The wire took the provider's answer for a success, so the work may well be billed.
       throw new WireFailure({

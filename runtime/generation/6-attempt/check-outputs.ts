@@ -51,6 +51,8 @@ export async function bytesOf(file: FinishedFile): Promise<Uint8Array> {
 export function countWarnings(wanted: number, returned: number): string[] {
   if (returned === wanted) return [];
   const consequence =
-    returned < wanted ? 'A short batch is not cached, so asking again pays again' : 'The rest were left';
+    returned < wanted
+      ? 'A short batch is not cached, so asking again pays again'
+      : 'The extra ones were discarded';
   return [`Asked for ${wanted} pictures, the provider returned ${returned}. ${consequence}.`];
 }

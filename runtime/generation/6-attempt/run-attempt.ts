@@ -36,7 +36,7 @@ function finalRowOf(
   // The message may quote the prompt, which cannot be redacted without the request.
   const said = input
     ? withoutPrompt(redact(error.message, slot), input)
-    : `The job failed with ${code} while no call waited for it.`;
+    : `The provider's task failed with ${code} while no call waited for it.`;
   const stored = { code, status, transient, reason, message: said };
   if (fate === 'kept') return { error: stored };
   const usage =
@@ -92,19 +92,22 @@ async function work(assignment: Assignment, lease: AttemptLease): Promise<Attemp
   const inherited = submission ? undefined : attempt.state;
 
   if (inherited === 'submitting') {
-    const error = died(attempt, 'lost its process in the middle of the submit');
+    const error = died(attempt, 'was being sent when its process died');
     await record(assignment, lease, 'unknown', error);
     return { ended: 'lost', error };
   }
   if (attempt.takeovers > MAX_TAKEOVERS) {
-    const error = died(attempt, `was given up after ${attempt.takeovers} processes had died on it`);
+    const error = died(
+      attempt,
+      `was given up after ${attempt.takeovers} processes had died while running it`,
+    );
     await record(assignment, lease, 'unknown', error);
     throw error;
   }
 
   const remedy = gateway
-    ? 'Raise timeoutMs, or use a session, which can resume a job'
-    : 'Repeat the call to resume the job, or raise timeoutMs';
+    ? "Raise timeoutMs, or use a session, which can resume the provider's task"
+    : "Repeat the call to resume the provider's task, or raise timeoutMs";
   const expired = (): MediaError =>
     new MediaError('TIMEOUT', `Slot "${slot.name}" did not finish within ${slot.timeoutMs} ms. ${remedy}.`);
   const stops = [services.lifecycle.halted, lease.lost, ...(gateway ? [gateway.signal] : [])];

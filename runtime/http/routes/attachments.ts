@@ -1,11 +1,11 @@
 import type { Context, Hono } from 'hono';
 import { attachedName } from '../../attachments/attached-name.js';
 import { sha256 } from '../../store/bytes.js';
+import { createRangeReader, onlyRange } from '../../store/range-reader.js';
 import { withFileName } from '../content-disposition.js';
 import { Refusal, rethrowFromStore } from '../failure.js';
 import { fileReply } from '../file-reply.js';
 import type { RouteContext } from '../route-context.js';
-import { createSpanReader, onlySpan } from '../span-reader.js';
 import { readMessage, storeMessage } from '../store-message.js';
 
 /** The same for a missing file and one that may not be served, so that it confirms no id. */
@@ -15,7 +15,7 @@ function noSuchFile(): Refusal {
 
 export function attachmentRoutes(app: Hono, { internals, access, rateLimit }: RouteContext): void {
   const { files, lifecycle } = internals;
-  const readSpan = createSpanReader();
+  const readRange = createRangeReader();
 
   /** `allowed` is the only gate: who may have a file is for the store to say. */
   async function serve(c: Context, fileId: string): Promise<Response> {
@@ -31,8 +31,8 @@ export function attachmentRoutes(app: Hono, { internals, access, rateLimit }: Ro
       cacheControl: 'private, no-cache',
       async read(span) {
         if (!span) return file.stream();
-        if (!file.streamRange) return onlySpan(file.stream(), span);
-        return readSpan((part) => (part && file.streamRange?.(part)) ?? file.stream(), span);
+        if (!file.streamRange) return onlyRange(file.stream(), span);
+        return readRange((part) => (part && file.streamRange?.(part)) ?? file.stream(), span);
       },
     });
     return withFileName(c, reply, { id: file.id, mime: file.mimeType, label });

@@ -16,7 +16,7 @@ const RUNS_SHOWN = 20;
 const runSchema = z.strictObject({ action: z.string(), input: z.unknown().optional() });
 
 /** Each run is a job, so it goes on without the page and is there after a reload. */
-export function actionRoutes(app: Hono, context: RouteContext): void {
+export function studioActionRoutes(app: Hono, context: RouteContext): void {
   const { internals, access, rateLimit, readJson } = context;
   const { plugins } = internals;
 

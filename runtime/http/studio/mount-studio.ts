@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import type { Hono } from 'hono';
 import { Refusal } from '../failure.js';
 import type { RouteContext } from '../route-context.js';
-import { actionRoutes } from './action-routes.js';
+import { studioActionRoutes } from './action-routes.js';
 import { assetRoutes } from './assets/asset-routes.js';
 import { fileRoutes } from './file-routes.js';
 import { messageRoutes } from './message-routes.js';
@@ -37,7 +37,7 @@ export function mountStudio(
   reportRoutes(app, context);
   reloadRoute(app, context, reread);
   takeRoutes(app, context);
-  actionRoutes(app, context);
+  studioActionRoutes(app, context);
   dismissRoute(app, context);
   messageRoutes(app, context);
   fileRoutes(app, context);

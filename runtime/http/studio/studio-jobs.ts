@@ -11,12 +11,12 @@ import { jobBody } from '../job-replies.js';
 import type { RouteContext } from '../route-context.js';
 import type { StudioJob } from './page-data.js';
 
-/** The page names what it sends, so that sending it again after a lost reply adds nothing. */
+/** The page gives each request a key, so that resending it after a lost reply does nothing twice. */
 export function idempotencyKey(c: Context): string {
   return parseInput(identifierSchema, c.req.header('idempotency-key'), 'The header Idempotency-Key');
 }
 
-export async function findJob(
+async function findJob(
   context: RouteContext,
   session: SessionRecord,
   id: string,

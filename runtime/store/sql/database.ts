@@ -84,3 +84,10 @@ export function conditions(tests: Record<string, SqlValue | undefined>): { sql: 
     values: given.map(([, value]) => value),
   };
 }
+
+/** An `IN` list, padded to a power of two so that few different statements are ever prepared. */
+export function inList(values: readonly string[]): { sql: string; values: string[] } {
+  const length = 2 ** Math.ceil(Math.log2(Math.max(values.length, 1)));
+  const padded = Array.from({ length }, (_, index) => values[index] ?? '');
+  return { sql: `IN (${padded.map(() => '?').join(', ')})`, values: padded };
+}

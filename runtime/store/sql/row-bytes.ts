@@ -66,7 +66,7 @@ function* attach(uploadId: string, mediaId: string): Steps<void> {
   yield* rows('DELETE FROM media_uploads WHERE media_id = ?', mediaId);
   const sql = 'UPDATE media_uploads SET media_id = ? WHERE id = ? RETURNING id';
   if (yield* firstRow(sql, mediaId, uploadId)) return;
-  const message = 'The upload stood still for so long that a repair removed it. Put the file again.';
+  const message = 'The upload was idle for so long that a repair removed it. Put the file again.';
   throw new MediaError('STORE_ERROR', message, { transient: true });
 }
 

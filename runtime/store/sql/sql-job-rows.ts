@@ -11,7 +11,7 @@ import type {
   JobWithInput,
   NewJob,
 } from '../job-rows.js';
-import { type Database, firstRow, rows, type SqlValue, type Steps } from './database.js';
+import { type Database, firstRow, inList, rows, type SqlValue, type Steps } from './database.js';
 
 /** Long enough to come back to a result after a weekend. */
 const KEEP_FINISHED_MS = 7 * 24 * 60 * 60 * 1000;
@@ -28,22 +28,15 @@ const OWNED = 'session_id = ? AND incarnation = ?';
 const HELD = 'key = ? AND holder = ?';
 const UNFINISHED = 'expires_at IS NULL';
 
-/** For `IN`. Lengths are padded to a power of two, so that few distinct statements are ever prepared. */
-function listOf(items: readonly string[]): { marks: string; values: string[] } {
-  const length = 2 ** Math.ceil(Math.log2(items.length || 1));
-  const values = Array.from({ length }, (_, index) => items[index] ?? '');
-  return { marks: `(${values.map(() => '?').join()})`, values };
-}
-
 function* rowsForAll<Row>(
   items: readonly string[],
-  sql: (marks: string) => string,
+  sql: (isListed: string) => string,
   ...first: SqlValue[]
 ): Steps<Row[]> {
   const found: Row[] = [];
   for (let at = 0; at < items.length; at += MAX_LIST_LENGTH) {
-    const { marks, values } = listOf(items.slice(at, at + MAX_LIST_LENGTH));
-    found.push(...(yield* rows<Row>(sql(marks), ...first, ...values)));
+    const list = inList(items.slice(at, at + MAX_LIST_LENGTH));
+    found.push(...(yield* rows<Row>(sql(list.sql), ...first, ...list.values)));
   }
   return found;
 }
@@ -67,7 +60,7 @@ function* removeWhere(condition: string, ...values: SqlValue[]): Steps<boolean> 
   );
   const keys = removed.map(({ key }) => key);
   for (const table of ['media_job_events', 'media_job_files']) {
-    yield* rowsForAll(keys, (marks) => `DELETE FROM ${table} WHERE job_key IN ${marks}`);
+    yield* rowsForAll(keys, (isListed) => `DELETE FROM ${table} WHERE job_key ${isListed}`);
   }
   return keys.length === REMOVAL_BATCH;
 }
@@ -154,7 +147,7 @@ export function createSqlJobRows(database: Database): JobRows {
       database.run(
         rowsForAll(
           keys,
-          (marks) => `SELECT key, status, last_event AS "lastEvent" FROM media_jobs WHERE key IN ${marks}`,
+          (isListed) => `SELECT key, status, last_event AS "lastEvent" FROM media_jobs WHERE key ${isListed}`,
         ),
       ),
     events: (key, after) =>
@@ -172,11 +165,11 @@ export function createSqlJobRows(database: Database): JobRows {
     },
 
     due(actions, exceptSessions, limit) {
-      const [known, except] = [listOf(actions), listOf(exceptSessions)];
+      const [known, except] = [inList(actions), inList(exceptSessions)];
       return database.run(
         rows<JobCandidate>(
           `SELECT key, session_id AS "sessionId", status, deaths FROM media_jobs
-            WHERE ${unheld} AND due_at <= ${now} AND action IN ${known.marks} AND session_id NOT IN ${except.marks}
+            WHERE ${unheld} AND due_at <= ${now} AND action ${known.sql} AND session_id NOT ${except.sql}
             ORDER BY seq LIMIT ?`,
           ...[...known.values, ...except.values, limit],
         ),
@@ -197,8 +190,8 @@ export function createSqlJobRows(database: Database): JobRows {
         ),
       ),
     async renew(tokens, leaseMs) {
-      const sql = (marks: string): string =>
-        `UPDATE media_jobs SET lease_until = ${now} + ? WHERE holder IN ${marks} RETURNING holder`;
+      const sql = (isListed: string): string =>
+        `UPDATE media_jobs SET lease_until = ${now} + ? WHERE holder ${isListed} RETURNING holder`;
       const held = await database.run(rowsForAll<{ holder: string }>(tokens, sql, leaseMs), { urgent: true });
       return held.map(({ holder }) => holder);
     },

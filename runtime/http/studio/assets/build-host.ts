@@ -1,11 +1,11 @@
-import { amended, hasCode, type MediaError } from '../../../../sdk/errors.js';
+import { amended, isMediaError } from '../../../../sdk/errors.js';
 import type { GenerateResult } from '../../../../sdk/index.js';
 import type { BuildHost } from '../../../build/maker.js';
 import type { Generator } from '../../../generation/generator.js';
 import { callsOf } from '../../../kinds/index.js';
 import { HOST_PLUGIN_ID } from '../../../plugins/plugin-set.js';
 import { createSession, hostCall } from '../../../sessions/session.js';
-import { capSpending, formatAmount } from '../../../spending/budgets.js';
+import { capSpending, formatAmount, refusalOf } from '../../../spending/budgets.js';
 import type { SessionRecord } from '../../../store/session-directory.js';
 import type { RouteContext } from '../../route-context.js';
 import type { Plan } from './page-data.js';
@@ -15,17 +15,16 @@ export async function openHost({ runtime }: RouteContext): Promise<BuildHost> {
   return { runtime, session: await runtime.openSession(SESSION_ID) };
 }
 
-/** The ledger words its refusal for the command line. */
+/** Rewords the cap's error, which names `--max-cost`, for the studio. */
 function explainCap(error: unknown, { cost }: Plan): never {
-  if (!hasCode(error, 'BUDGET_EXCEEDED') || !(error as MediaError).message.includes('--max-cost'))
-    throw error;
+  if (!isMediaError(error) || !refusalOf(error)?.isCommandCap) throw error;
   const problem = `It would have taken the cost above the plan's ${formatAmount(cost)}, so it was not sent`;
-  throw amended(error as MediaError, { message: `${problem}. Build again, with a new plan.` });
+  throw amended(error, { message: `${problem}. Build again, with a new plan.` });
 }
 
 /**
- * A host whose calls the ledger holds to a plan's cost, as it does for `--max-cost`. The cap is set on a copy
- * of the runtime's parts, so the studio's other calls do not count against it.
+ * A host whose spending is capped at a plan's cost, as with `--max-cost`. The cap is set on a copy of the runtime's
+ * parts, so the studio's other calls do not count against it.
  */
 export async function openCappedHost(
   context: RouteContext,

@@ -24,7 +24,7 @@ function fingerprintOf(steps: readonly AssetReport[], manifest: Manifest, config
   return sha256(canonicalJson(described));
 }
 
-/** A plan as it is put to the person who is asked to agree to it. */
+/** A plan in the form that the user is asked to confirm. */
 export function shownPlan({ assets, cost }: TakeReport, manifest: Manifest, config: Config): Plan {
   const steps = assets.filter(({ status }) => status === 'to-make');
   const kept = assets.filter(({ status }) => status === 'kept').length;

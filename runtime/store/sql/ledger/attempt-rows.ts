@@ -1,5 +1,14 @@
 import type { Attempt, AttemptDraft, AttemptKey } from '../../ledger.js';
-import { type Dialect, firstRow, fromJson, rows, type SqlValue, type Steps, toJson } from '../database.js';
+import {
+  type Dialect,
+  firstRow,
+  fromJson,
+  inList,
+  rows,
+  type SqlValue,
+  type Steps,
+  toJson,
+} from '../database.js';
 
 const JSON_FIELDS = ['plan', 'task', 'outputs', 'result', 'warnings', 'usage', 'error'] as const;
 const FLAG_FIELDS = ['live', 'pinned', 'leaseExpired'] as const;
@@ -103,18 +112,11 @@ export function insertAttempt(
   );
 }
 
-/** An `IN` list, padded to a power of two so that few different statements are ever prepared. */
-export function oneOf(values: readonly string[]): { sql: string; values: string[] } {
-  const length = 2 ** Math.ceil(Math.log2(Math.max(values.length, 1)));
-  const padded = Array.from({ length }, (_, index) => values[index] ?? '');
-  return { sql: `IN (${padded.map(() => '?').join(', ')})`, values: padded };
-}
-
 export function* liveHashes(
   { scope, pluginId }: Omit<AttemptKey, 'promptHash'>,
   hashes: readonly string[],
 ): Steps<Set<string>> {
-  const list = oneOf(hashes);
+  const list = inList(hashes);
   const found = yield* rows<{ hash: string }>(
     `SELECT prompt_hash AS hash FROM media_attempts
       WHERE scope = ? AND plugin_id = ? AND prompt_hash ${list.sql} AND live = 1`,

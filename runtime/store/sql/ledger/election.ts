@@ -1,5 +1,5 @@
 import type { Attempt, AttemptDraft, Candidacy, Election } from '../../ledger.js';
-import { type Dialect, rows, type Steps } from '../database.js';
+import { type Dialect, inList, rows, type Steps } from '../database.js';
 import { accountLocks, checkAccount, countRequest } from './account-limit.js';
 import {
   attemptColumns,
@@ -9,7 +9,6 @@ import {
   insertAttempt,
   keyValues,
   liveHashes,
-  oneOf,
 } from './attempt-rows.js';
 import { adjustReservation, shareOf } from './reservations.js';
 import { addToTotals, budgetLocks, checkBudgets } from './running-totals.js';
@@ -26,8 +25,8 @@ function* hasRival(draft: AttemptDraft, rivalHashes: readonly string[]): Steps<b
 /** The latest attempt at this request, under any slot of the chain, if it cost money and left no result. */
 function* latestLoss(dialect: Dialect, { draft, rivalHashes }: Candidacy): Steps<Attempt | null> {
   const searches = [
-    { column: 'prompt_hash', list: oneOf([draft.promptHash, ...rivalHashes]) },
-    ...(rivalHashes.length > 0 ? [{ column: 'whole_hash', list: oneOf(rivalHashes) }] : []),
+    { column: 'prompt_hash', list: inList([draft.promptHash, ...rivalHashes]) },
+    ...(rivalHashes.length > 0 ? [{ column: 'whole_hash', list: inList(rivalHashes) }] : []),
   ];
   const ended = searches.map(
     ({

@@ -1,5 +1,5 @@
 import { type Ledger, type SessionIdentity, SHARED_SCOPE, scopeOf } from '../../ledger.js';
-import { type Database, firstRow, rows, type Steps, toJson } from '../database.js';
+import { type Database, firstRow, inList, rows, type Steps, toJson } from '../database.js';
 import {
   attemptColumns,
   attemptRow,
@@ -9,7 +9,6 @@ import {
   insertAttempt,
   isVacant,
   liveHashes,
-  oneOf,
   selectAttempt,
 } from './attempt-rows.js';
 import { elect } from './election.js';
@@ -94,7 +93,7 @@ export function createSqlLedger(database: Database): Ledger {
         : database.run(write(dialect, id, lease, changes), { durable: changes.state !== undefined }),
 
     async renew(tokens, leaseMs) {
-      const list = oneOf(tokens);
+      const list = inList(tokens);
       const renewed = rows<{ token: string }>(
         `UPDATE media_attempts SET lease_until = ${now} + ? WHERE lease_token ${list.sql} RETURNING lease_token AS token`,
         ...[leaseMs, ...list.values],
