@@ -17,9 +17,12 @@ const WORD_JOINER = '\u2060';
 
 const columnsOf = (text: string): number => text.replace(WIDE, '..').length;
 
+const isTime = (seconds: number): boolean =>
+  Number.isFinite(seconds) && seconds * 1000 <= Number.MAX_SAFE_INTEGER;
+
 function checked(cue: Cue | TranscriptSegment, index: number): Cue {
   const { start, end, text }: Partial<Cue> = cue ?? {};
-  if (!Number.isFinite(start) || !Number.isFinite(end) || typeof text !== 'string') {
+  if (!isTime(start) || !isTime(end) || typeof text !== 'string') {
     throw new MediaError(
       'INVALID_REQUEST',
       `Cue ${index + 1} needs a "text", and a "start" and an "end" in seconds.`,
@@ -30,7 +33,8 @@ function checked(cue: Cue | TranscriptSegment, index: number): Cue {
   return {
     start: Math.max(0, start),
     end,
-    voice,
+    // Some providers number their speakers.
+    voice: ['string', 'number'].includes(typeof voice) ? String(voice) : undefined,
     text: text.replace(/(?:[^\S\u00a0\u202f]|\p{Cc})+/gu, ' ').trim(),
   };
 }

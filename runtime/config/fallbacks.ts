@@ -5,9 +5,11 @@ import type { ConfigProblem } from './slot.js';
 
 type Readings = ReadonlyMap<string, SlotReading>;
 
-/** The slot, then each of its fallbacks followed by that one's own, each once. */
+const MAX_CHAIN_SLOTS = 100;
+
+/** The slot, then each of its fallbacks followed by that one's own, each once. It stops just past the limit. */
 export function chainOf(name: string, readings: Readings, chain = new Set<string>()): Set<string> {
-  if (chain.has(name)) return chain;
+  if (chain.has(name) || chain.size > MAX_CHAIN_SLOTS) return chain;
   chain.add(name);
   for (const next of readings.get(name)?.fallback ?? []) chainOf(next, readings, chain);
   return chain;
@@ -31,6 +33,9 @@ export function fallbackProblems(reading: SlotReading, readings: Readings): Conf
   for (const target of reading.fallback ?? []) {
     const fault = faultOf(reading, target, readings);
     if (fault) report.error('fallback', `names "${target}", ${fault}`);
+  }
+  if (chainOf(reading.summary.name, readings).size > MAX_CHAIN_SLOTS) {
+    report.error('fallback', `makes a chain of more than ${MAX_CHAIN_SLOTS} slots. Shorten it.`);
   }
   return report.problems;
 }

@@ -21,10 +21,11 @@ export function nearest<Word extends string>(
   candidates: readonly Word[],
   maxSlips = 2,
 ): Word | undefined {
-  const folded = fold(word);
+  const [folded, others] = [fold(word), candidates.map(fold)];
   for (let slips = 0; slips <= maxSlips; slips++) {
     const found = candidates.find(
-      (candidate) => (slips < 2 || candidate.length > 7) && isWithin(folded, fold(candidate), slips),
+      (candidate, index) =>
+        (slips < 2 || candidate.length > 7) && isWithin(folded, others[index] ?? '', slips),
     );
     if (found) return found;
   }

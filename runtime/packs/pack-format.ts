@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { MediaError, messageOf, withoutFullStop } from '../../sdk/errors.js';
 import { canonicalJson } from '../validation/canonical-json.js';
 import { mediaIdSchema } from '../validation/identifiers.js';
+import { isNestedDeeperThan } from '../validation/nesting.js';
 import { isPackPath } from './asset-name.js';
 
 // pack.json is a stored format: what a release wrote must keep opening. See test/releases/.
@@ -11,8 +12,11 @@ import { isPackPath } from './asset-name.js';
 export const PACK_FILE = 'pack.json';
 const PACK_VERSION = 1;
 const MAX_PACK_BYTES = 256 * 1024 * 1024;
+const MAX_DEPTH = 64;
 
-const table = z.record(z.string(), z.unknown());
+const table = z
+  .record(z.string(), z.unknown())
+  .refine((value) => !isNestedDeeperThan(value, MAX_DEPTH), `is nested more than ${MAX_DEPTH} levels deep`);
 
 const fileSchema = z.object({
   path: z.string().refine(isPackPath, 'must be a path inside the folder'),

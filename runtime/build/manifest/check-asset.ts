@@ -49,7 +49,7 @@ export function kindOf({ fields }: Draft): MediaKind | undefined {
 function kindProblem({ fields }: Draft, problems: Problems): string {
   const choices = ` Choose from ${FILE_KINDS.join(', ')}.`;
   if (fields.kind !== undefined) {
-    const written = String(fields.kind);
+    const written = typeof fields.kind === 'string' ? fields.kind : JSON.stringify(fields.kind);
     return `"${written}" is not a kind that makes files.${problems.suggest(written, FILE_KINDS) || choices}`;
   }
   const isFolder = Object.values(fields).some((value) => isPlainObject(value) && 'kind' in value);

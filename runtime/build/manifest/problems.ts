@@ -2,6 +2,8 @@ import { MediaError, withoutFullStop } from '../../../sdk/errors.js';
 import { nearest } from '../../config/near-miss.js';
 
 const MAX_LISTED = 200;
+/** A problem quotes what was written, which may be a whole misplaced file. */
+const MAX_TEXT_LENGTH = 2000;
 
 /** Gathers mistakes, so that all are told at once. One that many assets share is told once. */
 export interface Problems {
@@ -15,7 +17,8 @@ export interface Problems {
 export function createProblems(): Problems {
   const found = new Set<string>();
   return {
-    add(place, text) {
+    add(place, whole) {
+      const text = whole.length > MAX_TEXT_LENGTH ? `${whole.slice(0, MAX_TEXT_LENGTH)}…` : whole;
       const sentence = text.endsWith('?') ? text : `${withoutFullStop(text)}.`;
       found.add(place === undefined ? sentence : `${place}: ${sentence}`);
     },

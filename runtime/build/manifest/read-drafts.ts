@@ -1,8 +1,10 @@
 import { dirname, isAbsolute, join } from 'node:path';
-import { isMediaError } from '../../../sdk/errors.js';
+import { isMediaError, MediaError } from '../../../sdk/errors.js';
 import type { Metadata } from '../../../sdk/index.js';
 import { isPlainObject } from '../../../sdk/provider-api.js';
 import { parseToml } from '../../config/read-document.js';
+import { isNestedDeeperThan } from '../../validation/nesting.js';
+import { checkAssetCount } from './asset-count.js';
 import type { Problems } from './problems.js';
 import { readSheet } from './read-sheet.js';
 import { readText } from './read-text.js';
@@ -10,6 +12,7 @@ import { columnsOf, fillTemplate } from './row-template.js';
 import { createLineFinder, type TomlPath } from './toml-lines.js';
 
 const SECTIONS = ['assets', 'rows', 'defaults'];
+const MAX_DEPTH = 64;
 
 const REMEDIES = {
   missing: 'Run "mediawire init" to write one, or name yours with --file',
@@ -64,7 +67,7 @@ function draftsOfRows(path: string, { fields, place }: Table, problems: Problems
       };
     });
   } catch (error) {
-    if (!isMediaError(error)) throw error;
+    if (!isMediaError(error) || error.code === 'TOO_LARGE') throw error;
     problems.add(undefined, error.message);
     return [];
   }
@@ -77,6 +80,9 @@ export function readDrafts(
 ): { drafts: Draft[]; defaults: Map<string, Table> } {
   const text = readText(path, REMEDIES);
   const document = parseToml(text, path);
+  if (isNestedDeeperThan(document, MAX_DEPTH)) {
+    throw new MediaError('CONFIG_ERROR', `${path} is nested more than ${MAX_DEPTH} levels deep. Flatten it.`);
+  }
   const lineOf = createLineFinder(text);
   const placeOf = (keys: TomlPath): string => `${path}, line ${lineOf(keys)}`;
 
@@ -99,16 +105,18 @@ export function readDrafts(
     problems.add(placeOf([key]), `"${key}" is not known.${advice}`);
   }
 
-  const listed = tablesUnder('assets', '[assets."mara/sad"]').map(([name, found]) => ({
+  let drafts: Draft[] = tablesUnder('assets', '[assets."mara/sad"]').map(([name, found]) => ({
     name: name.trim(),
     ...found,
   }));
+  checkAssetCount(drafts.length, path);
   const { rows = [] } = document;
   const sheets = Array.isArray(rows)
     ? rows.flatMap((value, index) => table(['rows', index], value, '[[rows]]'))
     : table(['rows'], rows, '[[rows]]');
-  return {
-    drafts: [...listed, ...sheets.flatMap((sheet) => draftsOfRows(path, sheet, problems))],
-    defaults: new Map(tablesUnder('defaults', '[defaults.image]')),
-  };
+  for (const sheet of sheets) {
+    drafts = drafts.concat(draftsOfRows(path, sheet, problems));
+    checkAssetCount(drafts.length, path);
+  }
+  return { drafts, defaults: new Map(tablesUnder('defaults', '[defaults.image]')) };
 }

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { MediaError, messageOf } from '../../../sdk/errors.js';
+import { messageOf } from '../../../sdk/errors.js';
 import { KINDS } from '../../kinds/index.js';
 import { sha256 } from '../../store/bytes.js';
 import { asCommitted } from '../line-endings.js';
@@ -11,7 +11,6 @@ import { checkNames } from './check-names.js';
 import { createProblems, type Problems } from './problems.js';
 import { besideManifest, type Draft, readDrafts } from './read-drafts.js';
 
-const MAX_ASSETS = 100_000;
 const MAX_INPUT_FILE_BYTES = 256 * 1024 * 1024;
 
 function hashFile(path: string): FileSource | string {
@@ -32,6 +31,18 @@ function createFileFinder(
 ): Surroundings['findFile'] {
   const byName = new Map(drafts.map((draft) => [draft.name, draft]));
   const hashed = new Map<string, FileSource | string>();
+  const absences = new Map<string, string>();
+
+  /** Looking for a near miss reads every name, and all the rows of a sheet may share one mistake. */
+  function absenceOf(written: string): string {
+    let absence = absences.get(written);
+    if (!absence) {
+      const advice = problems.suggest(written, byName.keys()) || ` For a file, write "./${written}".`;
+      absence = `No asset is named "${written}".${advice}`;
+      absences.set(written, absence);
+    }
+    return absence;
+  }
 
   return (written, family) => {
     if (/^\.{0,2}[/\\]/.test(written)) {
@@ -40,10 +51,7 @@ function createFileFinder(
       return source;
     }
     const draft = byName.get(written);
-    if (!draft) {
-      const advice = problems.suggest(written, byName.keys()) || ` For a file, write "./${written}".`;
-      return `No asset is named "${written}".${advice}`;
-    }
+    if (!draft) return absenceOf(written);
     const kind = kindOf(draft);
     const fits = kind === undefined || KINDS[kind].family === family;
     return fits ? { asset: written } : `"${written}" is ${kind}, and this field takes ${family} files`;
@@ -54,10 +62,6 @@ function createFileFinder(
 export function readManifest(path: string): Manifest {
   const problems = createProblems();
   const { drafts, defaults } = readDrafts(path, problems);
-  if (drafts.length > MAX_ASSETS) {
-    const problem = `${path} has ${drafts.length} assets, and the most is ${MAX_ASSETS}`;
-    throw new MediaError('TOO_LARGE', `${problem}. Split them between manifests in separate folders.`);
-  }
   for (const [kind, { place }] of defaults) {
     if (FILE_KINDS.some((known) => known === kind)) continue;
     const advice = problems.suggest(kind, FILE_KINDS) || ` Choose from ${FILE_KINDS.join(', ')}.`;

@@ -1,7 +1,8 @@
 import { createRequire } from 'node:module';
 import type { Options } from 'csv-parse/sync';
-import { MediaError } from '../../../sdk/errors.js';
+import { isMediaError, MediaError } from '../../../sdk/errors.js';
 import { fold, nearest } from '../../config/near-miss.js';
+import { checkAssetCount } from './asset-count.js';
 import { readText } from './read-text.js';
 
 const DELIMITERS = [',', ';', '\t', '|'];
@@ -64,26 +65,49 @@ function headerProblem({ titles, missing }: Header, columns: readonly string[]):
   return repeated && `Two columns are called "${repeated}". Rename one`;
 }
 
-function readRows(text: string, path: string, delimiter: string): string[][] {
-  const unclosed = (row: number): MediaError => {
+/** The rows that `isWanted` accepts, by their index. The others are not kept: a sheet may end in a million blank ones. */
+function readRows(
+  text: string,
+  path: string,
+  delimiter: string,
+  isWanted: (row: string[], index: number) => boolean,
+): Map<number, string[]> {
+  const rows = new Map<number, string[]>();
+  let index = 0;
+
+  function unclosed(): MediaError {
     const remedy = 'Close it, and double each quotation mark inside a quoted cell';
-    return new MediaError('CONFIG_ERROR', `${path}, row ${row}: A quotation mark is left open. ${remedy}.`);
-  };
-  try {
-    return parseRows(text, { delimiter, rtrim: true });
-  } catch {
-    // Spreadsheets double the quotation marks in a cell, but people who type a sheet do not.
-    let rows: string[][];
-    try {
-      rows = parseRows(text, { delimiter, relax_quotes: true });
-    } catch (error) {
-      throw unclosed(Number(Object(error).records) + 1);
-    }
-    // An open quotation mark would swallow the rows up to the next one.
-    const swallowing = rows.findIndex((cells) => cells.some((cell) => /^".*\n/.test(cell)));
-    if (swallowing >= 0) throw unclosed(swallowing + 1);
-    return rows;
+    return new MediaError(
+      'CONFIG_ERROR',
+      `${path}, row ${index + 1}: A quotation mark is left open. ${remedy}.`,
+    );
   }
+
+  /** False where the quotation marks do not pair up. */
+  function read(options: Options): boolean {
+    rows.clear();
+    index = 0;
+    function keep(cells: string[]): null {
+      const row = cells.map((cell) => cell.trim());
+      // An open quotation mark would swallow the rows up to the next one.
+      if (options.relax_quotes && row.some((cell) => /^".*\n/.test(cell))) throw unclosed();
+      if (isWanted(row, index)) rows.set(index, row);
+      checkAssetCount(rows.size, path);
+      index++;
+      return null;
+    }
+    try {
+      parseRows(text, { ...options, delimiter, on_record: keep });
+      return true;
+    } catch (error) {
+      if (isMediaError(error)) throw error;
+      return false;
+    }
+  }
+
+  // Spreadsheets double the quotation marks in a cell, but people who type a sheet do not.
+  if (read({ rtrim: true }) || read({ relax_quotes: true })) return rows;
+  throw unclosed();
 }
 
 /**
@@ -105,11 +129,13 @@ export function readSheet(
 
   const titles = header.titles.map(fold);
   const places = columns.map((column) => [fold(column), titles.indexOf(fold(column))] as const);
-  return readRows(text, path, header.delimiter).flatMap((row, index) => {
-    const cells = new Map(places.map(([column, place]) => [column, row[place] ?? '']));
-    const isBlank = [...cells.values()].every((cell) => cell === '');
+  const rows = readRows(text, path, header.delimiter, (row, index) => {
+    const isBlank = places.every(([, place]) => !row[place]);
     const repeatsHeader = titles.every((title, place) => fold(row[place] ?? '') === title);
-    if (index <= header.index || isBlank || repeatsHeader) return [];
+    return index > header.index && !isBlank && !repeatsHeader;
+  });
+  return [...rows].flatMap(([index, row]) => {
+    const cells = new Map(places.map(([column, place]) => [column, row[place] ?? '']));
     if (!row.slice(titles.length).some(Boolean)) return { number: index + 1, cells };
     const delimiter = JSON.stringify(header.delimiter);
     report(index + 1, `It has more cells than the header. Put a cell that holds ${delimiter} in quotes.`);

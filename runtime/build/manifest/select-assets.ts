@@ -1,8 +1,7 @@
 import { MediaError } from '../../../sdk/errors.js';
 import { nearest } from '../../config/near-miss.js';
 import type { Asset, Manifest } from './asset.js';
-
-const WILDCARDS: Record<string, string> = { '**/': '(?:.*/)?', '**': '.*', '*': '[^/]*', '?': '[^/]' };
+import { globMatcher } from './name-glob.js';
 
 function notFound({ path, assets }: Manifest, name: string): MediaError {
   const meant = nearest(name, [...assets.keys()]);
@@ -16,19 +15,6 @@ export function assetNamed(manifest: Manifest, name: string): Asset {
   throw notFound(manifest, name);
 }
 
-/** A name, a folder or a glob. */
-function matcher(pattern: string): RegExp {
-  const source = pattern
-    .trim()
-    .normalize()
-    .replace(/\/$/, '')
-    .replace(
-      /\*{2,}\/?|[*?]|[$()+.[\\\]^{|}]/g,
-      (sign) => WILDCARDS[sign.replace(/\*{3,}/, '**')] ?? `\\${sign}`,
-    );
-  return new RegExp(`^${source}(?:/|$)`, 'u');
-}
-
 /** The names that any pattern matches. With no pattern, all. */
 export function matchNames(manifest: Manifest, patterns: readonly string[]): Set<string> {
   const names = [...manifest.assets.keys()];
@@ -36,8 +22,7 @@ export function matchNames(manifest: Manifest, patterns: readonly string[]): Set
   return new Set(
     patterns.flatMap((pattern) => {
       if (manifest.assets.has(pattern)) return pattern;
-      const glob = matcher(pattern);
-      const matched = names.filter((name) => glob.test(name));
+      const matched = names.filter(globMatcher(pattern));
       if (matched.length === 0) throw notFound(manifest, pattern);
       return matched;
     }),

@@ -4,19 +4,32 @@ import { isPlainObject } from '../../../sdk/provider-api.js';
 /** The keys that lead to a value. A table of `[[rows]]` has its index among them. */
 export type TomlPath = readonly (string | number)[];
 
-const KEY = String.raw`(?:[\w.\- \t]|"(?:[^"\\]|\\.)*"|'[^']*')+`;
-const HEADER = new RegExp(String.raw`^[ \t]*\[(\[?)(${KEY})\]`);
-const ASSIGNMENT = new RegExp(`^(${KEY})=`);
+const STRING_OR_COMMENT = new RegExp(
+  [
+    /"""[^"\\]*(?:(?:\\.|"(?!""))[^"\\]*)*"{3,5}/,
+    /'''.*?'{3,5}/,
+    /"[^"\\]*(?:\\.[^"\\]*)*"/,
+    /'[^']*'/,
+    /#[^\n]*/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'gs',
+);
+const HEADER = /^([ \t]*\[(\[?))[^\]]+/;
+
+/** The same text with its strings and comments blanked out, so that each bracket and `=` left is syntax. */
+function syntaxOf(text: string): string {
+  return text.replace(STRING_OR_COMMENT, (found) =>
+    found.replace(/[^\n]+/g, (run) => '_'.repeat(run.length)),
+  );
+}
 
 function keysOf(dottedKey: string): string[] {
   const keys: string[] = [];
-  try {
-    for (let table: unknown = parse(`${dottedKey} = 0`); isPlainObject(table); ) {
-      keys.push(...Object.keys(table));
-      [table] = Object.values(table);
-    }
-  } catch {
-    // It only looked like a key, inside a value that spans lines.
+  for (let table: unknown = parse(`${dottedKey} = 0`); isPlainObject(table); ) {
+    keys.push(...Object.keys(table));
+    [table] = Object.values(table);
   }
   return keys;
 }
@@ -25,17 +38,22 @@ function indexLines(text: string): Map<string, number> {
   const lines = new Map<string, number>();
   const tableCounts = new Map<string, number>();
   let table: TomlPath = [];
-  const withoutLongStrings = text.replace(/("""|''')[\s\S]*?\1/g, (long) => long.replace(/[^\n]/g, ''));
+  let openBrackets = 0;
+  const written = text.split('\n');
 
-  for (const [index, line] of withoutLongStrings.split('\n').entries()) {
-    const [, isList, header] = HEADER.exec(line) ?? [];
+  for (const [index, syntax] of syntaxOf(text).split('\n').entries()) {
+    const isInsideValue = openBrackets > 0;
+    for (const [bracket] of syntax.matchAll(/[[\]{}]/g)) openBrackets += '[{'.includes(bracket) ? 1 : -1;
+    if (isInsideValue) continue;
+    const line = written[index] ?? '';
+    const [header, opening = '', isList] = HEADER.exec(syntax) ?? [];
     if (header) {
-      const [first = '', ...rest] = keysOf(header);
+      const [first = '', ...rest] = keysOf(line.slice(opening.length, header.length));
       if (isList && rest.length === 0) tableCounts.set(first, (tableCounts.get(first) ?? -1) + 1);
       const count = tableCounts.get(first);
       table = count === undefined ? [first, ...rest] : [first, count, ...rest];
     }
-    const [, key] = ASSIGNMENT.exec(line) ?? [];
+    const key = line.slice(0, Math.max(0, syntax.indexOf('=')));
     const path = header ? table : key ? [...table, ...keysOf(key)] : [];
     for (let length = 1; length <= path.length; length++) {
       const id = JSON.stringify(path.slice(0, length));
