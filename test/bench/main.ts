@@ -29,6 +29,7 @@ const BENCHMARKS = {
   reads: 'reads.reads',
   'start-up': 'start-up.startUp',
   heap: 'memory.heap',
+  limits: 'limits.limits',
 };
 
 const named = process.argv.slice(2);

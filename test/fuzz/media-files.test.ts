@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { isAnimatedGif, pictureSize } from '../../runtime/attachments/formats/picture-header.js';
 import { canJoin, openAudioJoiner } from '../../runtime/formats/audio-joiner.js';
 import { checkMedia } from '../../runtime/formats/check-media.js';
 import { cutRecording } from '../../runtime/formats/cut-recording.js';
@@ -8,21 +9,7 @@ import { hasTransparency } from '../../runtime/formats/transparency.js';
 import { hasCode } from '../../sdk/errors.js';
 import { needs } from '../support/needs.js';
 import { encoded } from '../support/samples.js';
-
-/** The file with a few stretches overwritten, mostly in its headers, and perhaps cut short. */
-function damage(file: Uint8Array) {
-  const offset = fc.oneof(fc.nat(100), fc.nat(file.length));
-  const edit = fc.tuple(
-    offset,
-    fc.integer({ min: 1, max: 4 }),
-    fc.oneof(fc.constantFrom(0, 1, 255), fc.nat(255)),
-  );
-  return fc.tuple(fc.array(edit, { maxLength: 4 }), fc.option(offset, { freq: 2 })).map(([edits, end]) => {
-    const copy = file.slice(0, end ?? file.length);
-    for (const [at, length, byte] of edits) copy.fill(byte, at, at + length);
-    return copy;
-  });
-}
+import { damage, mistyped, runs } from './fuzzing.js';
 
 function refused(error: unknown) {
   if (!hasCode(error, 'INVALID_MEDIA')) throw error;
@@ -30,18 +17,52 @@ function refused(error: unknown) {
 }
 
 describe.runIf(needs('ffmpeg'))('a damaged file is refused with a code, or measured sensibly', () => {
-  const settings = { seed: 1, numRuns: 400 };
+  const settings = runs(400);
 
   it.each(['png', 'jpg', 'gif', 'webp', 'avif', 'bmp'])('%s', async (format) => {
     const property = fc.asyncProperty(
       damage(encoded(format, { width: 16, height: 16, args: format === 'png' ? ['-pix_fmt', 'rgba'] : [] })),
       async (bytes) => {
         hasTransparency(bytes);
+        isAnimatedGif(bytes);
+        pictureSize(bytes, format === 'jpg' ? 'image/jpeg' : `image/${format}`);
         const checked = await checkMedia('image', bytes).catch(refused);
         if (checked)
           expect(Number(checked.measures.width) * Number(checked.measures.height)).toBeGreaterThan(0);
       },
     );
+    await fc.assert(property, settings);
+  });
+
+  it('jpg with Exif data, which can only turn it', async () => {
+    const jpeg = encoded('jpg', { width: 32, height: 16 });
+    const quarterTurn = Buffer.from(
+      '4578696600004d4d002a00000008000101120003000000010006000000000000',
+      'hex',
+    );
+    const sizeWith = async (exif: Uint8Array) => {
+      const segment = Buffer.from([0xff, 0xe1, 0, exif.length + 2, ...exif]);
+      const { measures } = await checkMedia(
+        'image',
+        Buffer.concat([jpeg.slice(0, 2), segment, jpeg.slice(2)]),
+      );
+      return `${measures.width}x${measures.height}`;
+    };
+    expect(await sizeWith(quarterTurn)).toBe('16x32');
+    const property = fc.asyncProperty(damage(new Uint8Array(quarterTurn)), async (exif) => {
+      expect(['16x32', '32x16']).toContain(await sizeWith(exif));
+    });
+    await fc.assert(property, settings);
+  });
+
+  it('svg', async () => {
+    const svg =
+      '<?xml version="1.0"?><!-- a --><!DOCTYPE svg [<!ENTITY a "b">]><svg a="b"><g/></svg><!-- z -->';
+    expect(await checkMedia('image', Buffer.from(svg))).toMatchObject({ mime: 'image/svg+xml' });
+    const property = fc.asyncProperty(mistyped(svg), async (text) => {
+      if (await checkMedia('image', Buffer.from(text)).catch(refused))
+        expect(text).toMatch(/<svg.*(<\/svg|\/>)/s);
+    });
     await fc.assert(property, settings);
   });
 
@@ -74,7 +95,7 @@ describe.runIf(needs('ffmpeg'))('a damaged file is refused with a code, or measu
         .catch((error) => (hasCode(error, 'TOO_LARGE') ? undefined : refused(error)));
       expect(parts?.filter((part) => part.bytes.length > maxBytes) ?? []).toEqual([]);
     });
-    await fc.assert(property, { ...settings, numRuns: 100 });
+    await fc.assert(property, runs(100));
   });
 
   it.each([

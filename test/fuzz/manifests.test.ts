@@ -1,0 +1,155 @@
+import { writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import fc from 'fast-check';
+import { parse, stringify } from 'smol-toml';
+import { describe, expect, it } from 'vitest';
+import type { Manifest } from '../../runtime/build/manifest/asset.js';
+import { readManifest } from '../../runtime/build/manifest/read-manifest.js';
+import { readSheet } from '../../runtime/build/manifest/read-sheet.js';
+import { columnsOf, fillTemplate } from '../../runtime/build/manifest/row-template.js';
+import { matchNames } from '../../runtime/build/manifest/select-assets.js';
+import { createLineFinder } from '../../runtime/build/manifest/toml-lines.js';
+import { formatPack, readPackEntries } from '../../runtime/packs/pack-format.js';
+import { tempFolder } from '../support/temp-folder.js';
+import { awkwardText, mistyped, reshaped, runs, unlessRefused } from './fuzzing.js';
+
+const MANIFEST = {
+  defaults: { image: { size: '1024x1024', slot: 'image' } },
+  assets: {
+    'mara/sad': { kind: 'image', prompt: 'Sad', n: 2, references: ['mara/calm', './lines.csv'] },
+    'mara/calm': { kind: 'image', prompt: 'Calm', take: 2, metadata: { a: 1 }, providerOptions: { seed: 1 } },
+    talk: { kind: 'speech', script: [{ voice: 'mara', text: 'Hello.', pauseMs: 200 }] },
+    wave: { kind: 'video', prompt: 'She waves', image: 'mara/sad', durationSeconds: 4 },
+  },
+  rows: [
+    { from: 'lines.csv', name: 'lines/{id}', kind: 'speech', text: '{line}', speed: '{speed}' },
+    { from: 'lines.csv', name: 'scenes/{id}', kind: 'speech', script: [{ text: '{line}', pauseMs: '{id}' }] },
+  ],
+};
+const SHEET = 'Act one\nid,line,speed\n1,"Hello, ""you"".",1.5\n2,"Two\nlines",\n';
+
+describe('a manifest is read whole, or refused with a code', () => {
+  it.each([
+    ['with a mistyped line', mistyped(stringify(MANIFEST)), fc.constant(SHEET)],
+    ['with values of the wrong type', reshaped(MANIFEST).map(stringify), fc.constant(SHEET)],
+    ['with a mistyped sheet', fc.constant(stringify(MANIFEST)), mistyped(SHEET)],
+  ])('%s', async (_, manifests, sheets) => {
+    const folder = tempFolder();
+    function read(manifest: string, sheet: string) {
+      writeFileSync(join(folder, 'assets.toml'), manifest);
+      writeFileSync(join(folder, 'lines.csv'), sheet);
+      return readManifest(join(folder, 'assets.toml'));
+    }
+    expect(read(stringify(MANIFEST), SHEET).assets.size).toBe(8);
+
+    const property = fc.asyncProperty(manifests, sheets, async (manifest, sheet) => {
+      const { assets = [] } = (await unlessRefused(() => read(manifest, sheet), 'CONFIG_ERROR')) ?? {};
+      const earlier: string[] = [];
+      for (const [name, { needs }] of assets) {
+        expect(earlier).toEqual(expect.arrayContaining([...needs]));
+        expect(relative(folder, join(folder, name))).toBe(name);
+        earlier.push(name);
+      }
+    });
+    await fc.assert(property, runs(200));
+  });
+});
+
+it('finds the line of each key, whatever the comments and strings before it hold', () => {
+  const text = awkwardText.map((noise) => noise.toWellFormed().replace(/\p{Cc}/gu, ''));
+  const value = fc.oneof(
+    text.map((noise) => JSON.stringify(noise)),
+    text.map((noise) => `'${noise.replaceAll("'", '')}'`),
+    text.map((noise) => `1 # ${noise}`),
+    text.map((noise) => `"""\n[table]\nkey3 = ${JSON.stringify(noise).slice(1, -1)}\n"""`),
+    text.map((noise) => `'''\nkey3 = ${noise.replaceAll("'", '')}'''''`),
+    fc.constantFrom('"""a\\""" b"""', '[\n  ["table"],\n  [1]\n]'),
+  );
+  const property = fc.property(fc.array(value, { maxLength: 6 }), (values) => {
+    const entries = values.map((written, index) => `key${index} = ${written}\n`);
+    const toml = `[table]\n${entries.join('')}`;
+    expect(Object.keys(parse(toml).table ?? {})).toHaveLength(values.length);
+    const lineOf = createLineFinder(toml);
+    for (const index of values.keys()) {
+      expect(lineOf(['table', `key${index}`])).toBe(entries.slice(0, index).join('').split('\n').length + 1);
+    }
+  });
+  fc.assert(property, runs(300));
+});
+
+it('reads back the cells that a spreadsheet saved, with any delimiter and line ending', () => {
+  const path = join(tempFolder(), 'sheet.csv');
+  const cell = awkwardText.map((text) => text.toWellFormed().replace(/[\0\r\ufffd]/g, ''));
+  const property = fc.property(
+    fc.array(cell, { maxLength: 5 }),
+    fc.constantFrom(',', ';', '\t', '|'),
+    fc.constantFrom('\n', '\r\n', '\r'),
+    fc.constantFrom('', '\ufeff'),
+    (cells, delimiter, ending, mark) => {
+      const saved = (text: string) =>
+        /["\n]/.test(text) || text.includes(delimiter) ? `"${text.replaceAll('"', '""')}"` : text;
+      const rows = [['note', 'line', 'id'], ...cells.map((text, id) => ['', saved(text), id])];
+      writeFileSync(path, mark + rows.map((row) => row.join(delimiter) + ending).join(''));
+      const read = readSheet(path, ['id', 'line'], (_, problem) => expect.unreachable(problem));
+      expect(read.map((row) => [row.number, row.cells.get('line')])).toEqual(
+        cells.map((text, index) => [index + 2, text.trim()]),
+      );
+    },
+  );
+  fc.assert(property, runs(300));
+});
+
+it('puts a cell into a template as it is, and reads doubled braces as single ones', () => {
+  const property = fc.property(awkwardText, awkwardText, (before, cell) => {
+    const template = `${before.replace(/[{}]/g, '$&$&')}{ Line }.`;
+    expect(columnsOf(template)).toEqual(['Line']);
+    expect(fillTemplate(template, new Map([['line', cell]]))).toBe(`${before}${cell}.`);
+  });
+  fc.assert(property, runs(300));
+});
+
+it('matches a glob as its plain reading does', async () => {
+  const WILDCARDS = { '**/': '(.*/)?', '**': '.*', '*': '[^/]*', '?': '[^/]', '.': '\\.', '(': '\\(' };
+  const part = fc.string({ unit: fc.constantFrom(...'ab.(😀'), minLength: 1, maxLength: 3 });
+  const name = fc.array(part, { minLength: 1, maxLength: 3 }).map((parts) => parts.join('/'));
+  const glob = fc.string({
+    unit: fc.constantFrom(...'ab.(😀/?', '*', '*', '**/'),
+    minLength: 1,
+    maxLength: 6,
+  });
+  const property = fc.asyncProperty(fc.uniqueArray(name), glob, async (names, pattern) => {
+    fc.pre(!names.includes(pattern) && !pattern.includes('***'));
+    const source = pattern.replace(/\/$/, '').replace(/\*\*\/?|[*?.(]/g, (sign) => WILDCARDS[sign]);
+    const manifest = { assets: new Map(names.map((one) => [one, {}])) } as Manifest;
+    const matched = await unlessRefused(() => matchNames(manifest, [pattern]), 'NOT_FOUND');
+    expect([...(matched ?? [])]).toEqual(names.filter((one) => new RegExp(`^${source}(/|$)`, 'u').test(one)));
+  });
+  await fc.assert(property, runs(1000));
+});
+
+it('refuses a damaged pack.json with a code, and can write again whatever it reads', async () => {
+  const file = { path: 'a/b.wav', sha256: 'a'.repeat(64), mime: 'audio/wav', size: 9, durationMs: 5 };
+  const entry = {
+    ...{ name: 'a/b', kind: 'speech', request: { text: 'Hi' }, metadata: { a: 1 }, take: 1, lastTake: 2 },
+    ...{ madeBy: { provider: 'p', model: 'm', settings: 's' }, promptHash: 'h', files: [file] },
+    ...{ warnings: ['w'], cues: [{ start: 0, end: 1, text: 'Hi' }] },
+  };
+  const pack = { version: 1, assets: [entry, { ...entry, name: 'c' }] };
+  const folder = tempFolder();
+  function read(text: string) {
+    writeFileSync(join(folder, 'pack.json'), text);
+    return [...(readPackEntries(folder)?.values() ?? [])];
+  }
+  expect(read(JSON.stringify(pack))).toEqual(pack.assets);
+
+  const texts = fc.oneof(mistyped(JSON.stringify(pack)), reshaped(pack).map(JSON.stringify));
+  const property = fc.asyncProperty(texts, async (text) => {
+    const entries = await unlessRefused(() => read(text), 'CONFIG_ERROR');
+    if (!entries) return;
+    for (const { path } of entries.flatMap(({ files }) => files)) {
+      expect(relative(folder, join(folder, path))).toBe(path);
+    }
+    expect(formatPack(read(formatPack(entries)))).toBe(formatPack(entries));
+  });
+  await fc.assert(property, runs(500));
+});
