@@ -48,7 +48,7 @@ function joined(before: string, word: string): string {
   return isAttached ? before + word : `${before} ${word}`;
 }
 
-/** Timings for single words become timings for phrases. No time is made up. */
+/** Groups the timings of single words into phrases. It only uses the times that it was given. */
 function groupWords(words: readonly Cue[]): Cue[] {
   const phrases: Cue[] = [];
   for (const word of words) {

@@ -17,7 +17,7 @@ import { fileHandle } from './file-handle.js';
 import { NAME_ATTACHMENT, type NamingFileStore } from './name-attachment.js';
 
 /** The lock must be re-entrant within one async flow, and hold across processes. */
-export interface LockProvider {
+interface LockProvider {
   withLock<T>(id: string, work: () => Promise<T>): Promise<T>;
   get(id: string): Promise<SessionRecord | null>;
 }

@@ -3,7 +3,7 @@ import type { Slot } from '../config/slot.js';
 import { KINDS } from '../kinds/index.js';
 import { fileStem } from '../packs/asset-name.js';
 import type { PackEntry } from '../packs/pack-format.js';
-import { keyOf, mapFiles } from '../packs/request-key.js';
+import { mapFiles, packKeyOf } from '../packs/request-key.js';
 import { canonicalJson } from '../validation/canonical-json.js';
 import type { PackFolder } from './folder/pack-folder.js';
 import { foreignFileError, outsideError } from './folder/pack-writer.js';
@@ -28,8 +28,7 @@ export interface Work {
   restores?: PackEntry;
 }
 
-export type Assessment =
-  { status: 'kept'; entry: PackEntry } | { status: 'failed'; error: MediaError } | Work;
+type Assessment = { status: 'kept'; entry: PackEntry } | { status: 'failed'; error: MediaError } | Work;
 
 /** `hashOf` gives the content of an asset that this one references. */
 export function targetOf(
@@ -40,7 +39,7 @@ export function targetOf(
   const request = mapFiles<FileSource>(asset.kind, asset.request, (file) =>
     'asset' in file ? hashOf(file.asset) : file.sha256,
   );
-  return { asset, request, key: keyOf({ kind: asset.kind, request }), ...options };
+  return { asset, request, key: packKeyOf({ kind: asset.kind, request }), ...options };
 }
 
 function isSame(a: unknown, b: unknown): boolean {
@@ -69,7 +68,7 @@ function workFor(target: Target, entry: PackEntry | undefined, folder: PackFolde
   if (!entry) return work('new');
 
   const change = slotChange(entry, slots);
-  if (keyOf(entry) !== key) {
+  if (packKeyOf(entry) !== key) {
     return work(`${changesOf(target, entry).join(', ')} changed${change ? ` (${change})` : ''}`);
   }
   if (asset.take !== undefined && asset.take !== entry.take) return work('take changed');

@@ -39,7 +39,7 @@ export interface Scope {
 }
 
 /** What making an asset will take. `result` is set where that is known beforehand. */
-export type Forecast = Pick<AssetReport, 'requests' | 'cost'> & { result?: PackEntry };
+type Forecast = Pick<AssetReport, 'requests' | 'cost'> & { result?: PackEntry };
 export type Forecaster = (target: Target, work: Work, fileOf: FileOf) => Promise<Forecast>;
 
 export function selectScope(manifest: Manifest, selection: Selection, config: Config | undefined): Scope {

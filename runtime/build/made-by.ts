@@ -5,7 +5,7 @@ import type { PackEntry } from '../packs/pack-format.js';
 import { sha256 } from '../store/bytes.js';
 import { canonicalJson } from '../validation/canonical-json.js';
 
-export type MadeBy = NonNullable<PackEntry['madeBy']>;
+type MadeBy = NonNullable<PackEntry['madeBy']>;
 
 /** Caches a slot's digest for requests that use none of its `voices`, since thousands of assets share a slot. */
 const uncast = new WeakMap<Slot, MadeBy>();

@@ -30,7 +30,7 @@ export interface BuildHost extends ContextOptions {
 }
 
 /** A result that exists already, or else the take to generate. */
-export type ResultSource = { earlier: PackEntry } | { take: number };
+type ResultSource = { earlier: PackEntry } | { take: number };
 
 /** The file that a referenced asset has. Nothing where it is still to be made. */
 export type FileOf = (name: string) => PackFile | undefined;

@@ -4,7 +4,7 @@ import { internalsOf } from '../create-runtime.js';
 import type { Generator } from '../generation/generator.js';
 import { fileStem, foldPath, nameProblem } from '../packs/asset-name.js';
 import { chooseEntry, groupByRequest } from '../packs/load-pack.js';
-import { keyOf, packRequestOf } from '../packs/request-key.js';
+import { packKeyOf, packRequestOf } from '../packs/request-key.js';
 import { HOST_PLUGIN_ID } from '../plugins/plugin-set.js';
 import { sha256 } from '../store/bytes.js';
 import { type PackWriter, withPackWriter } from './folder/pack-writer.js';
@@ -38,7 +38,7 @@ function withRecording(generator: Generator, calls: RecordedCall[]): Generator {
         calls.push({
           kind,
           request,
-          key: keyOf({ kind, request }),
+          key: packKeyOf({ kind, request }),
           take,
           wantedName,
           result: structuredClone(result),

@@ -2,7 +2,7 @@ import type { MediaRef, MediaStore, PluginContext } from '../../sdk/index.js';
 import { createKeyedMutex } from '../concurrency/keyed-mutex.js';
 import { readPackFile } from '../packs/pack-files.js';
 import type { PackEntry, PackFile } from '../packs/pack-format.js';
-import { keyOf } from '../packs/request-key.js';
+import { packKeyOf } from '../packs/request-key.js';
 import { sha256 } from '../store/bytes.js';
 import type { PackFolder } from './folder/pack-folder.js';
 import { isSameMaker } from './made-by.js';
@@ -52,7 +52,7 @@ export function createTakeHistory(ctx: PluginContext, store: MediaStore, folder:
       if (!bytes) return;
       await ctx.media.put(bytes, file.mime, { asset: entry.name });
     }
-    const key = keyOf(entry);
+    const key = packKeyOf(entry);
     await mutex(key, async () => {
       const others = (await takesOf(key)).filter(
         ({ name, take, madeBy }) =>

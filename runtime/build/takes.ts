@@ -1,7 +1,7 @@
 import { hasCode, MediaError } from '../../sdk/errors.js';
 import type { MediaRef } from '../../sdk/index.js';
 import type { PackEntry } from '../packs/pack-format.js';
-import { keyOf } from '../packs/request-key.js';
+import { packKeyOf } from '../packs/request-key.js';
 import { assess, type Target } from './assess.js';
 import { checkBuild, selectScope } from './check-build.js';
 import { openPackFolder, type PackFolder } from './folder/pack-folder.js';
@@ -61,7 +61,7 @@ async function openChoice(
 
   const chosen = folder.entries.get(asset.name) as PackEntry;
   const rank = (entry: PackEntry): number => (isSameMaker(entry.madeBy, chosen.madeBy) ? 0 : 1);
-  const earlier = (await maker.history.takesOf(keyOf(chosen))).sort((a, b) => rank(a) - rank(b));
+  const earlier = (await maker.history.takesOf(packKeyOf(chosen))).sort((a, b) => rank(a) - rank(b));
   const own = earlier.filter((entry) => entry.name === asset.name);
   const lastTake = Math.max(chosen.take, chosen.lastTake ?? 1, ...own.map(({ take }) => take));
   return { target: targets.at(-1) as Target, chosen, earlier, lastTake, maker, fileOf };
@@ -181,7 +181,7 @@ export async function listTakes(manifest: Manifest, name: string, host: BuildHos
     true,
   );
   await maker.history.keep(chosen);
-  const stored = await maker.history.takesOf(keyOf(chosen));
+  const stored = await maker.history.takesOf(packKeyOf(chosen));
   return Array.from({ length: lastTake }, (_, index) => {
     const numbered = stored.filter(({ take }) => take === index + 1);
     const entry = numbered.find(({ madeBy }) => isSameMaker(madeBy, chosen.madeBy)) ?? numbered[0];

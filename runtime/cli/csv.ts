@@ -1,7 +1,7 @@
 /** A spreadsheet runs a cell that starts like this as a formula, quoted or not. Some take the full-width signs too. */
 const FORMULA_START = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/;
 
-export type CsvCell = string | number | undefined;
+type CsvCell = string | number | undefined;
 
 function csvCell(cell: CsvCell): string {
   if (typeof cell !== 'string') return `${cell ?? ''}`;

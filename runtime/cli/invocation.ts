@@ -12,7 +12,7 @@ export interface Shell {
 }
 
 /** The options that every command takes. */
-export interface CommonOptions {
+interface CommonOptions {
   config?: string;
   database?: string;
   verbose?: boolean;

@@ -1,7 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 
 /** A value that everything started by a piece of work can read. */
-export interface AsyncScope<Value> {
+interface AsyncScope<Value> {
   current(): Value | undefined;
   run<T>(value: Value, work: () => Promise<T>): Promise<T>;
 }

@@ -36,7 +36,7 @@ export async function loadConfig(source: string | { toml: string }, env: Env): P
   const budgets = readBudgets(outline.budgets, [...byName.keys()], budgetReport);
   const fileProblems = [...outline.problems, ...budgetReport.problems];
 
-  // A broken default is still the default: another slot never takes over a call, and its bill, unasked.
+  // A broken default slot stays the default, so that a call is never billed to another slot unasked.
   const defaults = new Map(KIND_NAMES.map((kind) => [kind, defaultSlot(readings, kind)]));
 
   const overlooked = outline.tables.flatMap(([name, table]): ConfigProblem[] => {
@@ -64,7 +64,8 @@ export async function loadConfig(source: string | { toml: string }, env: Env): P
     if (!slot) throw new MediaError('CONFIG_ERROR', errorsOf(reading.problems).join('\n'));
     const [, ...fallbacks] = chainOf(name, byName);
     const others = fallbacks.flatMap((fallback) => working.get(fallback) ?? []);
-    // One `reuse` for the whole chain, or its slots would not see each other's attempts, and two could buy.
+    // The whole chain uses one `reuse`. Otherwise its slots would not see each other's attempts, and two could buy one
+    // request.
     return [slot, ...others.map((other) => ({ ...other, reuse: slot.reuse }))];
   }
 

@@ -15,7 +15,7 @@ interface Clip {
 }
 
 /** Makes one file of WAV clips, or of MP3 clips, that `checkMedia` has passed. It holds one at a time. */
-export interface AudioJoiner {
+interface AudioJoiner {
   /**
    * Adds a clip, and then its pause. `live` is what a listener hears next. `start` and `end` are the clip's
    * own, in seconds. Await each call before the next.

@@ -5,7 +5,7 @@ import { frameAt, frameLoudness, readMp3, xingFrame } from './mp3.js';
 import { sampleCodecOf } from './sample-codecs.js';
 import { readWav, writeWav } from './wav.js';
 
-export interface RecordingPart {
+interface RecordingPart {
   bytes: Uint8Array;
   mime: string;
   /** From the start of the whole recording. */

@@ -9,7 +9,7 @@ interface LiveChunk {
 }
 
 /** Turns a provider's stream into one that a listener can play to its end. */
-export interface LiveAudio {
+interface LiveAudio {
   /** Undefined while there is nothing new to hear. Await each call before the next. */
   push(chunk: Uint8Array): Promise<LiveChunk | undefined>;
 }

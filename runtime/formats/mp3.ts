@@ -13,7 +13,7 @@ export interface FrameHeader {
   tagOffset: number;
 }
 
-export interface Mp3 {
+interface Mp3 {
   first: FrameHeader;
   /** The frames that hold sound: no tags, and no Xing, Info or VBRI frame. */
   runs: ByteReader[];

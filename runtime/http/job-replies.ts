@@ -7,7 +7,7 @@ import { describeFailure, type Failure } from './failure.js';
 import type { RouteContext } from './route-context.js';
 
 /** A job's error is formatted and redacted like any other error in a reply. */
-export type JobBody = Omit<Job, 'error'> & { error?: Failure['body'] };
+type JobBody = Omit<Job, 'error'> & { error?: Failure['body'] };
 
 export const NO_STORE = { 'cache-control': 'no-store' };
 

@@ -5,7 +5,7 @@ import type { InFlightLimits } from './options.js';
 const VARIABLE = 'mediawire.transfer';
 
 /** One request's share of the server's memory, and its stall timeout. */
-export interface Transfer {
+interface Transfer {
   /** For the request's body. It is released when the route has answered. */
   request: ByteShare;
   /** For a file in the reply. Whoever sends the file releases it. */

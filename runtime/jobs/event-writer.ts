@@ -16,7 +16,7 @@ const MAX_CHARACTERS = 4 * 1024 * 1024;
 
 const MAX_BATCH = 100;
 
-export interface EventWriter {
+interface EventWriter {
   /** Throws if the run has emitted too much. */
   emit(name: string, data: unknown): void;
   progress(progress: Progress, metadata?: Metadata): void;

@@ -9,7 +9,7 @@ const POLL_MS = 200;
 /** A job's events in order, and then the finished job. */
 export type JobUpdate = JobEvent | { type: 'end'; job: JobRow };
 
-export interface JobFeeds {
+interface JobFeeds {
   /** Yields what came after the event `after`. Throws `NOT_FOUND` if the job is removed meanwhile. */
   follow(key: string, after: number, signal?: AbortSignal): AsyncGenerator<JobUpdate, void>;
   /** This process has changed the job. */

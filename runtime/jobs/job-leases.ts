@@ -4,7 +4,7 @@ import type { Parts } from '../sessions/plugin-context.js';
 /** Renew at least this often, because a renewal is also how a process learns that a job was cancelled elsewhere. */
 const SLOWEST_HEARTBEAT_MS = 1000;
 
-export interface JobLeases {
+interface JobLeases {
   /** Renews a lease until the returned function is called. `onLost` hears when the job is no longer ours. */
   keep(token: string, onLost: (reason: MediaError) => void): () => void;
 }

@@ -13,7 +13,7 @@ export const MAX_RUNNING = 256;
 const MAX_RUNNING_PER_SESSION = 64;
 
 /** Runs jobs in this process. */
-export interface JobRunner {
+interface JobRunner {
   /** Runs a job now or when there is room, unless another process has claimed it by then. */
   enqueue(job: JobCandidate): void;
   /** Runs a job if there is room for it now. */

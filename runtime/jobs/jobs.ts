@@ -28,7 +28,7 @@ const EXPIRY_PAUSE_MS = 60_000;
 const REDISPATCH_MS = 60_000;
 
 /** Puts the id of a job on the host's own queue, which delivers it to `runtime.runJob` at least once. */
-export type Dispatch = (id: string) => unknown;
+type Dispatch = (id: string) => unknown;
 
 /** The jobs of a runtime. */
 export interface Jobs extends SessionJobs {

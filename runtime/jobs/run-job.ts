@@ -18,7 +18,7 @@ import { decodeValue, encodeError, encodeValue } from './stored-job.js';
 export const MAX_DEATHS = 5;
 
 /** A job that this process has claimed. */
-export interface JobRun {
+interface JobRun {
   job: JobWithInput;
   lease: JobLease;
   action: Action;

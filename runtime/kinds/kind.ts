@@ -94,7 +94,7 @@ export interface WholeRequest {
 
 export type AudioListener = (chunk: { mime: string; bytes: Uint8Array }) => void;
 
-export interface JoinTools {
+interface JoinTools {
   read(asset: MediaRef): Promise<Uint8Array>;
   keep(file: SpooledMedia): Promise<MediaRef>;
   onAudio?: AudioListener;

@@ -17,7 +17,7 @@ import { createToolJobs } from './tool-jobs.js';
 import { errorResult, jobResult, type SaveFile } from './tool-results.js';
 import { CANCEL_JOB, GET_JOB, listTools } from './tools.js';
 
-export interface McpOptions {
+interface McpOptions {
   /** The one session that the agent can reach. */
   sessionId: string;
   /** How long a call waits for its job before it answers with the job's id. */

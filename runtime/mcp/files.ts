@@ -7,7 +7,9 @@ import {
 } from '@modelcontextprotocol/server';
 import { hasCode } from '../../sdk/errors.js';
 import type { MediaRef, MediaStore } from '../../sdk/index.js';
+import { isModelImage } from '../attachments/arm-for.js';
 import { baseMime, extensionOf } from '../formats/mime.js';
+import type { FileAccess } from '../generation/1-resolve/input-files.js';
 import { lookupFor, readBytes } from '../media/read-media.js';
 import { isMediaId, mediaNotFound } from '../validation/identifiers.js';
 
@@ -18,13 +20,6 @@ const MAX_RESOURCE_BYTES = 7_000_000;
 /** Of all the pictures in one result. In base64 they stay under a megabyte. */
 const MAX_INLINE_BYTES = 700_000;
 const MAX_LINKS = 100;
-const TYPES_THAT_MODELS_SEE = ['image/png', 'image/jpeg', 'image/webp', 'image/gif'];
-
-/** The files of one session. */
-export interface SessionFiles {
-  store: MediaStore;
-  sessionId: string;
-}
 
 async function base64Of(store: MediaStore, ref: MediaRef): Promise<string> {
   return Buffer.from(await readBytes(store, ref)).toString('base64');
@@ -32,7 +27,7 @@ async function base64Of(store: MediaStore, ref: MediaRef): Promise<string> {
 
 /** A link to each file, and the small pictures themselves. */
 export async function fileBlocks(
-  { store, sessionId }: SessionFiles,
+  { store, sessionId }: FileAccess,
   refs: MediaRef[],
 ): Promise<ContentBlock[]> {
   const blocks: ContentBlock[] = [];
@@ -41,7 +36,7 @@ export async function fileBlocks(
     const name = `${id.slice(0, 12)}.${extensionOf(mime)}`;
     const mimeType = baseMime(mime);
     blocks.push({ type: 'resource_link', uri: FILE_URI_TEMPLATE.replace('{id}', id), name, mimeType, size });
-    if (size > room || !TYPES_THAT_MODELS_SEE.includes(mimeType)) continue;
+    if (size > room || !isModelImage(mimeType)) continue;
     // A preview that cannot be read must not hide a paid result. Reading the link tells what is wrong.
     const data = await lookupFor(store, sessionId, id)
       .then((file) => base64Of(store, file))
@@ -55,7 +50,7 @@ export async function fileBlocks(
 
 /** Another session's file gets the same answer as one that does not exist. */
 export async function readResource(
-  { store, sessionId }: SessionFiles,
+  { store, sessionId }: FileAccess,
   uri: string,
   id: unknown,
 ): Promise<ReadResourceResult> {

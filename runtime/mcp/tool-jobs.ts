@@ -8,10 +8,10 @@ import type { Job } from '../sessions/session-jobs.js';
 import { isFinished } from '../store/job-rows.js';
 import type { Tool } from './tools.js';
 
-export type ToolRequest = ServerContext['mcpReq'];
+type ToolRequest = ServerContext['mcpReq'];
 
 /** Each gives the job once it has ended, or as it stands when the wait is over. */
-export interface ToolJobs {
+interface ToolJobs {
   start(session: Session, tool: Tool, input: unknown, request: ToolRequest): Promise<Job>;
   /** If the server that ran the job has stopped, this one takes it up. */
   get(session: Session, id: string, request: ToolRequest): Promise<Job>;
@@ -20,7 +20,7 @@ export interface ToolJobs {
 function progressReporter({ _meta, notify }: ToolRequest): ContextOptions['onProgress'] {
   const progressToken = _meta?.progressToken;
   if (progressToken === undefined) return undefined;
-  // The protocol's number must rise, which the percentages of an action's several calls do not.
+  // MCP requires `progress` to increase, and the percentages of an action's several calls do not, so count events.
   let progress = 0;
   return ({ phase, percent }) => {
     const message = percent === undefined ? phase : `${phase} ${Math.round(percent)}%`;
@@ -29,7 +29,10 @@ function progressReporter({ _meta, notify }: ToolRequest): ContextOptions['onPro
   };
 }
 
-/** No plugin's action can have this name. So `serve` and `studio`, which lack this server's cap, never run its jobs. */
+/**
+ * No plugin's action can have this name, so `serve` and `studio`, which lack this server's spending cap, never run its
+ * jobs.
+ */
 function actionName({ name }: Tool): string {
   return `mcp:${name}`;
 }

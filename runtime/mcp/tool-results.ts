@@ -1,10 +1,11 @@
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/server';
 import { type MediaError, messageOf } from '../../sdk/errors.js';
 import type { MediaRef } from '../../sdk/index.js';
+import type { FileAccess } from '../generation/1-resolve/input-files.js';
 import { findRefs } from '../sessions/find-refs.js';
 import type { Job } from '../sessions/session-jobs.js';
 import { isFinished } from '../store/job-rows.js';
-import { fileBlocks, type SessionFiles } from './files.js';
+import { fileBlocks } from './files.js';
 import { GET_JOB } from './tools.js';
 
 /** Writes a file where the agent can open it, and gives its path. */
@@ -46,7 +47,7 @@ async function saveAll(refs: MediaRef[], save: SaveFile): Promise<object[]> {
   return saved;
 }
 
-export async function jobResult(job: Job, files: SessionFiles, save?: SaveFile): Promise<CallToolResult> {
+export async function jobResult(job: Job, files: FileAccess, save?: SaveFile): Promise<CallToolResult> {
   const { id: jobId, status, progress, result, error } = job;
   if (!isFinished(job)) {
     const next = `It goes on in the background. Call ${GET_JOB} with this jobId to wait for the result.`;

@@ -20,7 +20,7 @@ const provenanceSchema = z.object({
   part: z.boolean().optional(),
 });
 
-export type Provenance = z.infer<typeof provenanceSchema>;
+type Provenance = z.infer<typeof provenanceSchema>;
 
 export function withProvenance(meta: Metadata | undefined, provenance: Provenance): Metadata {
   return { ...meta, mediawire: provenance };

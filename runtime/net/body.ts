@@ -5,7 +5,7 @@ export const MAX_REPLY_BYTES = 256 * 1024 * 1024;
 /** The most that is kept of a reply that reports a failure. */
 export const MAX_FAILURE_BYTES = 1024 * 1024;
 
-export interface BodyRules {
+interface BodyRules {
   maxBytes: number;
   signal: AbortSignal;
   /** Gives the error that readers see when the connection fails. */

@@ -1,6 +1,6 @@
 import type { SlotTrust } from './contract.js';
 
-export type Secrets = Pick<SlotTrust, 'apiKey' | 'headers'>;
+type Secrets = Pick<SlotTrust, 'apiKey' | 'headers'>;
 
 const MARK = '[redacted]';
 /** A shorter value, such as a version header's "1", is no secret, and hiding it would garble the message. */

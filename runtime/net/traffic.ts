@@ -26,7 +26,7 @@ export interface Traffic {
   resends: number;
 }
 
-export interface Sendable<T> {
+interface Sendable<T> {
   /** The request may cost money, so it is not safe to repeat. */
   paid: boolean;
   signal: AbortSignal;

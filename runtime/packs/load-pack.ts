@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Logger } from '../../sdk/index.js';
 import { type PackEntry, readPackEntries } from './pack-format.js';
-import { keyOf } from './request-key.js';
+import { packKeyOf } from './request-key.js';
 
 /** A plugin's pack, as it was when the plugin loaded. */
 export interface Pack {
@@ -21,7 +21,7 @@ export interface Pack {
 export function groupByRequest(entries: Iterable<PackEntry>): Map<string, PackEntry[]> {
   const groups = new Map<string, PackEntry[]>();
   for (const entry of [...entries].sort((a, b) => (b.lastTake ?? 0) - (a.lastTake ?? 0))) {
-    const key = keyOf(entry);
+    const key = packKeyOf(entry);
     const group = groups.get(key);
     if (group) group.push(entry);
     else groups.set(key, [entry]);

@@ -22,10 +22,10 @@ import { parseInput } from '../validation/parse-input.js';
 import type { Pack } from './load-pack.js';
 import { readPackFile } from './pack-files.js';
 import type { PackEntry } from './pack-format.js';
-import { keyOf, packRequestOf } from './request-key.js';
+import { packKeyOf, packRequestOf } from './request-key.js';
 
 /** A plugin at work in a session, with the pack that it names. */
-export interface PackUser {
+interface PackUser {
   backend: Backend;
   logger: Logger;
   caller: Caller;
@@ -53,7 +53,8 @@ async function deliver(
   if (held.every(Boolean)) return refs;
 
   await withPin(backend.store, logger, async (pin) => {
-    // Read even where the store has the file: a hash in pack.json must not be enough to claim another's.
+    // Read the file even if the store has it. Otherwise a hash in pack.json would be enough to claim another session's
+    // file.
     for (const file of entry.files) {
       await putPinned(backend, pin, await readPackFile(folder, file), file.mime, {
         asset: entry.name,
@@ -76,7 +77,7 @@ export function withPack(generator: Generator, user: PackUser): Generator {
   ): { entry: PackEntry; signal?: AbortSignal; metadata: unknown } | undefined {
     const { data: call } = callOptionsSchema.safeParse(given);
     const request = call && packRequestOf(kind, call);
-    const entry = request && pack?.find(keyOf({ kind, request }), call.take);
+    const entry = request && pack?.find(packKeyOf({ kind, request }), call.take);
     return entry && { entry, signal: call.signal, metadata: call.metadata };
   }
 

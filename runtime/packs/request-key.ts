@@ -42,6 +42,6 @@ export function packRequestOf(kind: MediaKind, call: Metadata): Metadata | undef
 }
 
 /** Equal for two requests that one result answers. A manifest's text is in NFC, and a plugin's may not be. */
-export function keyOf({ kind, request }: { kind: string; request: Metadata }): string {
+export function packKeyOf({ kind, request }: { kind: string; request: Metadata }): string {
   return `${kind} ${canonicalJson(request).normalize()}`;
 }

@@ -5,7 +5,7 @@ import { messageOf } from '../../sdk/errors.js';
 import { parseInput } from '../validation/parse-input.js';
 
 /** What the front matter of a Covel plugin's `PLUGIN.md` says of its code. */
-export interface CovelManifest {
+interface CovelManifest {
   name?: string;
   /** An absolute path. */
   entry: string;

@@ -6,7 +6,7 @@ import { plainJson } from '../validation/plain-json.js';
 
 const EVENT_LIMITS = { maxLength: 256 * 1024, maxDepth: 64 };
 
-export type EventListener = (name: string, data: unknown) => void;
+type EventListener = (name: string, data: unknown) => void;
 
 /** Progress as a follower gets it: with the call's metadata, where it has any. */
 export function progressEvent(progress: Progress, metadata: Metadata | undefined): object {

@@ -52,7 +52,7 @@ export interface Session {
   delete(): Promise<void>;
 }
 
-export interface SessionParts extends Parts {
+interface SessionParts extends Parts {
   jobs: SessionJobs;
 }
 

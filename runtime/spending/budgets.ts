@@ -174,7 +174,7 @@ const refusalSchema = z.object({ ownerMessage: z.string().max(4000), isCommandCa
  * The `cause` of a `BUDGET_EXCEEDED`. `ownerMessage` is what a server may show the session's owner in place of the
  * message. `isCommandCap` is set if the limit came from {@link capSpending}.
  */
-export type BudgetRefusal = z.output<typeof refusalSchema>;
+type BudgetRefusal = z.output<typeof refusalSchema>;
 
 export function refusalOf({ code, cause }: MediaError): BudgetRefusal | undefined {
   return code === 'BUDGET_EXCEEDED' ? refusalSchema.safeParse(cause).data : undefined;

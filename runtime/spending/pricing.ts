@@ -15,7 +15,7 @@ const RATES = [
 /** A file's container adds a little to its length. Providers bill the length that was ordered. */
 const PADDING_SECONDS = 1;
 
-export interface PricedSlot {
+interface PricedSlot {
   kind: MediaKind;
   pricing?: Pricing;
 }

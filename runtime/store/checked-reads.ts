@@ -24,7 +24,7 @@ export interface CheckedFile extends Measure {
 }
 
 /** A store's unchecked reads, and where it marks a file as damaged. */
-export interface ReadSource<File extends CheckedFile> {
+interface ReadSource<File extends CheckedFile> {
   find(id: string): Promise<File | null>;
   read(file: File): Promise<Uint8Array>;
   open(file: File, range?: Required<ByteRange>): Promise<OpenedBytes>;

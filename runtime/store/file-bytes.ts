@@ -18,6 +18,7 @@ import {
   type Temporary,
   webStream,
 } from './bytes.js';
+import { syncDirectory } from './sync-directory.js';
 
 /** A second write within one tick of a file system's clock leaves a file's times as they were. */
 const COARSEST_CLOCK_MS = 2_000;
@@ -32,13 +33,6 @@ const MIN_FREE_BYTES = 16 * 1024 * 1024;
 
 function isAbsent(error: unknown): boolean {
   return (error as NodeJS.ErrnoException).code === 'ENOENT';
-}
-
-async function syncDirectory(path: string): Promise<void> {
-  // Windows cannot open a directory, and journals the rename itself.
-  if (process.platform === 'win32') return;
-  const directory = await open(path, 'r');
-  await directory.sync().finally(() => directory.close());
 }
 
 /** Writes `source` to a new file in the root, and to the disk itself: these bytes cost money. */

@@ -34,7 +34,7 @@ export interface AttemptResult extends Made {
   reported?: Usage;
 }
 
-export interface AttemptError {
+interface AttemptError {
   code: MediaErrorCode;
   message: string;
   status?: number;

@@ -16,7 +16,7 @@ const REMEDIES: Readonly<Record<string, string>> = {
   ExpiredToken: 'The temporary keys have expired. Give a "credentials" function, which renews them.',
 };
 
-export interface S3Request {
+interface S3Request {
   method: 'GET' | 'HEAD' | 'PUT' | 'DELETE';
   /** Below the prefix. Left out, the request is for the bucket. */
   key?: string;

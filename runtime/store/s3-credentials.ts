@@ -9,7 +9,7 @@ const RENEWAL_MS = 5 * 60 * 1000;
 const MIN_KEEP_MS = 10_000;
 const SOURCE_TIMEOUT_MS = 30_000;
 
-export interface Signers {
+interface Signers {
   current(): Promise<AwsClient>;
   /** Forgets keys that the server refused. Gives whether there may be others to try. */
   discard(refused: AwsClient): boolean;

@@ -28,7 +28,7 @@ export function failureFields({ code, reason, status, billed }: MediaError): Rec
   return { code, reason, status, billed };
 }
 
-/** The runtime words these itself, and an operator needs the words. */
+/** The runtime writes these messages itself, so they hold no prompt, and an operator needs them. */
 const OWN_CODES: readonly MediaErrorCode[] = ['CONFIG_ERROR', 'BUDGET_EXCEEDED', 'NOT_CACHED', 'STORE_ERROR'];
 
 /** An error's message for a log. That of a generation is left out, because a provider may have quoted the prompt. */

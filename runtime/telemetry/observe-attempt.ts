@@ -19,7 +19,7 @@ interface Ending {
   seconds: number;
 }
 
-export interface ObservedAttempt {
+interface ObservedAttempt {
   /** The holder's own copy, which follows the row. */
   attempt: Attempt;
   slot: Slot;
@@ -30,7 +30,7 @@ export interface ObservedAttempt {
 
 const loggedFailures = new WeakMap<Attempt, MediaErrorCode>();
 
-/** Whether the attempt's own line has told of this failure, so that the calls which shared it need none. */
+/** Whether the attempt has logged this failure already, so that the calls which shared it need not. */
 export function wasLogged(attempt: Attempt, { code }: MediaError): boolean {
   return loggedFailures.get(attempt) === code;
 }

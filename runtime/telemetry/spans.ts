@@ -4,7 +4,7 @@ import type { Attempt } from '../store/ledger.js';
 import { errorAttributes } from './attributes.js';
 import { apiFor, SCOPE } from './open-telemetry.js';
 
-export interface SpanOptions {
+interface SpanOptions {
   attributes?: () => Attributes;
   /** It stands for a request to a provider. */
   isClient?: boolean;

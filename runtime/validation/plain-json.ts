@@ -1,7 +1,7 @@
 import { MediaError } from '../../sdk/errors.js';
 import { isPlainObject } from '../../sdk/provider-api.js';
 
-export interface JsonLimits {
+interface JsonLimits {
   /** Characters, counted about as `JSON.stringify` would write them. */
   maxLength: number;
   maxDepth: number;

@@ -12,7 +12,7 @@ import {
 import { isPlainObject } from '../../sdk/provider-api.js';
 import { problem, taskFailure } from './failure.js';
 
-export interface DashscopeTask {
+interface DashscopeTask {
   id: string;
 }
 

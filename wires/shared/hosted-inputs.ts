@@ -16,7 +16,7 @@ import { dataUrl } from './data-url.js';
 import { isRatio, nearestRatio, pixelsOf, ratioWarning } from './picture-shape.js';
 
 /** For each field of a request, the model's name for it; `false` where the model has no such input. */
-export type InputNames<Params> = Partial<Record<keyof Params & string, string | false>>;
+type InputNames<Params> = Partial<Record<keyof Params & string, string | false>>;
 
 export interface ModelInput {
   input: Metadata;

@@ -14,7 +14,7 @@ const MAX_PICTURES = 100;
 const MANY_FILES = 20;
 const MAX_SIDE_AMONG_MANY = 2000;
 
-export type AnthropicPlatform = keyof typeof MAX_BASE64_LENGTH;
+type AnthropicPlatform = keyof typeof MAX_BASE64_LENGTH;
 
 // Each message of a request looks at the pictures of all the others.
 const longestSides = new WeakMap<InlineMedia, number>();

@@ -1,6 +1,6 @@
 // A formatter also runs in a page, so this reads without Buffer.
 
-export interface PictureSize {
+interface PictureSize {
   width: number;
   height: number;
 }

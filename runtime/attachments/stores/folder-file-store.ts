@@ -4,6 +4,7 @@ import { mkdir, open, readdir, readFile, rename, rm, stat, writeFile } from 'nod
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
 import type { FileStore } from '../../../sdk/index.js';
+import { syncDirectory } from '../../store/sync-directory.js';
 import { parseInput } from '../../validation/parse-input.js';
 import type { Disk } from './disk.js';
 import { createPlainFileStore } from './plain-file-store.js';
@@ -13,16 +14,9 @@ function unlessMissing(error: NodeJS.ErrnoException): undefined {
   throw error;
 }
 
-async function syncFolder(path: string): Promise<void> {
-  // Windows cannot open a folder, and journals the rename itself.
-  if (process.platform === 'win32') return;
-  const folder = await open(path, 'r');
-  await folder.sync().finally(() => folder.close());
-}
-
 async function writeAtomically(path: string, chunks: Parameters<Disk['write']>[1]): Promise<void> {
   const folder = dirname(path);
-  if (await mkdir(folder, { recursive: true })) await syncFolder(dirname(folder));
+  if (await mkdir(folder, { recursive: true })) await syncDirectory(dirname(folder));
   const temporary = `${path}.${randomUUID()}.tmp`;
   const file = await open(temporary, 'wx');
   try {
@@ -34,7 +28,7 @@ async function writeAtomically(path: string, chunks: Parameters<Disk['write']>[1
     await rm(temporary, { force: true });
     throw error;
   }
-  await syncFolder(folder);
+  await syncDirectory(folder);
 }
 
 /** Keeps files as plain files in a folder, which the first put makes. A put that is cut short changes nothing. */

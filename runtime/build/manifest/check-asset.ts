@@ -10,9 +10,9 @@ import type { Problems } from './problems.js';
 import type { Draft, Table } from './read-drafts.js';
 import { columnsOf, readCell } from './row-template.js';
 
-export const FILE_KINDS = KIND_NAMES.filter((kind) => KINDS[kind].family !== undefined);
+export const ASSET_KINDS = KIND_NAMES.filter((kind) => KINDS[kind].family !== undefined);
 
-/** Stands for any file while a request's other fields are checked. */
+/** A placeholder for each file, while a request's other fields are checked. */
 const SOME_FILE = { id: '0'.repeat(64) };
 
 const TABLE_LIMITS = { maxLength: 1024 * 1024, maxDepth: 32 };
@@ -43,14 +43,14 @@ export interface Surroundings {
 
 export function kindOf({ fields }: Draft): MediaKind | undefined {
   const written = typeof fields.kind === 'string' ? fields.kind.trim().toLowerCase() : undefined;
-  return FILE_KINDS.find((kind) => kind === written);
+  return ASSET_KINDS.find((kind) => kind === written);
 }
 
 function kindProblem({ fields }: Draft, problems: Problems): string {
-  const choices = ` Choose from ${FILE_KINDS.join(', ')}.`;
+  const choices = ` Choose from ${ASSET_KINDS.join(', ')}.`;
   if (fields.kind !== undefined) {
     const written = typeof fields.kind === 'string' ? fields.kind : JSON.stringify(fields.kind);
-    return `"${written}" is not a kind that makes files.${problems.suggest(written, FILE_KINDS) || choices}`;
+    return `"${written}" is not a kind that makes files.${problems.suggest(written, ASSET_KINDS) || choices}`;
   }
   const isFolder = Object.values(fields).some((value) => isPlainObject(value) && 'kind' in value);
   return `"kind" is missing.${isFolder ? ' Put a name in quotes, as in [assets."mara/sad"].' : choices}`;
@@ -116,7 +116,7 @@ export function checkAsset(draft: Draft, { problems, defaults, findFile }: Surro
   }
   const lineOf = (field: string): string => (isInherited(field) ? place(field) : draft.place(field));
   function report(field: string | undefined, text: string, at = place(field)): void {
-    // A mistake in a table that many assets share is told once, so it names none of them.
+    // A mistake in a table that many assets share is reported once, without an asset's name.
     const isShared = isInherited(field) || (row !== undefined && at !== row.place());
     problems.add(at, isShared ? text : `${name}: ${text}`);
   }

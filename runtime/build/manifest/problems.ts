@@ -5,7 +5,17 @@ const MAX_LISTED = 200;
 /** A problem quotes what was written, which may be a whole misplaced file. */
 const MAX_TEXT_LENGTH = 2000;
 
-/** Gathers mistakes, so that all are told at once. One that many assets share is told once. */
+/** A `CONFIG_ERROR` that keeps its problems as a list, for a page that shows them one by one. */
+export class ManifestProblemsError extends MediaError {
+  readonly problems: string[];
+
+  constructor(heading: string, problems: string[]) {
+    super('CONFIG_ERROR', [heading, ...problems].join('\n  '));
+    this.problems = problems;
+  }
+}
+
+/** Gathers mistakes, so that all are reported at once. One that many assets share is reported once. */
 export interface Problems {
   /** With no place, the text names its own. */
   add(place: string | undefined, text: string): void;
@@ -32,7 +42,7 @@ export function createProblems(): Problems {
       const lines = [...found].slice(0, MAX_LISTED);
       if (found.size > MAX_LISTED) lines.push(`And ${found.size - MAX_LISTED} more.`);
       const heading = `Nothing was built, because of ${found.size === 1 ? 'a problem' : `${found.size} problems`}:`;
-      throw new MediaError('CONFIG_ERROR', [heading, ...lines].join('\n  '));
+      throw new ManifestProblemsError(heading, lines);
     },
   };
 }

@@ -6,7 +6,7 @@ import { sha256 } from '../../store/bytes.js';
 import { asCommitted } from '../line-endings.js';
 import type { Asset, FileSource, Manifest } from './asset.js';
 import { inBuildOrder } from './build-order.js';
-import { checkAsset, FILE_KINDS, kindOf, type Surroundings } from './check-asset.js';
+import { ASSET_KINDS, checkAsset, kindOf, type Surroundings } from './check-asset.js';
 import { checkNames } from './check-names.js';
 import { createProblems, type Problems } from './problems.js';
 import { besideManifest, type Draft, readDrafts } from './read-drafts.js';
@@ -63,8 +63,8 @@ export function readManifest(path: string): Manifest {
   const problems = createProblems();
   const { drafts, defaults } = readDrafts(path, problems);
   for (const [kind, { place }] of defaults) {
-    if (FILE_KINDS.some((known) => known === kind)) continue;
-    const advice = problems.suggest(kind, FILE_KINDS) || ` Choose from ${FILE_KINDS.join(', ')}.`;
+    if (ASSET_KINDS.some((known) => known === kind)) continue;
+    const advice = problems.suggest(kind, ASSET_KINDS) || ` Choose from ${ASSET_KINDS.join(', ')}.`;
     problems.add(place(), `"${kind}" is not a kind that makes files.${advice}`);
   }
 

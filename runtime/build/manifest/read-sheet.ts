@@ -15,7 +15,7 @@ const REMEDIES = {
 };
 
 /** One row under the header. `number` is the one that a spreadsheet shows. */
-export interface SheetRow {
+interface SheetRow {
   number: number;
   /** Trimmed, by the folded name of the column. */
   cells: Map<string, string>;

@@ -17,7 +17,7 @@ const MAX_FILE_BYTES = 256 * 1024 * 1024;
 const MAX_TOTAL_BYTES = 512 * 1024 * 1024;
 
 /** A file that goes to a provider. A hit needs only its id, so the bytes are read late. */
-export interface InputFile {
+interface InputFile {
   id: string;
   family: MediaFamily;
   size: number;

@@ -42,7 +42,7 @@ export class WireFailure extends Error {
 }
 
 /** One attempt's dealings with its wire. Every failure of the wire is a {@link WireFailure}. */
-export interface WireConnection {
+interface WireConnection {
   /** With `onAudio`, a speech wire streams if it can. */
   submit(params: WireParams, onAudio?: AudioListener): Promise<Reply>;
   /** Polls to the end. `stop` ends it between polls; `onPending` is awaited for each unfinished answer. */

@@ -33,7 +33,7 @@ export interface LibraryItem extends Partial<Pick<SessionLabel, 'label' | 'slot'
   usedBy: string[];
 }
 
-export interface Filter {
+interface Filter {
   kind?: FileKind;
   usage?: 'unused' | 'in-use';
   q?: string;

@@ -7,7 +7,7 @@ const STANDSTILL_MS = 30_000;
 export type Lane = 'urgent' | 'ordinary' | 'bulk';
 
 /** Decides who uses a pool's connections next. */
-export interface ConnectionQueue {
+interface ConnectionQueue {
   /** Runs `work`, which may hold one connection, when its lane has room. */
   take<T>(lane: Lane, work: () => Promise<T>): Promise<T>;
   urgentIsWaiting(): boolean;

@@ -4,7 +4,7 @@ import { type Database, firstRow, fromJson, toJson } from './database.js';
 import { HAS_KEY, keyValues } from './ledger/attempt-rows.js';
 import { selectHeld } from './sql-plugin-file-metadata.js';
 
-export type HeldResult = Pick<Attempt, 'id' | 'slot' | 'result' | 'warnings' | 'usage'>;
+type HeldResult = Pick<Attempt, 'id' | 'slot' | 'result' | 'warnings' | 'usage'>;
 
 /**
  * The usual hit, in one round trip: a finished attempt whose files the plugin holds already, in a session that

@@ -77,7 +77,7 @@ function laneOf(options: WriteOptions | undefined): Lane {
   return options?.bulk ? 'bulk' : 'ordinary';
 }
 
-export interface PostgresSettings extends PoolSettings {
+interface PostgresSettings extends PoolSettings {
   /** Checked to be safe between double quotes. Default: the role's own search path. */
   schema?: string;
 }

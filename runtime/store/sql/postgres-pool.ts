@@ -29,7 +29,7 @@ export interface PoolSettings {
   queryTimeoutMs: number;
 }
 
-export interface PostgresPool {
+interface PostgresPool {
   /** Lends a connection to `work`. `timeoutMs` replaces the pool's own limit for each query. */
   use<T>(lane: Lane, work: (query: Query) => Promise<T>, timeoutMs?: number): Promise<T>;
   close(): Promise<void>;

@@ -15,7 +15,7 @@ interface HeldLock {
   released: boolean;
 }
 
-export interface SessionLocks {
+interface SessionLocks {
   /** The same database, but a transaction begun under a lock fails if that lock has been lost. */
   fenced: Database;
   withLock<T>(id: string, leaseMs: number, work: () => Promise<T>): Promise<T>;

@@ -29,7 +29,7 @@ export interface FileRange extends AgeSpan {
   mentions: Mention[];
 }
 
-export interface Tally {
+interface Tally {
   count: number;
   bytes: number;
   /** Files that nothing owns, references or mentions. */

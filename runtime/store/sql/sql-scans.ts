@@ -73,7 +73,7 @@ export async function* inBatches<Row>(
 }
 
 /** Selects the references that no longer protect their files. */
-export interface Expiry {
+interface Expiry {
   sessionIdPrefix: string;
   createdBy: number;
 }
@@ -91,7 +91,7 @@ export function hasRef(test: Fragment = sql`TRUE`): Fragment {
   return sql`(SELECT 1 FROM media_refs WHERE media_id = media_assets.id AND ${test} LIMIT 1) IS NOT NULL`;
 }
 
-export interface ScannedFile extends Position {
+interface ScannedFile extends Position {
   id: string;
   size: number;
   isClaimed: 0 | 1;
@@ -141,7 +141,7 @@ export async function findExpiredRefs(database: Database, expiry: Expiry): Promi
   return expired.map((ref) => ({ ...ref, createdAt: new Date(ref.createdAt).toISOString() }));
 }
 
-export interface StoredRecord {
+interface StoredRecord {
   seq: number;
   sessionId: string;
   json: string;

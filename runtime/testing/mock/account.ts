@@ -22,7 +22,7 @@ export interface MockProviderOptions {
 /** Stands for a file, whose bytes are made when they are asked for. `null` is a file that is not media. */
 export type Seed = string | null;
 
-/** What the provider remembers of its one customer: the bill, and the links that it gave out. */
+/** The mock provider's state: its bill, and the links that it gave out. */
 export interface Account {
   readonly charges: number;
   chargesFor(text: string): number;

@@ -16,7 +16,7 @@ export interface BadReply {
   mayEndTask?: true;
 }
 
-const NONSENSE = ['PROVIDER_FAILED', 'PROVIDER_REFUSED', 'INVALID_MEDIA', 'OUTCOME_UNKNOWN'] as const;
+const BAD_REPLY_CODES = ['PROVIDER_FAILED', 'PROVIDER_REFUSED', 'INVALID_MEDIA', 'OUTCOME_UNKNOWN'] as const;
 
 /** It quotes the key, as some providers do. */
 function errorReply(status: number): Reply {
@@ -27,10 +27,19 @@ function errorReply(status: number): Reply {
 }
 
 export const BAD_REPLIES: readonly BadReply[] = [
-  { name: 'a web page with status 200', fault: htmlReply(`Sign in, ${MARKER_KEY}`, 200), codes: NONSENSE },
-  { name: 'an error object with status 200', fault: errorReply(200), codes: NONSENSE, mayEndTask: true },
-  { name: 'an empty object', fault: jsonReply({}), codes: NONSENSE, mayEndTask: true },
-  { name: 'an empty body', fault: bytesReply('application/json', new Uint8Array()), codes: NONSENSE },
+  {
+    name: 'a web page with status 200',
+    fault: htmlReply(`Sign in, ${MARKER_KEY}`, 200),
+    codes: BAD_REPLY_CODES,
+  },
+  {
+    name: 'an error object with status 200',
+    fault: errorReply(200),
+    codes: BAD_REPLY_CODES,
+    mayEndTask: true,
+  },
+  { name: 'an empty object', fault: jsonReply({}), codes: BAD_REPLY_CODES, mayEndTask: true },
+  { name: 'an empty body', fault: bytesReply('application/json', new Uint8Array()), codes: BAD_REPLY_CODES },
   { name: 'a reply that breaks off', fault: 'cut', codes: ['OUTCOME_UNKNOWN'] },
   { name: 'status 401', fault: errorReply(401), codes: ['PROVIDER_REFUSED'] },
   { name: 'status 429', fault: errorReply(429), codes: ['RATE_LIMITED'] },

@@ -90,7 +90,7 @@ async function keepsTask(subject: Subject, { fault }: BadReply): Promise<void> {
   const trial = await subject.run({ faults: { poll: fault } });
   faultedTurn(trial, 'poll');
   await refuseLeaks(subject, trial);
-  // The runtime keeps a task whose poll was refused for its key, and waits for a person to mend that.
+  // After a 401 the runtime keeps the task, and waits for someone to correct the key.
   if (Object(trial.error).status === 401) return;
   const remedy = 'Let readJson throw, or throw a MediaError with transient: true.';
   assert(trial.result, `One bad poll lost a job that is paid for. ${remedy} (${messageOf(trial.error)})`);

@@ -28,7 +28,8 @@ function open(onEnd: () => void): Promise<IDBDatabase> {
   let abandoned = false;
 
   return new Promise((resolve, reject) => {
-    // A request cannot be cancelled, and any other would queue behind it. So this failure stands until it ends.
+    // An open request cannot be cancelled, and another would queue behind it. So callers get this failure until it
+    // ends.
     const abandon = (): void => {
       abandoned = true;
       reject(new BlockedError());

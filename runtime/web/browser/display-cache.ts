@@ -19,7 +19,7 @@ interface CacheRecord {
 }
 
 /** `read` and `write` never reject. */
-export interface DisplayCache {
+interface DisplayCache {
   read(ref: MediaRef): Promise<Blob | undefined>;
   write(ref: MediaRef, blob: Blob): Promise<void>;
   clear(ids?: readonly string[]): Promise<void>;
@@ -35,7 +35,7 @@ function problemOf(error: unknown): CacheDiagnostic['problem'] {
   return error instanceof DOMException && error.name === 'QuotaExceededError' ? 'full' : 'failed';
 }
 
-/** Small files count for more than their bytes, which bounds the number of records too. */
+/** Counts each file as at least 4 KiB, which also bounds the number of records. */
 function weightOf(blob: Blob | undefined): number {
   return Math.max(blob?.size ?? 0, 4096);
 }
@@ -57,7 +57,7 @@ export function createDisplayCache(
   maxBytes: number,
   onDiagnostic: (diagnostic: CacheDiagnostic) => void,
 ): DisplayCache {
-  // Out of line, so that a listener that throws cannot fail a download.
+  // In a microtask, so that a listener that throws cannot fail a download.
   const report = (diagnostic: CacheDiagnostic): void => queueMicrotask(() => onDiagnostic(diagnostic));
 
   const reporting =

@@ -6,7 +6,7 @@ const FIRST_RETRY_MS = 250;
 const SLOWEST_RETRY_MS = 5000;
 
 /** What a proxy, or the server itself, answers during a restart or under load. */
-const PASSING_STATUSES = [429, 502, 503, 504];
+const TRANSIENT_STATUSES = [429, 502, 503, 504];
 
 /** Where a session's jobs are, and who listens to one. */
 export interface FollowOptions {
@@ -59,7 +59,7 @@ export async function sendUntilAnswered(
     const response = await fetch(request.clone()).catch(() => undefined);
     signal?.throwIfAborted();
     if (response?.ok) return response;
-    if (response && !PASSING_STATUSES.includes(response.status)) {
+    if (response && !TRANSIENT_STATUSES.includes(response.status)) {
       const unexplained = { error: `The server answered ${response.status}.`, code: 'internal' };
       throw new JobError(await response.json().catch(() => unexplained));
     }

@@ -9,7 +9,7 @@ export class Unavailable extends Error {
 }
 
 /** The server's side of showing a file. Each call fails with {@link Unavailable} on a refusal. */
-export interface MediaRoutes {
+interface MediaRoutes {
   /** Asking is the access check: the server signs only for a session that may read the file. */
   sign(sessionId: string, ref: MediaRef, signal?: AbortSignal): Promise<string>;
   /** Renews `url` once, should it have expired. */

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { isMediaError } from '../../../../sdk/errors.js';
 import { checkBuild } from '../../../build/check-build.js';
 import type { Asset } from '../../../build/manifest/asset.js';
+import { ManifestProblemsError } from '../../../build/manifest/problems.js';
 import { readManifest } from '../../../build/manifest/read-manifest.js';
 import type { AssetReport } from '../../../build/report.js';
 import type { Config } from '../../../config/slot.js';
@@ -18,11 +19,6 @@ export interface Survey {
 
 const NOTHING: Survey = { isMissing: false, problems: [], assets: [], unlisted: 0 };
 
-/** A list of problems comes as a heading, and then an indented line for each. */
-function problemsIn(message: string): string[] {
-  return message.startsWith('Nothing was built') ? message.split('\n  ').slice(1) : [message];
-}
-
 async function takeSurvey(config: Config): Promise<Survey> {
   if (!existsSync(MANIFEST_PATH)) return { ...NOTHING, isMissing: true };
   try {
@@ -35,7 +31,10 @@ async function takeSurvey(config: Config): Promise<Survey> {
     };
   } catch (error) {
     if (!isMediaError(error)) throw error;
-    return { ...NOTHING, problems: problemsIn(error.message) };
+    return {
+      ...NOTHING,
+      problems: error instanceof ManifestProblemsError ? error.problems : [error.message],
+    };
   }
 }
 

@@ -6,7 +6,7 @@ import { type BuildProgress, runBuild } from '../../../build/run-build.js';
 import { planReroll, rerollAsset, type TakeReport } from '../../../build/takes.js';
 import type { Task } from './page-data.js';
 
-export interface TaskListener {
+interface TaskListener {
   /** Told the plan as it stands just before anything is paid for. It throws to refuse it. */
   onPlan(plan: TakeReport): void;
   /** `done` counts the assets that were up to date already. */

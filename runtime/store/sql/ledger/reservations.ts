@@ -47,7 +47,7 @@ export function* reserve(
 }
 
 /** A part's share of its whole's reservation. */
-export interface Share {
+interface Share {
   reservationId: string;
   amount: Money;
   /** False where another spender made the reservation, as can happen on a shared slot. */

@@ -2,7 +2,7 @@ import type { Cue } from '../../../../sdk/requests.js';
 import type { MediaRef } from '../../browser/index.js';
 import { SOURCES, type Source } from '../ui/source-mark.js';
 
-export interface ResultFile {
+interface ResultFile {
   /** Where in the result it is. */
   label: string;
   file: MediaRef;

@@ -1,6 +1,6 @@
 import { codeOf, request } from './request.js';
 
-/** Few and soon: a request must not go out long after the person has given up on it. */
+/** Retries are few and quick, so that no request is sent long after the user has given up. */
 const RETRY_PAUSES_MS = [300, 1200];
 
 /** The ids of the jobs whose start got no answer, by their requests. */
@@ -25,7 +25,7 @@ export async function postOnce<T>(path: string, body: unknown, id: string): Prom
   return post();
 }
 
-/** After a start that got no answer, the same request is the same job. */
+/** Starts a job. If an earlier start of the same request got no answer, it reuses that id, so the job runs once. */
 export async function startJob<Job>(path: string, body: unknown): Promise<Job> {
   const asked = JSON.stringify([path, body]);
   const id = unanswered.get(asked) ?? newId();

@@ -28,7 +28,7 @@ export function useJobs<Job extends StudioJob>(sessionId: string, loaded: readon
   const [error, setError] = useState<unknown>();
   const pathOf = ({ id }: Job): string => `${sessionPath(sessionId)}/jobs/${encodeURIComponent(id)}`;
 
-  // Answers can cross, and a late one must not bring an ended job back to life.
+  // Replies can arrive out of order, and a late one must not mark an ended job as running.
   function hear(id: string, job: Job | null): void {
     setHeard((all) => {
       const known = all.get(id);

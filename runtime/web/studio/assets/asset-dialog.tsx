@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import type { SheetItem, Task } from '../../../http/studio/assets/page-data.js';
 import { useLoad } from '../api/use-load.js';
-import { useTask } from '../api/use-task.js';
+import { useOperation } from '../api/use-operation.js';
 import { Player } from '../media/player.js';
 import { Dialog } from '../ui/dialog.js';
 import { focusSoon } from '../ui/focus-soon.js';
@@ -63,7 +63,7 @@ export function AssetDialog(props: AssetDialogProps): JSX.Element {
   const { name } = listed;
   const { value: detail, error, reload } = useLoad(() => loadDetail(name), [version]);
   const { item = listed, takes = [], note } = detail ?? {};
-  const picking = useTask();
+  const picking = useOperation();
   const [outcome, setOutcome] = useState('');
   const report = useRef<HTMLParagraphElement>(null);
   const isReady = item.state === 'ready';

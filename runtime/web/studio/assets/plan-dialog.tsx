@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Plan, Task } from '../../../http/studio/assets/page-data.js';
 import { codeOf } from '../api/request.js';
 import { useLoad } from '../api/use-load.js';
-import { useTask } from '../api/use-task.js';
+import { useOperation } from '../api/use-operation.js';
 import { Dialog } from '../ui/dialog.js';
 import { formatCost, formatCount, formatNumber } from '../ui/format.js';
 import { Failure, Notice, Warnings } from '../ui/notice.js';
@@ -61,16 +61,16 @@ interface PlanDialogProps {
   onClose(): void;
 }
 
-/** Nothing is bought but through this. If the plan has changed by the time it is agreed to, it asks again. */
+/** Every purchase in the Assets view is confirmed here. If the plan has changed by then, it asks again. */
 export function PlanDialog({ task, onStarted, onClose }: PlanDialogProps): JSX.Element {
   const { value, error, reload } = useLoad(() => loadPlan(task), []);
   const [refused, setRefused] = useState<Plan>();
-  const starting = useTask();
+  const starting = useOperation();
   const cancel = useRef<HTMLButtonElement>(null);
   const plan = value === refused ? undefined : value;
   const isReroll = task.type === 'reroll';
 
-  // Not on the button that pays, where a second Enter would agree to a plan that nobody has read.
+  // Focus Cancel, so that a second Enter cannot confirm a plan that nobody has read.
   useEffect(() => cancel.current?.focus(), [plan]);
 
   async function start(agreed: Plan): Promise<void> {

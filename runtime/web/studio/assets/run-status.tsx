@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useRef } from 'preact/hooks';
 import type { Run } from '../../../http/studio/assets/page-data.js';
-import { useTask } from '../api/use-task.js';
+import { useOperation } from '../api/use-operation.js';
 import { focusSoon } from '../ui/focus-soon.js';
 import { formatCost, formatCount, formatNumber } from '../ui/format.js';
 import { Failure, Warnings } from '../ui/notice.js';
@@ -40,7 +40,7 @@ function adviceOn({ state, failed, error }: Run): string | undefined {
 }
 
 function RunCard({ run, onEnd }: { run: Run; onEnd(): Promise<void> }): JSX.Element {
-  const task = useTask();
+  const task = useOperation();
   const isRunning = run.state === 'running';
   const advice = adviceOn(run);
 

@@ -33,7 +33,7 @@ function Message({
 export function AttachView({ sessionId, draftKey, isShown }: SessionViewProps): JSX.Element {
   const path = `/_studio${sessionPath(sessionId)}/messages`;
   const { value: thread, error, reload } = useLoad(() => request<Thread>('GET', path), [path, isShown]);
-  const [doomed, setDoomed] = useState<string>();
+  const [toDelete, setDoomed] = useState<string>();
   const log = useRef<HTMLDivElement>(null);
   const lastId = thread?.messages.at(-1)?.id;
 
@@ -62,11 +62,11 @@ export function AttachView({ sessionId, draftKey, isShown }: SessionViewProps): 
           ))}
       </div>
       <Composer {...{ path, draftKey, isShown, thread }} onThreadChanged={reload} />
-      {doomed !== undefined && (
+      {toDelete !== undefined && (
         <ConfirmDialog
           title="Delete this message?"
           verb="Delete"
-          onConfirm={() => remove(doomed)}
+          onConfirm={() => remove(toDelete)}
           onClose={() => setDoomed(undefined)}
         >
           <p>

@@ -4,7 +4,7 @@ import { MAX_MEDIA_BYTES_PER_FILE, MAX_MEDIA_BYTES_PER_SESSION } from '../../../
 import type { Thread } from '../../../http/studio/page-data.js';
 import { postOnce } from '../api/post-once.js';
 import { ApiError, request } from '../api/request.js';
-import { useTask } from '../api/use-task.js';
+import { useOperation } from '../api/use-operation.js';
 import { own } from '../forms/field.js';
 import { submitOnModEnter } from '../forms/submit-on-mod-enter.js';
 import type { SessionViewProps } from '../shell/session-view-props.js';
@@ -35,7 +35,7 @@ export function Composer({ path, draftKey, isShown, thread, onThreadChanged }: C
   const form = useRef<HTMLFormElement>(null);
   const box = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
-  const sending = useTask();
+  const sending = useOperation();
   const isDragging = useIncomingFiles(isShown, add);
 
   const usedBytes = thread?.usedBytes ?? 0;
@@ -47,12 +47,12 @@ export function Composer({ path, draftKey, isShown, thread, onThreadChanged }: C
   const hasArrived = !sending.busy && thread?.messages.some((message) => message.id === id);
 
   useEffect(() => {
-    // The first comes last, so that it is the one in view where they do not all fit.
+    // In reverse, so that the first refused file ends up in view.
     const refused = [...(form.current?.querySelectorAll('.refused') ?? [])].reverse();
     for (const chip of refused) chip.scrollIntoView({ block: 'nearest' });
   }, [problems.filter(Boolean).join()]);
 
-  // Its reply was lost, or the page was left before it came.
+  // Clears the draft if the server has the message already: its reply was lost, or the page was left before it came.
   useEffect(() => {
     if (!hasArrived) return;
     draft.setText('');

@@ -46,7 +46,7 @@ async function toBlock({ file, name }: Draft): Promise<InlineMedia> {
   };
 }
 
-/** Fails as the server does, with the problem of each file. */
+/** Throws an `ApiError` that names each unreadable file, as the server would. */
 export async function toContent(text: string, drafts: readonly Draft[]): Promise<UserContent[]> {
   const blocks = await Promise.all(drafts.map((draft) => toBlock(draft).catch(() => undefined)));
   const error = 'This could not be read. Is it a folder, or has it moved?';

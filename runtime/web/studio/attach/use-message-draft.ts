@@ -4,7 +4,7 @@ import { useDraft } from '../shell/drafts.js';
 import { readPreference, writePreference } from '../shell/preferences.js';
 import type { Draft } from './draft.js';
 
-export interface MessageDraft {
+interface MessageDraft {
   /** The id that it is sent under. Each edit makes a new one, so only the very same message counts as a repeat. */
   id: string;
   text: string;

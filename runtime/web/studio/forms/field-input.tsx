@@ -71,7 +71,7 @@ function Control({ field, id, state }: { field: Field; id: string; state: FormSt
         />
       );
     default:
-      // A number field would give a slip such as "1,5" as empty, and the request would go without it.
+      // A text input, because `type="number"` reports a typo such as "1,5" as empty, and the value would be dropped.
       return (
         <input
           {...typed}

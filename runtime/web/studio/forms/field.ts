@@ -45,7 +45,7 @@ export type FormValues = Record<string, FieldValue | undefined>;
 
 export type Problems = Record<string, string | undefined>;
 
-/** A member by a name that a plugin chose, which may be "constructor". */
+/** Reads only own properties, because a plugin may name a field "constructor". */
 export function own<T>(members: Record<string, T> | undefined, name: string): T | undefined {
   return members && Object.hasOwn(members, name) ? members[name] : undefined;
 }

@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import type { MediaRef } from '../../browser/index.js';
 import { request, send, sessionPath } from '../api/request.js';
-import { useTask } from '../api/use-task.js';
+import { useOperation } from '../api/use-operation.js';
 import { type Item, nameOf } from '../library/library-api.js';
 import { Pager } from '../library/pager.js';
 import { SearchBox } from '../library/search-box.js';
@@ -33,7 +33,7 @@ export function FilePicker({
   const [query, setQuery] = useState({ ...ALL_FILES, kind: accept ?? ALL_FILES.kind, session: sessionId });
   const { value: listing, error, reload } = useListing(query);
   const chooser = useRef<HTMLInputElement>(null);
-  const adding = useTask();
+  const adding = useOperation();
   const path = `/_studio${sessionPath(sessionId)}/files`;
 
   function add(name: string, store: () => Promise<MediaRef>): void {

@@ -1,10 +1,10 @@
 import type { RefObject } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import { ApiError } from '../api/request.js';
-import { useTask } from '../api/use-task.js';
+import { useOperation } from '../api/use-operation.js';
 import type { Field, Problems } from './field.js';
 
-export interface Submission {
+interface Submission {
   form: RefObject<HTMLFormElement>;
   busy: boolean;
   /** To show beside each field. */
@@ -19,9 +19,9 @@ export interface Submission {
 /** Sends a form. The first field that is refused gets the focus. */
 export function useSubmission(fields: readonly Field[], send: () => Promise<void>): Submission {
   const form = useRef<HTMLFormElement>(null);
-  const { busy, error, run, clear } = useTask();
+  const { busy, error, run, clear } = useOperation();
   const problems = error instanceof ApiError ? error.fields : undefined;
-  const homeless = Object.entries(problems ?? {})
+  const withoutField = Object.entries(problems ?? {})
     .filter(([name]) => !fields.some((field) => field.name === name))
     .map(([name, problem]) => (name ? `${name}: ${problem}` : problem));
 
@@ -34,7 +34,7 @@ export function useSubmission(fields: readonly Field[], send: () => Promise<void
 
   return {
     ...{ form, busy, problems, clear },
-    error: problems ? homeless.join(' ') || undefined : error,
+    error: problems ? withoutField.join(' ') || undefined : error,
     submit(event) {
       event.preventDefault();
       // The file picker opens inside the form, and Enter in its search box must not send that.

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Preview, TakeRequest } from '../../../http/studio/page-data.js';
-import type { Task } from '../api/use-task.js';
+import type { Operation } from '../api/use-operation.js';
 import { ConfirmDialog } from '../ui/confirm-dialog.js';
 import { Icon } from '../ui/icon.js';
 import { OnceButton } from '../ui/once-button.js';
@@ -44,7 +44,7 @@ export function AnotherTake({
 }: {
   series: Series;
   takes: Takes;
-  task: Task;
+  task: Operation;
 }): JSX.Element {
   const [question, setQuestion] = useState<Question>();
   const [first] = series.entries;

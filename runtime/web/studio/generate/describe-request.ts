@@ -4,7 +4,7 @@ import type { MediaRef } from '../../browser/index.js';
 import { toSource } from '../ui/to-source.js';
 import { KIND_FORMS, SCRIPT } from './request-fields.js';
 
-export interface Description {
+interface Description {
   /** What the request is about. */
   title: string;
   facts: string[];

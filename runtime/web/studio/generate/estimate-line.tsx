@@ -47,7 +47,7 @@ export function EstimateLine({ sessionId, slot, isBroken, asked, takes }: Estima
     try {
       return { to: settled, estimate: sent ? (await takes.preview(sent)).estimate : undefined };
     } catch (error) {
-      // A form that is not filled in yet is no fault.
+      // An incomplete form is not an error.
       return {
         to: settled,
         problem: error instanceof ApiError && error.fields ? undefined : messageOf(error),

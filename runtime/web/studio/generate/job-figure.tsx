@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import type { TakeJob } from '../../../http/studio/page-data.js';
 import { ApiError } from '../api/request.js';
-import type { Task } from '../api/use-task.js';
+import type { Operation } from '../api/use-operation.js';
 import { CopyCode } from '../ui/copy-code.js';
 import { IconButton } from '../ui/icon-button.js';
 import { Failure } from '../ui/notice.js';
@@ -10,7 +10,15 @@ import { codeFor } from './describe-request.js';
 import type { Takes } from './use-takes.js';
 
 /** A take that is on its way, or that failed. */
-export function JobFigure({ job, takes, task }: { job: TakeJob; takes: Takes; task: Task }): JSX.Element {
+export function JobFigure({
+  job,
+  takes,
+  task,
+}: {
+  job: TakeJob;
+  takes: Takes;
+  task: Operation;
+}): JSX.Element {
   const { input, progress, error } = job;
   // Once it is sent it is paid for, and cancelling would only hide the result.
   const isUnsent = job.status === 'queued' || progress?.phase === 'queued';

@@ -1,7 +1,7 @@
 import type { MediaKind } from '../../../../sdk/requests.js';
 import type { Field } from '../forms/field.js';
 
-export interface KindForm {
+interface KindForm {
   /** The call in a plugin's code, after `ctx.`. */
   method: string;
   /** Always in sight. The first holds what the request is about. */

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { useTask } from '../api/use-task.js';
+import { useOperation } from '../api/use-operation.js';
 import type { PickedFile } from '../forms/field.js';
 import { kindOf } from '../media/player.js';
 import { SessionMedia } from '../media/session-media.js';
@@ -22,7 +22,7 @@ export function SeriesCard({ sessionId, series, takes, onReference }: SeriesCard
   const [first] = series.entries;
   const { title, facts, files } = describeRequest(first);
   const pictures = files.filter(({ file }) => kindOf(file.mime) === 'image');
-  const task = useTask();
+  const task = useOperation();
 
   return (
     <article class="card series">

@@ -12,7 +12,7 @@ import { ALL_FILES } from './use-listing.js';
 export type Doomed = Item[] | Listing;
 
 interface DeleteDialogProps {
-  doomed: Doomed;
+  toDelete: Doomed;
   remove(request: RemovalRequest): Promise<void>;
   onClose(): void;
 }
@@ -21,7 +21,7 @@ function ForceDialog({
   item,
   remove,
   onClose,
-}: Omit<DeleteDialogProps, 'doomed'> & { item: Item }): JSX.Element {
+}: Omit<DeleteDialogProps, 'toDelete'> & { item: Item }): JSX.Element {
   return (
     <ConfirmDialog
       title={`Force the deletion of ${nameOf(item)}?`}
@@ -46,7 +46,7 @@ function UnusedDialog({
   listing,
   remove,
   onClose,
-}: Omit<DeleteDialogProps, 'doomed'> & { listing: Listing }): JSX.Element {
+}: Omit<DeleteDialogProps, 'toDelete'> & { listing: Listing }): JSX.Element {
   const [{ totals, plan }, setAsked] = useState(listing);
 
   async function confirm(): Promise<void> {
@@ -73,11 +73,11 @@ function UnusedDialog({
   );
 }
 
-export function DeleteDialog({ doomed, remove, onClose }: DeleteDialogProps): JSX.Element {
-  if (!Array.isArray(doomed)) return <UnusedDialog listing={doomed} remove={remove} onClose={onClose} />;
-  const ids = doomed.filter(({ usage }) => usage === 'unused').map(({ id }) => id);
-  if (ids.length === 0 && doomed[0])
-    return <ForceDialog item={doomed[0]} remove={remove} onClose={onClose} />;
+export function DeleteDialog({ toDelete, remove, onClose }: DeleteDialogProps): JSX.Element {
+  if (!Array.isArray(toDelete)) return <UnusedDialog listing={toDelete} remove={remove} onClose={onClose} />;
+  const ids = toDelete.filter(({ usage }) => usage === 'unused').map(({ id }) => id);
+  if (ids.length === 0 && toDelete[0])
+    return <ForceDialog item={toDelete[0]} remove={remove} onClose={onClose} />;
   return (
     <ConfirmDialog
       title={`Delete ${formatCount(ids.length, 'file')}?`}
@@ -86,9 +86,9 @@ export function DeleteDialog({ doomed, remove, onClose }: DeleteDialogProps): JS
       onClose={onClose}
     >
       <p>This cannot be undone.</p>
-      {ids.length < doomed.length && (
+      {ids.length < toDelete.length && (
         <Notice tone="warning">
-          {formatCount(doomed.length - ids.length, 'other file')} may be needed, and will stay. To force a
+          {formatCount(toDelete.length - ids.length, 'other file')} may be needed, and will stay. To force a
           deletion, open the file.
         </Notice>
       )}

@@ -58,7 +58,7 @@ export function LibraryView({ sessionIds }: { sessionIds: readonly string[] }): 
   const [refreshes, setRefreshes] = useState(0);
   const [ticked, setTicked] = useState<string[]>([]);
   const [opened, setOpened] = useState<Item>();
-  const [doomed, setDoomed] = useState<Doomed>();
+  const [toDelete, setDoomed] = useState<Doomed>();
   const [outcome, setOutcome] = useState<Outcome>();
   const report = useRef<HTMLDivElement>(null);
   const items = listing?.items ?? [];
@@ -132,7 +132,7 @@ export function LibraryView({ sessionIds }: { sessionIds: readonly string[] }): 
       {opened && (
         <ItemDialog item={opened} onDelete={() => setDoomed([opened])} onClose={() => setOpened(undefined)} />
       )}
-      {doomed && <DeleteDialog doomed={doomed} remove={remove} onClose={() => setDoomed(undefined)} />}
+      {toDelete && <DeleteDialog toDelete={toDelete} remove={remove} onClose={() => setDoomed(undefined)} />}
     </>
   );
 }

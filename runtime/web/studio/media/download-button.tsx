@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { fileNameFor } from '../../../media/file-name.js';
 import type { MediaRef } from '../../browser/index.js';
 import { request, sessionPath } from '../api/request.js';
-import { useTask } from '../api/use-task.js';
+import { useOperation } from '../api/use-operation.js';
 import { Dialog } from '../ui/dialog.js';
 import { Icon } from '../ui/icon.js';
 import { IconButton } from '../ui/icon-button.js';
@@ -29,7 +29,7 @@ export function saveFrom(url: string, fileName: string): void {
 
 /** It asks for the URL when it is pressed: a browser would save the refusal of an old one as if it were the file. */
 export function DownloadButton({ file, isCompact }: { file: Download; isCompact?: boolean }): JSX.Element {
-  const task = useTask();
+  const task = useOperation();
   const fileName = fileNameFor({ ...file, label: file.name.replace(/\s+/g, ' ') });
   const download = (): void => task.run(async () => saveFrom(await file.locate(), fileName));
 

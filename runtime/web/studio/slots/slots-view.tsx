@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import type { ReloadReport, SlotReport, Spending } from '../../../http/studio/page-data.js';
 import { request } from '../api/request.js';
 import { useLoad } from '../api/use-load.js';
-import { useTask } from '../api/use-task.js';
+import { useOperation } from '../api/use-operation.js';
 import { EmptyState } from '../ui/empty-state.js';
 import { Icon } from '../ui/icon.js';
 import { Failure, Notice, Warnings } from '../ui/notice.js';
@@ -29,7 +29,7 @@ export function SlotsView({ sessionId }: { sessionId?: string }): JSX.Element {
   const spending = useLoad(() => request<Spending>('GET', '/_studio/usage'), []);
   const budgets = useLoad(async () => (sessionId ? loadBudgets(sessionId) : undefined), [sessionId]);
   const [reloaded, setReloaded] = useState<ReloadReport>();
-  const rereading = useTask();
+  const rereading = useOperation();
   const report = slots.value;
 
   async function reread(): Promise<void> {

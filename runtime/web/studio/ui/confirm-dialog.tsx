@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { useTask } from '../api/use-task.js';
+import { useOperation } from '../api/use-operation.js';
 import { Dialog } from './dialog.js';
 import { Failure } from './notice.js';
 import { OnceButton } from './once-button.js';
@@ -17,7 +17,7 @@ interface ConfirmDialogProps {
 
 export function ConfirmDialog(props: ConfirmDialogProps): JSX.Element {
   const { title, verb, tone = 'danger', onConfirm, onClose, children } = props;
-  const task = useTask();
+  const task = useOperation();
 
   function submit(event: JSX.TargetedSubmitEvent<HTMLFormElement>): void {
     event.preventDefault();

@@ -1,6 +1,6 @@
 import { useRef, useState } from 'preact/hooks';
 
-export interface Task {
+export interface Operation {
   busy: boolean;
   error: unknown;
   /** Does nothing while the last run is under way, so that a double click acts once. */
@@ -9,8 +9,8 @@ export interface Task {
   clear(): void;
 }
 
-/** The state of something that a person starts. */
-export function useTask(): Task {
+/** The busy and error state of an operation that the user starts. */
+export function useOperation(): Operation {
   const [{ busy, error }, setState] = useState<{ busy: boolean; error?: unknown }>({ busy: false });
   const isRunning = useRef(false);
 
