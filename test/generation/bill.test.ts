@@ -1,3 +1,5 @@
+import { rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { createFakeWires } from 'mediawire/testing';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { submittedAttempts } from '../support/attempts.js';
@@ -84,8 +86,10 @@ describe.each(durableBackends)('a task on $name', (backend) => {
 
   it('ends on the word of the account that started it, and the repeat warns', async () => {
     const { ctx, jobs } = await leftRunning();
-    jobs.fail.poll = [404];
+    // The last poll of the call that timed out may still arrive, and take one.
+    jobs.fail.poll = [404, 404];
     expect(await failure(ctx.images.generate({ prompt }))).toMatchObject({ status: 404, billed: 'maybe' });
+    jobs.fail.poll = [];
     expect((await ctx.images.generate({ prompt })).warnings).toEqual([expect.stringContaining('billed')]);
   });
 
@@ -117,6 +121,29 @@ describe.each(durableBackends)('a task on $name', (backend) => {
     expect((await ctx.images.generate({ prompt, n: 2 })).refs).toHaveLength(2);
     expect([jobs.charges, await pinsIn(store)]).toEqual([1, []]);
   });
+});
+
+it('leaves a task and its one-time link alone while the store could not keep the file', async () => {
+  const { ctx, jobs, database, restart } = await withJobProvider({ backend: sqlite, leaseMs: 300 });
+  jobs.fail.poll = [401];
+  expect((await failure(ctx.images.generate({ prompt }))).billed).toBe('maybe');
+  const folder = join(dirname(database.location), 'media');
+  rmSync(folder, { recursive: true, force: true });
+  writeFileSync(folder, '');
+
+  const logger = { debug() {}, info() {}, warn: vi.fn(), error() {} };
+  const unwritable = await restart({ logger });
+  const { code, billed } = await failure(unwritable.ctx.images.generate({ prompt }));
+  unwritable.runtime.work();
+  await vi.waitFor(
+    () => expect(logger.warn).toHaveBeenCalledWith(expect.anything(), 'could not collect an abandoned task'),
+    30_000,
+  );
+  await unwritable.runtime.close();
+
+  rmSync(folder);
+  const { source } = await (await restart()).ctx.images.generate({ prompt });
+  expect([source, jobs.charges, code, billed]).toEqual(['resumed', 1, 'STORE_ERROR', 'maybe']);
 });
 
 it('counts an attempt from its submit, however long ago the request was first queued', async () => {

@@ -1,6 +1,7 @@
-import { MediaError } from '../../../sdk/errors.js';
+import { amended, MediaError } from '../../../sdk/errors.js';
 import type { Progress } from '../../../sdk/index.js';
 import { pause } from '../../concurrency/abortable.js';
+import { assertCanKeep } from '../../store/capacity.js';
 import type { Attempt, AttemptState } from '../../store/ledger.js';
 import type { Flight } from '../4-wait-for-turn/single-flight.js';
 import { assignmentFor } from '../6-attempt/assignment.js';
@@ -37,6 +38,10 @@ async function resume(
     request: { slot },
   } = call;
   if (slot.keyProblem) throw new MediaError('CONFIG_ERROR', slot.keyProblem, { reason: 'auth', billed });
+  // A link may work only once, so it is not used up for a file that could not be kept.
+  await assertCanKeep(services.backend).catch((error: MediaError) =>
+    Promise.reject(amended(error, { billed })),
+  );
   const lease = newLease(services);
   const taken = await services.backend.ledger.takeOver(id, lease);
   if (!taken) return undefined;

@@ -1,6 +1,7 @@
 import { messageOf } from '../../../sdk/errors.js';
 import type { Slot } from '../../config/slot.js';
 import type { MediaWire, WireRegistry } from '../../plugins/wire-registry.js';
+import { assertCanKeep } from '../../store/capacity.js';
 import type { Attempt } from '../../store/ledger.js';
 import type { Flight } from '../4-wait-for-turn/single-flight.js';
 import { routeOf } from '../5-elect/attempt-draft.js';
@@ -42,6 +43,7 @@ export function createCollector(services: Services & { wires: WireRegistry }): (
   }
 
   async function collect({ id }: Attempt, { slot, wire }: { slot: Slot; wire: MediaWire }): Promise<void> {
+    await assertCanKeep(backend);
     const lease = newLease(services);
     const taken = await backend.ledger.takeOver(id, lease);
     if (!taken?.plan) return;
