@@ -63,6 +63,8 @@ export interface GenerationCall {
   metadata: Metadata;
   cacheOnly: boolean;
   startedAt: number;
+  /** How long it waited, as in a large batch, before any slot was tried. This counts towards each slot's `maxWaitMs`. */
+  waitedMs?: number;
   /** The whole request's promptHash under each of the chain's other slots. */
   rivalHashes: readonly string[];
   /** Set where another slot would take the call over, for these reasons. A probe is sent in spite of a cooldown. */

@@ -179,6 +179,46 @@ describe('a busy provider', () => {
     expect(provider.requests.length).toBeLessThan(15);
   });
 
+  it('fails the calls far back in a batch with the first, and not after a wait of their own', async () => {
+    const { ctx, provider } = await rig({
+      slot: 'maxWaitMs = 1100\nconcurrency = 1',
+      mock: { retryAfterSeconds: 1 },
+    });
+    const held = provider.hold('submit');
+    provider.misbehave('submit', 'throttle', 99);
+    let queued = 0;
+    const onProgress = ({ phase }) => phase === 'queued' && queued++;
+    const calls = times(MISSES_AT_ONCE + 1, (n) =>
+      failure(ctx.images.generate({ prompt: `${n}`, onProgress })),
+    );
+    await until(() => expect(queued).toBe(calls.length));
+    held.release();
+    expect(new Set((await Promise.all(calls)).map(({ code }) => code))).toEqual(new Set(['RATE_LIMITED']));
+    expect(provider.requests.map(({ body }) => body.prompt)).not.toContain(`${MISSES_AT_ONCE}`);
+  });
+
+  it('that turns away the process being followed leaves a call free to buy, though a cacheOnly call led it', async () => {
+    const { ctx, provider, restart } = await rig({ mock: { retryAfterSeconds: 60 } });
+    const held = provider.hold('submit');
+    provider.misbehave('submit', 'throttle');
+    const leaving = new AbortController();
+    const turnedAway = ctx.images.generate({ prompt, signal: leaving.signal }).catch((reason) => reason);
+    await held.reached;
+    const { images } = (await restart()).ctx;
+    const [leads, joins] = [gate(), gate()];
+    const frozen = failure(images.generate({ prompt, cacheOnly: true, onProgress: leads.open }));
+    await leads.opened;
+    const buyer = images.generate({ prompt, onProgress: joins.open });
+    await joins.opened;
+    held.release();
+    expect(await Promise.all([frozen, buyer])).toMatchObject([
+      { code: 'NOT_CACHED', billed: 'no' },
+      { source: 'provider' },
+    ]);
+    leaving.abort('left');
+    expect([await turnedAway, provider.charges]).toEqual(['left', 1]);
+  });
+
   it('is never asked again on the word of a wire whose traffic we did not see', async () => {
     const { image } = createFakeWires();
     const { ctx } = await rig({ config: { toml: ownSlots() }, wires: { image: [{ ...image, id: 'own' }] } });

@@ -53,7 +53,7 @@ export async function resolveChain(
     allowance: () => (asked ??= allowanceOf(services, caller?.pluginId ?? HOST_PLUGIN_ID, caller?.session)),
   };
 
-  // Slots that differ only by key or name have one hash, and slots that differ in `reuse` never see each other's rows.
+  // Slots that differ only by key or name have one hash.
   const isRival = (one: ResolvedRequest, other: ResolvedRequest): boolean =>
     one.promptHash !== other.promptHash;
   return requests.map((request) => ({

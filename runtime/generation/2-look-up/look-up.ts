@@ -46,8 +46,11 @@ export async function lookUpChain(chain: readonly GenerationCall[]): Promise<Fou
   return found;
 }
 
-export function lookUpAgain(chain: readonly Found[]): Promise<Found[]> {
-  return lookUpChain(chain.map(({ call }) => call));
+export async function lookUpAgain(chain: readonly Found[]): Promise<Found[]> {
+  const found = await lookUpChain(chain.map(({ call }) => call));
+  // Held files need no claim, so nothing else would notice that they are those of a later session with this id.
+  await found.find(({ delivery }) => delivery?.held)?.call.caller?.session.current();
+  return found;
 }
 
 /** Takes a broken result out of the cache, and leaves word for the attempt that buys it again. */

@@ -1,7 +1,7 @@
 import { amended, isMediaError, type MediaError } from '../../../sdk/errors.js';
 import { pause } from '../../concurrency/abortable.js';
 import { storeError } from '../../store/store-error.js';
-import { discardBroken, type Found, lookUpChain } from '../2-look-up/look-up.js';
+import { discardBroken, type Found, lookUpAgain } from '../2-look-up/look-up.js';
 import type { Waiter } from '../4-wait-for-turn/single-flight.js';
 import { RivalAttempt } from '../5-elect/send-in-turn.js';
 import { type Delivery, type GenerationCall, keyOf } from '../generation-call.js';
@@ -56,6 +56,7 @@ export async function getOrGenerate(
   firstLook: Found[],
   waiter: Waiter,
 ): Promise<{ call: GenerationCall; delivery: Delivery }> {
+  const waitedMs = Date.now() - (firstLook[0] as Found).call.startedAt;
   const failures: Failures = new Map();
   let lastFailure: MediaError | undefined;
   let startedAt: number | undefined;
@@ -65,7 +66,7 @@ export async function getOrGenerate(
     waiter.onAudio?.(chunk);
   };
 
-  for (let chain = firstLook; ; chain = await lookUpChain(firstLook.map(({ call }) => call))) {
+  for (let chain = firstLook; ; chain = await lookUpAgain(firstLook)) {
     const hit = chain.find(({ delivery }) => delivery);
     if (hit?.delivery) return { call: hit.call, delivery: hit.delivery };
     for (const found of chain) await discardBroken(found);
@@ -86,7 +87,7 @@ export async function getOrGenerate(
       throw chainFailure(failures, earlier, note);
     }
 
-    const own = { ...found.call, startedAt: startedAt ?? found.call.startedAt };
+    const own = { ...found.call, waitedMs, startedAt: startedAt ?? found.call.startedAt };
     const call = !isBinding && untried.length > 1 ? withFallback(own) : own;
     try {
       return {

@@ -28,6 +28,8 @@ export interface TurnRequest {
   signals: readonly AbortSignal[];
   /** How long it waits for an account that refuses everything. */
   maxWaitMs: number;
+  /** How much of that it has waited already. */
+  waitedMs: number;
   /** It was throttled, and goes before its session's other calls. */
   hadTurn: boolean;
 }
@@ -160,7 +162,7 @@ export function createAccountQueues(): AccountQueues {
         }
         const ticket: Ticket = {
           ...request,
-          since: performance.now(),
+          since: performance.now() - request.waitedMs,
           start() {
             leave();
             resolve(queue.begin(request.slot, request.sessionId));

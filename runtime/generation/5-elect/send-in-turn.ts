@@ -128,8 +128,8 @@ export async function sendInTurn(
     request: { slot },
     caller,
     fallback,
+    waitedMs = 0,
   } = call;
-  refuseUnlessAllowedToSend(call);
   const maxWaitMs =
     slot.maxWaitMs ?? (fallback?.reasons.includes('busy') ? MAX_WAIT_WITH_FALLBACK_MS : DEFAULT_MAX_WAIT_MS);
   let throttledAt: number | undefined;
@@ -139,13 +139,16 @@ export async function sendInTurn(
   }
 
   for (;;) {
+    // First, so that a flight which had followed another process knows a refusal to be its leader's alone.
     flight.report({ phase: 'queued' });
+    refuseUnlessAllowedToSend(call);
     const turn = await observeWait(slot, 'process', () =>
       services.accountQueues.waitForTurn({
         slot,
         sessionId: caller?.session.id ?? '',
         signals: [flight.unwanted(), services.lifecycle.closing],
         maxWaitMs,
+        waitedMs,
         hadTurn: throttledAt !== undefined,
       }),
     );
