@@ -1,6 +1,6 @@
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { MediaError } from '../../sdk/index.js';
-import { drop, exchangeWith, POST, reply, scripted, slotAt, submit } from './harness.js';
+import { drop, exchangeWith, hold, POST, reply, scripted, slotAt, submit } from './harness.js';
 
 const GET = { method: 'GET' };
 const ok = reply(200, '{}');
@@ -31,6 +31,27 @@ it.each([
     'a 200, then a refusal that we did not carry',
     [[POST, ok]],
     inBody({ reason: 'busy', status: 429 }),
+    'maybe',
+  ],
+  [
+    'two accepted orders, of which the wire reads the second as a refusal',
+    [
+      [POST, ok],
+      [POST, ok],
+    ],
+    inBody({ reason: 'credit' }),
+    'maybe',
+  ],
+  [
+    'a client of its own that lost the answer',
+    [],
+    new MediaError('OUTCOME_UNKNOWN', 'Cut off.', { billed: 'no' }),
+    'maybe',
+  ],
+  [
+    'a client of its own that could not read a 200',
+    [],
+    new MediaError('PROVIDER_FAILED', 'Not JSON.', { status: 200, transient: true }),
     'maybe',
   ],
   [
@@ -88,6 +109,24 @@ it('never takes a refusal after a resend for free', async () => {
   const { url } = await scripted(drop, reply(401));
   const exchange = exchangeWith(slotAt(url, { retryUnknown: true }));
   expect((await submit(exchange, url).catch(exchange.judge)).error.billed).toBe('maybe');
+});
+
+it('never takes a refusal for free while another order has no answer yet', async () => {
+  const { url, seen } = await scripted(hold, reply(401));
+  const exchange = exchangeWith(slotAt(url));
+  submit(exchange, url).catch(() => undefined);
+  await vi.waitUntil(() => seen.length === 1, 30_000);
+  expect((await submit(exchange, url).catch(exchange.judge)).error.billed).toBe('maybe');
+});
+
+it('does not take the word of a wire that a deadline ended, after a request that the provider took', async () => {
+  const { url } = await scripted(ok);
+  const deadline = new AbortController();
+  const exchange = exchangeWith(slotAt(url), { signal: deadline.signal });
+  await submit(exchange, url);
+  const refusal = inBody({ reason: 'credit' });
+  deadline.abort(refusal);
+  expect(exchange.judge(refusal).error.billed).toBe('maybe');
 });
 
 it('names the variable when a slot with no key gets a 401', async () => {

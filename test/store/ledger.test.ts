@@ -7,6 +7,7 @@ import {
   SHARED_SCOPE,
 } from '../../runtime/store/ledger.js';
 import { rows } from '../../runtime/store/sql/database.js';
+import { writeBill } from '../../runtime/store/sql/ledger/holder-writes.js';
 import { backends, openStore } from '../support/backends.js';
 import { candidacy, draft, lease } from './fixtures.js';
 
@@ -107,6 +108,27 @@ describe.each(backends)('the ledger on $name', (backend) => {
     expect(taken.filter(Boolean)).toMatchObject([{ leaseToken: 'rival', takeovers: 1, error: null }]);
     expect(await ledger.update(id, lease, { state: 'done' })).toBe(false);
     expect(await ledger.renew([lease.token], 1000)).toEqual(new Set());
+  });
+
+  it('lets a follower follow, though the budget and the account are full', async () => {
+    const { stand, add } = await open();
+    const fields = { account: 'a', estimate: 2 * TEN_CENTS };
+    const { id } = await add(fields);
+    for (const constraints of [{ limits: [everything] }, { accountLimit: { concurrency: 1 } }])
+      expect(await stand(fields, constraints)).toMatchObject({ outcome: 'taken', attempt: { id } });
+  });
+
+  it('counts nothing of a bill whose holder is fenced out in the middle of writing it', async () => {
+    const { database, add, spent } = await open();
+    const { id } = await add({ estimate: TEN_CENTS }, { state: 'pending' });
+    const steps = writeBill(database.dialect, id, lease, done);
+    function* takenOverAfterTheRead() {
+      let step = steps.next(yield steps.next().value);
+      yield* rows("UPDATE media_attempts SET lease_token = 'rival'");
+      while (!step.done) step = steps.next(yield step.value);
+      return step.value;
+    }
+    expect([await database.transaction(takenOverAfterTheRead()), await spent()]).toEqual([false, TEN_CENTS]);
   });
 
   it('counts no takeover for a lease that was handed back, and lets nobody take a finished one', async () => {

@@ -16,6 +16,7 @@ const CALLS = {
   transcription: (ctx: PluginContext) =>
     ctx.speech.transcribe({ audio: { data: sampleWav(), mimeType: 'audio/wav' } }),
   music: (ctx: PluginContext) => ctx.music.generate({ prompt }),
+  video: (ctx: PluginContext) => ctx.video.generate({ prompt }),
 };
 
 const openai = (status: number, code: unknown, message = 'No.', type = 'invalid_request_error'): Answer => [
@@ -112,6 +113,7 @@ describe.each<[keyof typeof CALLS, string, Row[]]>([
   ['speech', 'openai-realtime-speech', OPENAI.slice(0, 2)],
   ['transcription', 'openai-transcription', OPENAI],
   ['image', 'dashscope-wan', DASHSCOPE],
+  ['video', 'dashscope-wan', DASHSCOPE],
   ['image', 'comfyui', SELF_HOSTED],
   ['image', 'a1111', SELF_HOSTED],
   ['music', 'minimax', MINIMAX],
@@ -129,6 +131,7 @@ describe.each<[keyof typeof CALLS, string, Row[]]>([
 
 describe.each<[keyof typeof CALLS, string, Row[]]>([
   ['image', 'dashscope-wan', DASHSCOPE_TASKS],
+  ['video', 'dashscope-wan', DASHSCOPE_TASKS],
   ['image', 'comfyui', COMFYUI_JOBS],
   ['image', 'openai-chat', [['moderation', [200, { choices: [{ finish_reason: 'content_filter' }] }]]]],
   ['music', 'minimax', [minimax('moderation', 1027)]],
@@ -188,9 +191,16 @@ it.each([
   expect(await failureOf('speech', 'openai-realtime-speech', url)).toMatchObject({ billed: 'maybe' });
 });
 
-it('minimax sends again when it is told, inside a 200, that it is busy', async () => {
-  const answers = [2045, 2049].map((status_code): Answer => [200, { base_resp: { status_code } }]);
-  const { url, requests } = await serveAnswers(...answers);
-  expect(await failureOf('music', 'minimax', url)).toMatchObject({ reason: 'auth', billed: 'no' });
-  expect(requests).toHaveLength(2);
-});
+it.each([1041, 2045])(
+  'minimax sends again when it is told %i, inside a 200, which means busy',
+  async (busy) => {
+    const answers = [busy, 2049].map((status_code): Answer => [200, { base_resp: { status_code } }]);
+    const { url, requests } = await serveAnswers(...answers);
+    expect(await failureOf('music', 'minimax', url)).toMatchObject({
+      reason: 'auth',
+      billed: 'no',
+      message: expect.stringMatching(/key.*closed its music API to new users/),
+    });
+    expect(requests).toHaveLength(2);
+  },
+);
