@@ -36,7 +36,7 @@ describe('a short run', { timeout: RUN_TIMEOUT_MS }, () => {
     const { evidence } = await runChaos({
       backend: 'sqlite',
       seed: 1,
-      kills: 6,
+      kills: KILLS,
       async sabotage({ store, storm, projects, survivor }) {
         // A picture, because a joined clip would be joined again at no cost.
         const picture = storm.returned.find(({ wish }) => 'prompt' in wish.request) as Returned;
