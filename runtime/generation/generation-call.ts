@@ -67,7 +67,7 @@ export interface GenerationCall {
   waitedMs?: number;
   /** The whole request's promptHash under each of the chain's other slots. */
   rivalHashes: readonly string[];
-  /** Set where another slot would take the call over, for these reasons. A probe is sent in spite of a cooldown. */
+  /** Set if a fallback remains, with the failures that lead to it. A probe is sent even during a cooldown. */
   fallback?: { reasons: readonly FailureReason[]; isProbe: boolean };
   allowance(): Promise<Allowance>;
 }

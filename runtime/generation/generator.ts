@@ -6,7 +6,7 @@ import type { Abortable } from '../concurrency/abortable.js';
 import type { AudioListener } from '../kinds/kind.js';
 import type { Caller } from '../media/caller.js';
 import { type CallObserver, observeCall } from '../telemetry/observe-call.js';
-import { type CallOptions, parseCallOptions } from './1-resolve/call-options.js';
+import { type ParsedCallOptions, parseCallOptions } from './1-resolve/call-options.js';
 import { canServe, resolveChain } from './1-resolve/resolve-chain.js';
 import type { Bindings } from './1-resolve/resolve-request.js';
 import { findRequest } from './2-look-up/find-request.js';
@@ -48,7 +48,7 @@ export function createGenerator(
   /** Stages 1 and 2: what the request is under each slot of its chain, and what exists of it. */
   function resolveAndLookUp(
     kind: MediaKind,
-    options: CallOptions,
+    options: ParsedCallOptions,
     bound: Bindings,
     guard: Abortable,
   ): Promise<Found[]> {

@@ -1,16 +1,20 @@
 import type { Logger } from '../../sdk/index.js';
+import { createKeyedQueue, type KeyedQueue } from '../concurrency/keyed-queue.js';
 import type { Lifecycle } from '../concurrency/lifecycle.js';
 import type { Ledger } from '../store/ledger.js';
-import {
-  createWaitingLines,
-  type KeyedQueue,
-  LOOK_UPS_AT_ONCE,
-  MISSES_AT_ONCE,
-} from './2-look-up/waiting-lines.js';
 import { type Cooldowns, createCooldowns } from './3-choose-slot/cooldowns.js';
 import { type AccountQueues, createAccountQueues } from './4-wait-for-turn/account-queue.js';
 import { createSingleFlight, type SingleFlight } from './4-wait-for-turn/single-flight.js';
 import { createLeaseRenewal, type LeaseRenewal } from './6-attempt/lease-renewal.js';
+
+/** Fewer than a pool has connections, so that one session's batch leaves some for everyone else. */
+const LOOK_UPS_AT_ONCE = 4;
+
+/**
+ * How many of a session's misses on one slot go on to the later stages together: far more than any provider
+ * takes at once. The rest wait in `missQueue`, where a call needs a third of the memory.
+ */
+export const MISSES_AT_ONCE = 1000;
 
 /** What the calls of one runtime share in memory. None of it has to survive a restart. */
 export interface SharedState {
@@ -33,8 +37,8 @@ export function createSharedState(
   leaseMs: number,
 ): SharedState {
   return {
-    lookUpQueue: createWaitingLines(LOOK_UPS_AT_ONCE, lifecycle.closing),
-    missQueue: createWaitingLines(MISSES_AT_ONCE, lifecycle.closing),
+    lookUpQueue: createKeyedQueue(LOOK_UPS_AT_ONCE, lifecycle.closing),
+    missQueue: createKeyedQueue(MISSES_AT_ONCE, lifecycle.closing),
     cooldowns: createCooldowns(),
     singleFlight: createSingleFlight(lifecycle),
     accountQueues: createAccountQueues(),

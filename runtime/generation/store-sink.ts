@@ -1,6 +1,6 @@
 import { putPinned } from '../media/media-context.js';
 import { readBytes } from '../media/read-media.js';
-import { rideOutOutage } from './6-attempt/ride-out-outage.js';
+import { retryDuringOutage } from './6-attempt/retry-during-outage.js';
 import type { FileSink, Services } from './generation-call.js';
 
 /** Keeps files in the store, under a pin until a session claims them. */
@@ -8,7 +8,7 @@ export function storeSink(services: Services): FileSink {
   const { backend } = services;
   return {
     async keep({ content, mime, measures }, pin, meta) {
-      const stored = await rideOutOutage(services, async () =>
+      const stored = await retryDuringOutage(services, async () =>
         putPinned(backend, pin, await content(), mime, meta),
       );
       return { ...stored, meta: measures };

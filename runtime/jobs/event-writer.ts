@@ -7,7 +7,7 @@ import type { Parts } from '../sessions/plugin-context.js';
 import { sha256 } from '../store/bytes.js';
 import type { JobEvent, JobLease } from '../store/job-rows.js';
 import { leaseLost } from './job-leases.js';
-import { outlastOutage } from './outlast-outage.js';
+import { retryWhileStoreFails } from './retry-while-store-fails.js';
 import { writeWithFiles } from './session-values.js';
 
 /** For one run of a job. Progress has an allowance of the same size, so that it cannot use up the action's. */
@@ -95,7 +95,7 @@ export function createEventWriter(parts: Parts, run: Run): EventWriter {
       return parts.backend.jobs.append(lease, events, fileIds);
     };
     const withRefs = batch.filter(({ hasRefs }) => hasRefs);
-    const isHeld = await outlastOutage(signal, () => writeWithFiles(parts, session, withRefs, append));
+    const isHeld = await retryWhileStoreFails(signal, () => writeWithFiles(parts, session, withRefs, append));
     if (isHeld) run.onWritten();
     else run.onLost(leaseLost());
   }

@@ -5,7 +5,7 @@ import type { Action } from '../../sdk/index.js';
 import type { Parts } from '../sessions/plugin-context.js';
 import type { JobCandidate } from '../store/job-rows.js';
 import { createJobLeases } from './job-leases.js';
-import { outlastOutage } from './outlast-outage.js';
+import { retryWhileStoreFails } from './retry-while-store-fails.js';
 import { MAX_DEATHS, runToOutcome } from './run-job.js';
 
 /** Jobs mostly wait for providers, whose slots have limits of their own. These only bound memory. */
@@ -75,7 +75,7 @@ export function createJobRunner(
     const lease = { key, token: randomUUID() };
     const interrupted = interruption.signal;
     const interrupt = (reason: MediaError): void => interruption.abort(reason);
-    const job = await outlastOutage(interrupted, () => backend.jobs.claim(lease, leaseMs));
+    const job = await retryWhileStoreFails(interrupted, () => backend.jobs.claim(lease, leaseMs));
     if (!job) return false;
     const stopRenewing = leases.keep(lease.token, interrupt);
     try {
@@ -91,7 +91,7 @@ export function createJobRunner(
       return false;
     } catch (error) {
       if (!interrupted.aborted) throw error;
-      await outlastOutage(lifecycle.closing, () => backend.jobs.handBack(lease));
+      await retryWhileStoreFails(lifecycle.closing, () => backend.jobs.handBack(lease));
       return true;
     } finally {
       stopRenewing();

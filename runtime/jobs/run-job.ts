@@ -10,7 +10,7 @@ import { storeError } from '../store/store-error.js';
 import { loggableMessage } from '../telemetry/log-lines.js';
 import { plainJson } from '../validation/plain-json.js';
 import { createEventWriter } from './event-writer.js';
-import { outlastOutage } from './outlast-outage.js';
+import { retryWhileStoreFails } from './retry-while-store-fails.js';
 import { VALUE_LIMITS, writeWithFiles } from './session-values.js';
 import { decodeValue, encodeError, encodeValue } from './stored-job.js';
 
@@ -40,7 +40,7 @@ async function performAction(parts: Parts, session: LiveSession, run: JobRun): P
   const { job, lease, action, interrupted } = run;
   const { backend, lifecycle } = parts;
   const earlier =
-    job.lastEvent > 0 ? await outlastOutage(interrupted, () => backend.jobs.events(job.key, 0)) : [];
+    job.lastEvent > 0 ? await retryWhileStoreFails(interrupted, () => backend.jobs.events(job.key, 0)) : [];
   interrupted.throwIfAborted();
 
   const stop = new AbortController();
@@ -66,13 +66,13 @@ async function performAction(parts: Parts, session: LiveSession, run: JobRun): P
 async function runToSuccess(parts: Parts, run: JobRun): Promise<void> {
   const { job, lease, interrupted } = run;
   const { jobs } = parts.backend;
-  const record = await outlastOutage(interrupted, () => parts.directory.get(job.sessionId));
+  const record = await retryWhileStoreFails(interrupted, () => parts.directory.get(job.sessionId));
   if (record?.incarnation !== job.incarnation) return jobs.remove(job.key);
   if (job.deaths >= MAX_DEATHS) throw givenUp(job);
 
   const session = liveSession(parts.directory, record);
   const result = await performAction(parts, session, run);
-  await outlastOutage(interrupted, () =>
+  await retryWhileStoreFails(interrupted, () =>
     writeWithFiles(parts, session, result, (fileIds) =>
       jobs.finish(lease, { status: 'done', result: encodeValue(result), fileIds }),
     ),
@@ -92,7 +92,7 @@ export async function runToOutcome(parts: Parts, run: JobRun): Promise<void> {
     const error = storeError(thrown);
     const fields = { sessionId: job.sessionId, jobId: job.id, action: job.action };
     parts.logger.error({ ...fields, code: error.code, reason: loggableMessage(error) }, 'a job failed');
-    await outlastOutage(interrupted, () =>
+    await retryWhileStoreFails(interrupted, () =>
       parts.backend.jobs.finish(lease, { status: 'failed', error: encodeError(error) }),
     );
   }

@@ -2,11 +2,8 @@ import { MediaError } from 'mediawire/sdk';
 import { createFakeWires } from 'mediawire/testing';
 import pg from 'pg';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import {
-  createWaitingLines,
-  MAX_WAITING_CALLS,
-  MISSES_AT_ONCE,
-} from '../../runtime/generation/2-look-up/waiting-lines.js';
+import { createKeyedQueue, MAX_WAITING_CALLS } from '../../runtime/concurrency/keyed-queue.js';
+import { MISSES_AT_ONCE } from '../../runtime/generation/shared-state.js';
 import { submittedAttempts } from '../support/attempts.js';
 import { durableBackends, hasPostgres, postgres } from '../support/backends.js';
 import { startLimitedProvider } from '../support/limited-provider.js';
@@ -143,7 +140,7 @@ describe('the queue', () => {
 
   it('refuses a call beyond its bound at once', async () => {
     const [closing, never] = [new AbortController(), new AbortController().signal];
-    const enter = createWaitingLines(4, closing.signal);
+    const enter = createKeyedQueue(4, closing.signal);
     const { opened, open } = gate();
     const admitted = Promise.allSettled(times(MAX_WAITING_CALLS + 4, () => enter('s', never, () => opened)));
     expect(await failure(enter('s', never, () => opened))).toMatchObject({

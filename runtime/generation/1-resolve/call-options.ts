@@ -18,7 +18,7 @@ export const callOptionsSchema = z.looseObject({
 });
 
 /** What a request of any kind may hold. */
-export interface CallOptions {
+export interface ParsedCallOptions {
   presetId?: string;
   signal?: AbortSignal;
   onProgress?: ProgressListener;
@@ -31,7 +31,7 @@ export interface CallOptions {
   startedAt: number;
 }
 
-export function parseCallOptions(kind: MediaKind, request: unknown): CallOptions {
+export function parseCallOptions(kind: MediaKind, request: unknown): ParsedCallOptions {
   const parsed = parseInput(callOptionsSchema, request, `The ${kind} request`);
   const { presetId, signal, onProgress, providerOptions, take, cacheOnly, metadata, ...inputs } = parsed;
   const startedAt = Date.now();

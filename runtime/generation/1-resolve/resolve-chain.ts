@@ -3,7 +3,7 @@ import type { MediaKind } from '../../../sdk/index.js';
 import { HOST_PLUGIN_ID } from '../../plugins/plugin-set.js';
 import { type Allowance, allowanceOf } from '../../spending/budgets.js';
 import type { GenerationCall } from '../generation-call.js';
-import type { CallOptions } from './call-options.js';
+import type { ParsedCallOptions } from './call-options.js';
 import { type Bindings, type ResolvedRequest, resolveRequest } from './resolve-request.js';
 
 type Origin = Pick<GenerationCall, 'services' | 'caller' | 'gateway' | 'files'>;
@@ -11,7 +11,7 @@ type Origin = Pick<GenerationCall, 'services' | 'caller' | 'gateway' | 'files'>;
 /** The request under each slot that can take it. Where none can, the first slot's objection is thrown. */
 export async function resolveEach(
   kind: MediaKind,
-  options: CallOptions,
+  options: ParsedCallOptions,
   bindings: Bindings,
 ): Promise<[ResolvedRequest, ...ResolvedRequest[]]> {
   const slots = bindings.config.chain(kind, options.presetId);
@@ -38,7 +38,7 @@ export async function resolveEach(
 /** One call for the slot that was named, and one for each of its fallbacks, in the order of trying. */
 export async function resolveChain(
   kind: MediaKind,
-  options: CallOptions,
+  options: ParsedCallOptions,
   bindings: Bindings,
   origin: Origin,
 ): Promise<GenerationCall[]> {

@@ -7,7 +7,7 @@ import { redact } from '../../net/redact.js';
 import type { MediaWire, WireGate, WireRegistry } from '../../plugins/wire-registry.js';
 import { parseInput } from '../../validation/parse-input.js';
 import { plainJson } from '../../validation/plain-json.js';
-import type { CallOptions } from './call-options.js';
+import type { ParsedCallOptions } from './call-options.js';
 import { type FileAccess, fileIds, type InputFiles, loadFiles, openFiles } from './input-files.js';
 import { type Identity, promptHash } from './prompt-hash.js';
 
@@ -114,7 +114,7 @@ function hashedValues(input: Input, slot: Slot, wire: MediaWire): Input {
 
 export async function resolveRequest(
   slot: Slot,
-  options: CallOptions,
+  options: ParsedCallOptions,
   bindings: Bindings,
 ): Promise<ResolvedRequest> {
   const { take } = options;

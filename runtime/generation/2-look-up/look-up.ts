@@ -9,7 +9,7 @@ import {
 } from '../generation-call.js';
 import { findByMetadata } from './find-by-metadata.js';
 
-/** What exists of a request. At most one of the three is set. */
+/** The result of a look-up. At most one of `delivery`, `running` and `broken` is set. */
 export interface Found {
   call: GenerationCall;
   delivery?: Delivery;
@@ -53,7 +53,7 @@ export async function lookUpAgain(chain: readonly Found[]): Promise<Found[]> {
   return found;
 }
 
-/** Takes a broken result out of the cache, and leaves word for the attempt that buys it again. */
+/** Takes a broken result out of the cache, and records why, so that the next attempt can warn of it. */
 export async function discardBroken({ call, broken }: Found): Promise<void> {
   if (!broken?.attempt) return;
   const { backend, logger } = call.services;

@@ -101,7 +101,7 @@ export async function getOrGenerate(
       if (chain.length === 1 || wasHeard || !allowsFallback(lastFailure, call))
         throw chainFailure(failures, lastFailure);
       failures.set(nameOf(found), lastFailure);
-      // `retryUnknown` has accepted the risk, so the doubt no longer holds this call back.
+      // `retryUnknown` accepts a second charge, so restart the clock: the election then ignores the unknown attempt.
       if (lastFailure.billed !== 'no') startedAt = Date.now();
     }
   }

@@ -1,9 +1,9 @@
 /* Each provider account has one queue in each process. Waiting in it is free: it takes no row, lease or money. */
 import { amended, type MediaError } from '../../../sdk/errors.js';
 import { onAbort } from '../../concurrency/abortable.js';
+import { MAX_WAITING_CALLS, tooManyWaiting } from '../../concurrency/keyed-queue.js';
 import type { Slot } from '../../config/slot.js';
-import { MAX_WAITING_CALLS, tooManyWaiting } from '../2-look-up/waiting-lines.js';
-import { Rotation, sendToBack } from './rotation.js';
+import { RoundRobin, sendToBack } from './round-robin.js';
 import { Throttle } from './throttle.js';
 
 /** After this, a poll counts only against its own slot, so that videos do not keep pictures waiting. */
@@ -21,7 +21,7 @@ export interface Turn {
   end(): void;
 }
 
-export interface TurnRequest {
+interface TurnRequest {
   slot: Slot;
   sessionId: string;
   /** They end only the wait. */
@@ -36,7 +36,7 @@ export interface TurnRequest {
 
 export interface AccountQueues {
   waitForTurn(request: TurnRequest): Promise<Turn>;
-  /** For a job that the provider has already. It counts as running, and does not wait. */
+  /** For a task that the provider has already. It counts as running, and does not wait. */
   occupy(slot: Slot): Turn;
 }
 
@@ -48,13 +48,13 @@ interface Ticket extends TurnRequest {
 
 class AccountQueue {
   /** Slots take turns, and within each slot, sessions do. */
-  readonly #slots = new Map<string, Rotation<Ticket>>();
+  readonly #slots = new Map<string, RoundRobin<Ticket>>();
   readonly #running = new Set<{ slotName: string; isLongPoll: boolean }>();
   readonly #throttle = new Throttle();
   #wakeUp: NodeJS.Timeout | undefined;
 
   add(ticket: Ticket): void {
-    const sessions = this.#slots.get(ticket.slot.name) ?? new Rotation();
+    const sessions = this.#slots.get(ticket.slot.name) ?? new RoundRobin();
     this.#slots.set(ticket.slot.name, sessions);
     sessions.add(ticket.sessionId, ticket, ticket.hadTurn);
     this.#refuseIfHopeless(ticket);
@@ -109,7 +109,10 @@ class AccountQueue {
     sendToBack(this.#slots, slotName);
   }
 
-  /** Without this, each call behind an account that stays busy would wait out its own `maxWaitMs` in turn. */
+  /**
+   * Refuses a call at once if the account's pause outlasts its `maxWaitMs`. Otherwise each queued call would wait that
+   * long in turn.
+   */
   #refuseIfHopeless(ticket: Ticket): void {
     const { refusing, resumeAt } = this.#throttle;
     if (!refusing || ticket.hadTurn || resumeAt <= Math.max(ticket.since, refusing.since) + ticket.maxWaitMs)

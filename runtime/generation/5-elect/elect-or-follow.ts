@@ -5,12 +5,12 @@ import { assertCanKeep } from '../../store/capacity.js';
 import type { Attempt, AttemptState } from '../../store/ledger.js';
 import type { Flight } from '../4-wait-for-turn/single-flight.js';
 import { assignmentFor } from '../6-attempt/assignment.js';
-import { rideOutOutage } from '../6-attempt/ride-out-outage.js';
+import { retryDuringOutage } from '../6-attempt/retry-during-outage.js';
 import { type AttemptEnd, runAttempt } from '../6-attempt/run-attempt.js';
 import { type Delivery, type GenerationCall, newLease, resultOf } from '../generation-call.js';
 import { sendInTurn } from './send-in-turn.js';
 
-/** A follower looks often at first, for quick jobs, and then settles at a rate that costs little. */
+/** A follower polls often at first, for quick tasks, and then slows to a rate that costs little. */
 const FIRST_LOOK_MS = 20;
 const SLOWEST_LOOK_MS = 500;
 
@@ -61,7 +61,7 @@ export async function electOrFollow(
   const { services } = call;
   const { closing } = services.lifecycle;
   const reread = (id: string): Promise<Attempt | null> =>
-    rideOutOutage(services, () => services.backend.ledger.get(id));
+    retryDuringOutage(services, () => services.backend.ledger.get(id));
   /** How this call came to work on an attempt itself, by the attempt's id. */
   const sources = new Map<string, Delivery['source']>();
   let attempt = seen;
@@ -95,7 +95,7 @@ export async function electOrFollow(
     const end = await (vacant ? resume(call, vacant, flight) : sendInTurn(call, flight));
     if (!end || end.ended === 'taken') {
       attempt = end ? end.attempt : await reread((vacant as Attempt).id);
-      // A death in the submit that came before this call is not this call's failure.
+      // If the holder died in its submit before this call arrived, this call sends again instead of failing.
       following ||= end
         ? !(attempt?.state === 'submitting' && attempt.leaseExpired)
         : vacant?.state !== 'submitting';

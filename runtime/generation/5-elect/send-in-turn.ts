@@ -63,7 +63,7 @@ async function standForElection(
     return backend.ledger
       .elect({ ...candidacy, waitedMs: Date.now() - call.startedAt })
       .catch(async (error: unknown) => {
-        // The commit may have gone through though its answer did not.
+        // The transaction may have committed even though its reply was lost.
         void backend.ledger.withdraw(candidacy.draft.id, candidacy.lease).catch(() => undefined);
         throw error;
       });
@@ -80,7 +80,7 @@ async function standForElection(
   });
 }
 
-/** Everything that can go wrong for free is tried first. Only then does the call get a row. */
+/** Runs every check that costs nothing first, and only then writes the attempt's row and sends. */
 async function sendOnce(
   call: GenerationCall,
   flight: Flight,

@@ -2,7 +2,7 @@ import { MediaError } from '../../../sdk/errors.js';
 import { pause } from '../../concurrency/abortable.js';
 import type { Attempt, AttemptProgress, Constraints, Lease } from '../../store/ledger.js';
 import type { Services } from '../generation-call.js';
-import { rideOutOutage } from './ride-out-outage.js';
+import { retryDuringOutage } from './retry-during-outage.js';
 
 /** This process's right to run an attempt. */
 export interface AttemptLease {
@@ -39,7 +39,7 @@ export function leaseAttempt(services: Services, taken: Attempt, lease: Lease): 
     async write(changes) {
       isReleasing ||= changes.leaseToken === null;
       const kept = taken.live ? changes : { ...changes, ...NOT_KEPT };
-      if (!(await rideOutOutage(services, () => ledger.update(attempt.id, lease, kept)))) lose();
+      if (!(await retryDuringOutage(services, () => ledger.update(attempt.id, lease, kept)))) lose();
       lost.signal.throwIfAborted();
       Object.assign(attempt, changes);
     },
@@ -63,7 +63,7 @@ export function leaseAttempt(services: Services, taken: Attempt, lease: Lease): 
 
     withdraw() {
       isReleasing = true;
-      return rideOutOutage(services, () => ledger.withdraw(attempt.id, lease));
+      return retryDuringOutage(services, () => ledger.withdraw(attempt.id, lease));
     },
   };
 }

@@ -62,7 +62,7 @@ export function createCollector(services: Services & { wires: WireRegistry }): (
   function putOff({ id }: Attempt, error: unknown): void {
     const count = (setbacks.get(id)?.count ?? 0) + 1;
     setbacks.set(id, { count, until: Date.now() + Math.min(services.leaseMs * 2 ** count, LONGEST_WAIT_MS) });
-    // Only the code: with no request at hand, a prompt in the message could not be removed.
+    // Log only the code. The message may quote the prompt, which cannot be redacted without the request.
     const reason = error instanceof Error && 'code' in error ? error.code : messageOf(error);
     if (!lifecycle.closing.aborted)
       logger.warn({ attemptId: id, reason }, 'could not collect an abandoned task');

@@ -1,14 +1,5 @@
-import { MediaError } from '../../../sdk/errors.js';
-import { type AbortSource, onAbort } from '../../concurrency/abortable.js';
-
-/** Fewer than a pool has connections, so that one session's batch leaves some for everyone else. */
-export const LOOK_UPS_AT_ONCE = 4;
-
-/**
- * How many of a session's misses on one slot go on to the later stages together. Far more than any provider takes at
- * once. The rest wait here, where a call needs a third of the memory.
- */
-export const MISSES_AT_ONCE = 1000;
+import { MediaError } from '../../sdk/errors.js';
+import { type AbortSource, onAbort } from './abortable.js';
 
 /** A waiting call takes some kilobytes, so this many still fit in an ordinary heap. */
 export const MAX_WAITING_CALLS = 100_000;
@@ -25,16 +16,16 @@ export interface KeyedQueue {
   isFull(key: string): boolean;
 }
 
-interface Line {
+interface Queue {
   running: number;
   waiting: Set<() => void>;
 }
 
-export function createWaitingLines(atOnce: number, closing: AbortSignal): KeyedQueue {
-  const lines = new Map<string, Line>();
+export function createKeyedQueue(atOnce: number, closing: AbortSignal): KeyedQueue {
+  const queues = new Map<string, Queue>();
   let waitingCount = 0;
 
-  function wait({ waiting }: Line, stop: AbortSource): Promise<void> {
+  function wait({ waiting }: Queue, stop: AbortSource): Promise<void> {
     for (const source of [stop, closing]) source.throwIfAborted();
     if (waitingCount >= MAX_WAITING_CALLS) throw tooManyWaiting();
     return new Promise((resolve, reject) => {
@@ -57,25 +48,25 @@ export function createWaitingLines(atOnce: number, closing: AbortSignal): KeyedQ
     });
   }
 
-  function passOn(key: string, line: Line): void {
-    const [next] = line.waiting;
+  function passOn(key: string, queue: Queue): void {
+    const [next] = queue.waiting;
     if (next) next();
-    else if (--line.running === 0) lines.delete(key);
+    else if (--queue.running === 0) queues.delete(key);
   }
 
   async function run<T>(key: string, stop: AbortSource, work: () => Promise<T>): Promise<T> {
-    const line = lines.get(key) ?? { running: 0, waiting: new Set() };
-    lines.set(key, line);
-    if (line.running < atOnce) line.running++;
-    else await wait(line, stop);
+    const queue = queues.get(key) ?? { running: 0, waiting: new Set() };
+    queues.set(key, queue);
+    if (queue.running < atOnce) queue.running++;
+    else await wait(queue, stop);
     try {
       return await work();
     } finally {
       // SQLite is synchronous, so without `setImmediate` a long queue would starve the event loop.
-      if (line.waiting.size > 0) setImmediate(passOn, key, line);
-      else passOn(key, line);
+      if (queue.waiting.size > 0) setImmediate(passOn, key, queue);
+      else passOn(key, queue);
     }
   }
 
-  return Object.assign(run, { isFull: (key: string) => (lines.get(key)?.running ?? 0) >= atOnce });
+  return Object.assign(run, { isFull: (key: string) => (queues.get(key)?.running ?? 0) >= atOnce });
 }

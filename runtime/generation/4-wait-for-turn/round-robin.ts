@@ -1,5 +1,5 @@
 /** Waiting items in groups that take turns. Within a group, the first to come is the first to go. */
-export class Rotation<T> {
+export class RoundRobin<T> {
   readonly #groups = new Map<string, { returning: Set<T>; fresh: Set<T> }>();
 
   get isEmpty(): boolean {

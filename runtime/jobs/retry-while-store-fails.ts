@@ -4,7 +4,7 @@ import { pause } from '../concurrency/abortable.js';
 const RETRY_MS = 250;
 
 /** Retries work for as long as the store fails transiently, or until `signal` fires. */
-export async function outlastOutage<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+export async function retryWhileStoreFails<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
   for (;;) {
     try {
       return await work();

@@ -9,7 +9,7 @@ const OUTAGE_LEASES = 4;
 /**
  * Retries a step while the store is down. A lease that expires meanwhile is lost only if another process takes it over.
  */
-export function rideOutOutage<T>({ leaseMs, lifecycle }: Services, step: () => Promise<T>): Promise<T> {
+export function retryDuringOutage<T>({ leaseMs, lifecycle }: Services, step: () => Promise<T>): Promise<T> {
   return pRetry(() => step().catch((error: unknown) => Promise.reject(storeError(error))), {
     retries: Number.POSITIVE_INFINITY,
     minTimeout: 50,
