@@ -142,9 +142,11 @@ it('refuses a damaged pack.json with a code, and can write again whatever it rea
   }
   expect(read(JSON.stringify(pack))).toEqual(pack.assets);
 
-  const texts = fc.oneof(mistyped(JSON.stringify(pack)), reshaped(pack).map(JSON.stringify));
-  const property = fc.asyncProperty(texts, async (text) => {
-    const entries = await unlessRefused(() => read(text), 'CONFIG_ERROR');
+  const text = JSON.stringify(pack);
+  const withPath = (path: string) => text.replace(`"${file.path}"`, () => JSON.stringify(path));
+  const texts = fc.oneof(mistyped(text), reshaped(pack).map(JSON.stringify), mistyped('a/b/c').map(withPath));
+  const property = fc.asyncProperty(texts, async (damaged) => {
+    const entries = await unlessRefused(() => read(damaged), 'CONFIG_ERROR');
     if (!entries) return;
     for (const { path } of entries.flatMap(({ files }) => files)) {
       expect(relative(folder, join(folder, path))).toBe(path);
