@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { createMemoryMediaStore, createRuntime, loadPlugin } from 'mediawire';
 import { createTestHost } from 'mediawire/testing';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { FILE_KINDS } from '../../runtime/build/manifest/check-asset.js';
+import { ASSET_KINDS } from '../../runtime/build/manifest/check-asset.js';
 import { readManifest } from '../../runtime/build/manifest/read-manifest.js';
 import { runBuild } from '../../runtime/build/run-build.js';
 import { rerollAsset } from '../../runtime/build/takes.js';
@@ -211,7 +211,7 @@ describe('run --pack', () => {
 });
 
 test.each(durableBackends)('every kind that makes files is built and answered, on $name', async (backend) => {
-  const toml = FILE_KINDS.map(
+  const toml = ASSET_KINDS.map(
     (kind) =>
       `[assets.${kind}]\nkind = "${kind}"\n${kind === 'speech' ? 'text' : 'prompt'} = "Rain"\n${kind === 'video' ? 'image = "image"' : ''}\n`,
   );
@@ -219,7 +219,7 @@ test.each(durableBackends)('every kind that makes files is built and answered, o
   const author = await createTestHost({ store: await (await backend.create()).open() });
   onTestFinished(() => author.close());
   const { assets } = await runBuild(readManifest('assets.toml'), author);
-  expect(assets).toMatchObject(FILE_KINDS.map((name) => ({ name, status: 'made' })));
+  expect(assets).toMatchObject(ASSET_KINDS.map((name) => ({ name, status: 'made' })));
   await rerollAsset(readManifest('assets.toml'), 'sound', author);
 
   const { ctx, submits } = await hostWith({ id: 'story', pack: 'assets' });
