@@ -1,12 +1,17 @@
 import { checkSlots } from '../config/check-slots.js';
 import { internalsOf } from '../create-runtime.js';
 import type { Runtime } from '../runtime-types.js';
+import { budgetProblems } from '../spending/budget-problems.js';
 import type { Invocation } from './invocation.js';
 
 /** A server starts in spite of a slot's problems, since the other slots work. */
 export function warnAboutSlots({ terminal }: Invocation, runtime: Runtime): void {
   const { config, wires } = internalsOf(runtime);
-  for (const { message } of checkSlots(config, (slot) => wires.resolve(slot, () => undefined))) {
+  const problems = [
+    ...checkSlots(config, (slot) => wires.resolve(slot, () => undefined)),
+    ...budgetProblems(config),
+  ];
+  for (const { message } of problems) {
     terminal.warning(message);
   }
 }

@@ -21,6 +21,15 @@ model = "poster-model"
 provider = "dashscope"
 model = "banner-model"
 providerRequestMetadata = { imageWire = "no-such-wire" }
+
+[covel.unpriced]
+provider = "openai"
+model = "poster-model"
+tag = "image"
+
+[[mediawire.budgets]]
+limit = 1
+slots = ["unpriced"]
 `;
 
 describe.runIf(needs('chromium'))('slots and spending in the studio', () => {
@@ -36,6 +45,7 @@ describe.runIf(needs('chromium'))('slots and spending in the studio', () => {
       page.getByRole('main'),
       /"no-such-wire", which is unknown.*text models’ slots: \[covel.imgae\].*Nothing has been spent/s,
     );
+    await hasText(page.getByRole('main'), /cannot be enforced on slot "unpriced"/);
     expect(await (await fetch(`${server.url}/_studio/slots`)).text()).not.toContain(KEY);
   });
 

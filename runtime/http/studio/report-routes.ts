@@ -1,6 +1,7 @@
 import type { Hono } from 'hono';
 import { checkSlots } from '../../config/check-slots.js';
 import { hostCall } from '../../sessions/session.js';
+import { budgetProblems } from '../../spending/budget-problems.js';
 import type { RouteContext } from '../route-context.js';
 import type { SessionSummary, SlotReport, Spending } from './page-data.js';
 
@@ -17,7 +18,10 @@ export function reportRoutes(app: Hono, { runtime, internals }: RouteContext): v
 
   app.get('/_studio/slots', (c) => {
     const { config } = internals;
-    const problems = checkSlots(config, (slot) => wires.resolve(slot, () => undefined));
+    const problems = [
+      ...checkSlots(config, (slot) => wires.resolve(slot, () => undefined)),
+      ...budgetProblems(config),
+    ];
     return c.json({ slots: config.slots, textSlots: config.textSlots, problems } satisfies SlotReport);
   });
 
