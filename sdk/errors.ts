@@ -1,6 +1,6 @@
 import type { Metadata } from './media-store.js';
 
-/** What went wrong, in terms that a program can act on. `docs/errors.md` gives the remedy for each. */
+/** What went wrong, in terms that a program can act on. `docs/reference/errors.md` gives the remedy for each. */
 export type MediaErrorCode =
   | 'CONFIG_ERROR'
   | 'PLUGIN_ERROR'

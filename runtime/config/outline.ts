@@ -2,7 +2,7 @@ import type { Metadata } from '../../sdk/index.js';
 import { isPlainObject } from '../../sdk/provider-api.js';
 import { nearest } from './near-miss.js';
 import { createReport, type Report } from './report.js';
-import { MEDIAWIRE_FIELDS, readClosedTable } from './settings.js';
+import { OWN_TABLE_FIELDS, readClosedTable } from './settings.js';
 import type { ConfigProblem } from './slot.js';
 import { kindNamed } from './slot-kind.js';
 import { type Env, expandVariables } from './variables.js';
@@ -55,7 +55,7 @@ export function readOutline(document: Metadata, env: Env): Outline {
   const { plugins = [], budgets } = readClosedTable(
     'mediawire',
     mediawire as Metadata,
-    MEDIAWIRE_FIELDS,
+    OWN_TABLE_FIELDS,
     report,
   );
   return { tables, plugins, budgets, problems: report.problems };

@@ -93,7 +93,7 @@ export const PRICING_FIELDS = {
 
 export const ACCOUNT_LIMIT_FIELDS = { concurrency: count, perMinute: count };
 
-export const MEDIAWIRE_FIELDS = {
+export const OWN_TABLE_FIELDS = {
   budgets: z.unknown(),
   plugins: z.array(text, 'must be a list, such as ["storybook", "./my-plugin"]'),
 };

@@ -31,7 +31,7 @@ const DEFAULT_WIRES: Partial<Record<MediaKind, string>> = {
 const LINE = 'Mara: The tide is out.';
 
 // The offline wires have no provider to mock.
-const pages = filesUnder('docs/providers', /(?<!offline)\.md$/)
+const pages = filesUnder('docs/reference/providers', /(?<!offline)\.md$/)
   .map(read)
   .join('\n');
 const slots = [...pages.matchAll(/^```toml\r?\n(.*?)^```/gms)].flatMap(([, toml = '']) => {

@@ -10,7 +10,7 @@ import { readPackEntries } from '../../runtime/packs/pack-format.js';
 import { failure, rig } from '../support/rig.js';
 import { tempFolder } from '../support/temp-folder.js';
 
-// Limits of docs/limits.md, each just passed. test/bench/limits.ts measures what they cost.
+// Limits of docs/reference/limits.md, each just passed. test/bench/limits.ts measures what they cost.
 
 const MIB = 1024 * 1024;
 const times = <T>(length: number, make: (index: number) => T) => Array.from({ length }, (_, at) => make(at));

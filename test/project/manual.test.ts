@@ -60,7 +60,9 @@ it.each(manual)('has no dead link in %s', (page) => {
 
 it('explains exactly the error codes that exist', () => {
   const declared = [...read('sdk/errors.ts').matchAll(/^ {2}\| '([A-Z_]+)'/gm)].map(([, code]) => code);
-  const explained = [...read('docs/errors.md').matchAll(/^\| `([A-Z_]+)` /gm)].map(([, code]) => code);
+  const explained = [...read('docs/reference/errors.md').matchAll(/^\| `([A-Z_]+)` /gm)].map(
+    ([, code]) => code,
+  );
   expect(declared).toContain('TIMEOUT');
   expect(explained).toEqual(declared);
 });
