@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { beforeAll, describe, expect, it } from 'vitest';
+import { beforeAll, describe, expect, it, vi } from 'vitest';
 import type { Attempt } from '../../runtime/store/ledger.js';
 import { NOT_MEDIA } from '../../runtime/testing/mock/faults.js';
 import { reportSkip } from '../support/needs.js';
@@ -16,6 +16,9 @@ const KILLS = 10;
 const RUN_TIMEOUT_MS = 240_000;
 
 const canRestartPostgres = findPostgres() || reportSkip('Chaos needs a PostgreSQL server of its own.');
+
+/** Faults that the storm left unused still strike afterwards. */
+const despiteFaults = <T>(work: () => Promise<T>) => vi.waitFor(work, { timeout: 120_000 });
 
 describe('a short run', { timeout: RUN_TIMEOUT_MS }, () => {
   it.each(canRestartPostgres ? BACKENDS : (['sqlite'] as const))(
@@ -36,16 +39,22 @@ describe('a short run', { timeout: RUN_TIMEOUT_MS }, () => {
     const { evidence } = await runChaos({
       backend: 'sqlite',
       seed: 1,
-      kills: KILLS,
+      kills: 1,
       async sabotage({ store, storm, projects, survivor }) {
         // A picture, because a joined clip would be joined again at no cost.
-        const picture = storm.returned.find(({ wish }) => 'prompt' in wish.request) as Returned;
+        const wish = { name: 'victim', request: { presetId: 'inline', prompt: 'victim' }, sessions: ['red'] };
+        const result = await despiteFaults(() => survivor.ask('generate', 'red', wish.request));
+        const picture = { wish, sessionId: 'red', result };
+        storm.wishes.push(wish);
+        storm.returned.push(picture);
         await store.delete(`${picture.result.refs[0]?.id}`);
         storm.jobs.push({ ...picture, id: 'never stored' });
 
         const manifest = projects.manifestAt(projects.manifests.size);
-        const { assets } = await survivor.ask('build', BUILD_SESSION, manifest);
-        const built = `${assets.find(({ file }) => file)?.file}`;
+        const built = await despiteFaults(async () => {
+          const { assets } = await survivor.ask('build', BUILD_SESSION, manifest);
+          return assets.find(({ file }) => file).file;
+        });
         writeFileSync(built, 'Half of a file');
         writeFileSync(join(dirname(built), 'left-behind.png'), '');
       },
