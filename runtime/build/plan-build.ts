@@ -1,7 +1,9 @@
 import { hasCode, messageOf } from '../../sdk/errors.js';
 import type { Slot } from '../config/slot.js';
+import { internalsOf } from '../create-runtime.js';
 import { checkMedia } from '../formats/check-media.js';
 import { KINDS } from '../kinds/index.js';
+import { planWarnings } from '../spending/plan-warnings.js';
 import { type Forecaster, type Scope, type Selection, selectScope, walkAssets } from './check-build.js';
 import { openPackFolder, type PackFolder } from './folder/pack-folder.js';
 import { type BuildHost, createMaker, type Maker, readProjectFile } from './maker.js';
@@ -87,4 +89,17 @@ export function planBuild(
   const folder = openPackFolder(manifest.folder);
   const maker = createMaker(host, folder);
   return pricePlan(manifest, selectScope(manifest, selection, maker.config), folder, maker);
+}
+
+/** Says where `--max-cost` or a budget would refuse part of a plan. */
+export function limitWarnings(
+  manifest: Manifest,
+  { runtime, session }: BuildHost,
+  { assets }: Pick<BuildReport, 'assets'>,
+): Promise<string[]> {
+  const planned = assets.flatMap(({ name, requests, cost }) => {
+    const asset = manifest.assets.get(name);
+    return asset ? { kind: asset.kind, presetId: asset.presetId, requests, cost } : [];
+  });
+  return planWarnings(internalsOf(runtime), session, planned);
 }

@@ -63,13 +63,17 @@ function finishPlan(call: Call, plan: BuildReport): number {
 }
 
 async function planWithRuntime(call: Call, manifest: Manifest, selection: Selection): Promise<number> {
-  const [{ withSession }, { planBuild }] = await Promise.all([
+  const [{ withSession }, { limitWarnings, planBuild }] = await Promise.all([
     import('../with-runtime.js'),
     import('../../build/plan-build.js'),
   ]);
-  return withSession(call, async (session, { signal }, runtime) =>
-    finishPlan(call, await planBuild(manifest, { runtime, session, signal }, selection)),
-  );
+  return withSession(call, async (session, { signal }, runtime) => {
+    const host = { runtime, session, signal };
+    const plan = await planBuild(manifest, host, selection);
+    const status = finishPlan(call, plan);
+    for (const warning of await limitWarnings(manifest, host, plan)) call.terminal.warning(warning);
+    return status;
+  });
 }
 
 async function buildWithRuntime(call: Call, manifest: Manifest, selection: Selection): Promise<number> {

@@ -8,6 +8,7 @@ import { internalsOf } from '../../create-runtime.js';
 import { callsOf } from '../../kinds/index.js';
 import { HOST_PLUGIN_ID } from '../../plugins/plugin-set.js';
 import type { Runtime } from '../../runtime-types.js';
+import { planWarnings } from '../../spending/plan-warnings.js';
 import { isMediaId } from '../../validation/identifiers.js';
 import type { Invocation } from '../invocation.js';
 import {
@@ -95,6 +96,9 @@ function plan(call: Call, kind: MediaKind, request: object): Promise<number> {
     const estimate = await callsOf(session.context(HOST_PLUGIN_ID, control), kind).estimate(request as never);
     if (options.json) terminal.json(estimate);
     else terminal.print(describeEstimate(estimate));
+    const planned = [{ ...estimate, kind, presetId: options.slot }];
+    for (const warning of await planWarnings(internalsOf(runtime), session, planned))
+      terminal.warning(warning);
   });
 }
 

@@ -1,5 +1,6 @@
 import { MediaError } from '../../../sdk/errors.js';
 import { readManifest } from '../../build/manifest/read-manifest.js';
+import { limitWarnings } from '../../build/plan-build.js';
 import { pickTake, planReroll, rerollAsset, type TakeReport } from '../../build/takes.js';
 import { describePlan, formatCost, showNotices } from '../build-output.js';
 import type { Invocation } from '../invocation.js';
@@ -36,6 +37,7 @@ export function reroll(call: Call): Promise<number> {
     const plan = await planReroll(manifest, name, host, options.force);
     if (options.json) terminal.json(plan);
     else terminal.print(describePlan(plan));
+    for (const warning of await limitWarnings(manifest, host, plan)) terminal.warning(warning);
   });
 }
 
