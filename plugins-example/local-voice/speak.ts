@@ -59,7 +59,8 @@ async function knownVoice(engine: Engine, voice: string, signal: AbortSignal): P
   const known = voices.find((name) => name.toLowerCase() === voice.toLowerCase());
   if (known) return known;
   const remedy = `Use "${engine.defaultVoice}", or another that "${program} ${listOption}" lists.`;
-  throw new MediaError('INVALID_REQUEST', `${program} has no voice "${voice}". ${remedy}`);
+  const mapping = `To keep your own name for it, add voices = { ${JSON.stringify(voice)} = "${engine.defaultVoice}" } to the slot.`;
+  throw new MediaError('INVALID_REQUEST', `${program} has no voice "${voice}". ${remedy} ${mapping}`);
 }
 
 function checkLetters({ program, asciiOnly }: Engine, text: string): string[] {

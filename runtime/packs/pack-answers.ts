@@ -101,7 +101,10 @@ export function withPack(generator: Generator, user: PackUser): Generator {
 
 function adviceFor(pack: Pack | undefined, name: string): string {
   if (!pack) return 'It names no pack: set "pack" in definePlugin.';
-  if (!pack.isBuilt) return `${pack.folder} has no pack.json. Run "mediawire build", and ship that folder.`;
+  if (!pack.isBuilt) {
+    const remedy = 'Run "mediawire build", and check that "pack" names the assets folder beside assets.toml';
+    return `${pack.folder} has no pack.json. ${remedy}.`;
+  }
   const meant = nearest(name, [...pack.entries.keys()]);
   return meant ? `Did you mean "${meant}"?` : 'ctx.assets.list() gives the names.';
 }

@@ -98,6 +98,12 @@ test('a loaded plugin finds a relative pack beside its module, under any id', as
   expect(await host.ctx.assets.list()).toHaveLength(5);
 });
 
+test('a plugin that names the wrong folder is told where a build writes', async () => {
+  await builtPlugin({ 'story/index.mjs': "export default { id: 'story', pack: 'assets' };" });
+  const host = await hostWith(await loadPlugin('story'));
+  await expect(host.ctx.assets.get('mara/sad')).rejects.toThrow(/story.assets has no .*beside assets\.toml/);
+});
+
 describe('a damaged pack', () => {
   test.each([
     [

@@ -8,6 +8,12 @@ const PLUGIN = `export default (host) => {
   host.registerAction('echo', { description: 'Repeats.', run: (ctx, input) => input });
   host.registerAction('throw', { run: (ctx, input) => { throw new Error(input); } });
   host.registerAction('loop', { run: () => { const self = {}; return Object.assign(self, { self }); } });
+  host.registerAction('mixed', {
+    async run(ctx) {
+      const bare = await ctx.media.put(Buffer.from('a'), 'text/plain');
+      return { bare, made: { refs: [bare], cached: true, warnings: [] } };
+    },
+  });
   host.registerAction('files', {
     async run(ctx, keys) {
       const put = async (key) => [key, await ctx.media.put(Buffer.from(key), 'text/plain')];
@@ -104,4 +110,9 @@ test('no text can carry a terminal escape, and JSON keeps its meaning', async ()
     expect(out + err).toContain('\\u001b[2J');
     expect((out + err).replaceAll('\n', '')).not.toMatch(/[\p{Cc}\u202e]/u);
   }
+});
+
+test('a bare file lines up with a generated one', async () => {
+  enter();
+  expect((await mediawire(['run', 'mine/mixed'])).out).toMatch(/^bare {10}(\w+) .*\nmade {2}cached {2}\1 /);
 });

@@ -68,6 +68,10 @@ describe.runIf(needs('flite', 'espeak-ng', 'ffprobe'))('speak', () => {
       await expect(say({ model, voice })).rejects.toMatchObject(refused('INVALID_REQUEST', 'has no voice'));
     });
 
+    it("says how to map a character's name to a voice", async () => {
+      await expect(say({ model, voice: 'Old Tom' })).rejects.toThrow('add voices = { "Old Tom" = "');
+    });
+
     it('reads out text that looks like options or a command', async () => {
       const file = join(tempFolder(), 'made');
       const { data } = await say({ model, text: `-o ${file} -w ${file}; $(touch ${file})` });

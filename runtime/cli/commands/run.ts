@@ -61,14 +61,16 @@ function createNamer(fallback: string): (path: string[], ref: MediaRef) => strin
 }
 
 function show(terminal: Terminal, parts: ResultPart[], files: Map<MediaRef, string>): void {
+  const origins = parts.flatMap(({ outcome }) => (outcome ? originOf(outcome) : []));
   terminal.table(
     parts.flatMap(({ path, refs, outcome, text }) => {
-      const lead = [...(path.length > 0 ? [path.join('.')] : []), ...(outcome ? [originOf(outcome)] : [])];
+      // A bare file gets an empty cell, so that it lines up with the generated ones.
+      const blank = origins.length > 0 && refs.length > 0 ? [''] : [];
+      const lead = [...(path.length > 0 ? [path.join('.')] : []), ...(outcome ? [originOf(outcome)] : blank)];
       const rows = refs.map((ref) => [...lead, files.get(ref) ?? ref.id, describeFile(ref)]);
       return text === undefined ? rows : [...rows, [...lead, text]];
     }),
   );
-  const origins = parts.flatMap(({ outcome }) => (outcome ? originOf(outcome) : []));
   if (origins.length === 0) return;
   const count = (origin: Origin): number => origins.filter((one) => one === origin).length;
   const resumed = count('resumed') > 0 ? `${count('resumed')} resumed, ` : '';
