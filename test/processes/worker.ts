@@ -98,7 +98,8 @@ export function spawnWorker(bundle: string) {
     // The calls of a process that is to be killed are never awaited.
     result.catch(() => {});
     unanswered.add(id);
-    child.send({ id, command, args }, (error) => error && endUnanswered(id));
+    // In a later turn, so that a caller who asks again and again cannot keep the exit from being noticed.
+    child.send({ id, command, args }, (error) => error && setImmediate(endUnanswered, id));
 
     async function reached(phase: Progress['phase']) {
       while (!progress.some((step) => step.phase === phase)) {
@@ -112,7 +113,7 @@ export function spawnWorker(bundle: string) {
 
   return {
     ask,
-    isAlive: () => child.connected,
+    isAlive: () => child.connected && child.signalCode === null,
     /** Resolves at the next progress or result of any call. */
     nextAnswer: () => once(answers, 'answer'),
     freeze: () => void child.kill('SIGSTOP'),

@@ -24,7 +24,7 @@ providerRequestMetadata = { imageWire = "no-such-wire" }
 
 [covel.unpriced]
 provider = "openai"
-model = "poster-model"
+model = "plain-model"
 tag = "image"
 
 [[mediawire.budgets]]
