@@ -34,6 +34,7 @@ export async function withPlugins(
     config: { toml: '' },
     env,
     store,
+    tier: settings.tier,
     logger: terminalLogger(invocation),
   });
   try {
