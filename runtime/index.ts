@@ -13,7 +13,7 @@ export type { ImportFile, ImportSource } from './sessions/import-files.js';
 export type { ContextOptions } from './sessions/plugin-context.js';
 export type { Session } from './sessions/session.js';
 export type { Job } from './sessions/session-jobs.js';
-export type { BudgetSource, BudgetStatus } from './spending/budgets.js';
+export type { BudgetSource, BudgetStatus, BudgetSubject } from './spending/budgets.js';
 export type { UnknownOutcome, UsageFilter, UsageReport, UsageTotals } from './spending/usage-report.js';
 export type { JobStatus } from './store/job-rows.js';
 export { createMemoryMediaStore } from './store/memory-store.js';
