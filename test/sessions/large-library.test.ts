@@ -115,6 +115,29 @@ describe.each(durableBackends)('a store of several batches, on $name', (backend)
     }
   });
 
+  test('tests each file in SQL where a filter passes too many to list', async () => {
+    const { library, database, sizes } = await open();
+    const most = 'FROM media_assets WHERE size > 0';
+    await database.run(
+      each([
+        `INSERT INTO media_refs (session_id, media_id, created_at) SELECT 'crowd', id, 0 ${most}`,
+        `INSERT INTO media_labels (media_id, session_id, label, folded) SELECT id, 'crowd', 'Gull', 'gull' ${most}`,
+      ]),
+    );
+    const matches = files.filter(({ size }) => size > 0).map(({ id }) => id);
+    await library.list();
+    for (const filter of [{ q: 'gull' }, { session: 'crowd' }, { q: 'gull', session: 'crowd' }]) {
+      const { items, total } = await library.list({ ...filter, offset: SCAN_BATCH, limit: 4 });
+      expect([total, items.map(({ id }) => id)]).toEqual([
+        matches.length,
+        matches.slice(SCAN_BATCH, SCAN_BATCH + 4),
+      ]);
+    }
+    sizes.length = 0;
+    await library.list({ session: 'crowd', limit: 1 });
+    expect(sum(sizes)).toBeLessThan(matches.length);
+  });
+
   test('is planned for cleanup a batch at a time, with other work in between', async () => {
     const { library, database, sizes } = await open();
     const oldestUnused = files.filter(({ n }) => isUnused(n)).reverse();

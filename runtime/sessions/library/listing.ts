@@ -1,5 +1,5 @@
 import { foldForSearch, nameIn, type SessionLabel } from '../../store/labels.js';
-import { findLabelled } from '../../store/sql/sql-labels.js';
+import { isLabelled } from '../../store/sql/sql-labels.js';
 import {
   countFiles,
   either,
@@ -10,7 +10,6 @@ import {
   isHeldBy,
   isHeldByAny,
   isOfKind,
-  isOneOf,
   type LibraryFile,
   readFiles,
 } from '../../store/sql/sql-library.js';
@@ -68,11 +67,8 @@ async function testsFor(filter: Filter, scan: FileScan, hasLabels: boolean): Pro
   const words = wordsOf(filter);
   if (words.length === 0) return tests;
   const text = words.join(' ');
-  const labelled = hasLabels ? await findLabelled(scan.database, words, session) : [];
-  const ways = [
-    ...(START_OF_ID.test(text) ? [idStartsWith(text)] : []),
-    ...(labelled.length > 0 ? [isOneOf(labelled)] : []),
-  ];
+  const labelled = hasLabels ? await isLabelled(scan.database, words, session) : null;
+  const ways = [...(START_OF_ID.test(text) ? [idStartsWith(text)] : []), ...(labelled ? [labelled] : [])];
   return ways.length > 0 ? [...tests, ways.reduce(either)] : null;
 }
 

@@ -1,6 +1,7 @@
 import { type FileLabel, foldForSearch, type Labels, type SessionLabel, toLabel } from '../labels.js';
 import { type Database, rows, type Steps } from './database.js';
 import { allOf, type Fragment, sql, tableOf } from './fragments.js';
+import { type FileTest, isOneOf, TOO_MANY_TO_LIST } from './sql-library.js';
 import { POSITION, type Position, scanStep, searchTable } from './sql-scans.js';
 
 const FORGET_BATCH = 1000;
@@ -34,20 +35,27 @@ function inSession(sessionId: string | undefined): Fragment {
   return sessionId === undefined ? sql`TRUE` : sql`(session_id = ${sessionId}) IS TRUE`;
 }
 
-/** The files that have a label with all of these words, which are folded already. */
-export function findLabelled(
+/** Passes the files that have a label with all of these words, which are folded already. Null where there is none. */
+export async function isLabelled(
   database: Database,
   words: readonly string[],
   sessionId?: string,
-): Promise<Position[]> {
+): Promise<FileTest | null> {
   // `replace` finds plain text on both databases, where LIKE would take % and _ for wildcards.
-  const hasWords = allOf(words.map((word) => sql`replace(folded, ${word}, '') <> folded`));
-  return searchTable<Position>(
+  const matches = allOf([
+    inSession(sessionId),
+    ...words.map((word) => sql`replace(folded, ${word}, '') <> folded`),
+  ]);
+  const found = await searchTable<Position>(
     database,
     sql`media_labels`,
     (inSpan) => sql`SELECT ${POSITION} FROM media_labels CROSS JOIN media_assets
-      WHERE ${inSpan} AND ${inSession(sessionId)} AND ${hasWords} AND media_assets.id = media_id`,
+      WHERE ${inSpan} AND ${matches} AND media_assets.id = media_id`,
+    TOO_MANY_TO_LIST,
   );
+  if (found.length < TOO_MANY_TO_LIST) return found.length > 0 ? isOneOf(found) : null;
+  return () =>
+    sql`(SELECT 1 FROM media_labels WHERE media_id = media_assets.id AND ${matches} LIMIT 1) IS NOT NULL`;
 }
 
 export function createSqlLabels(database: Database): Labels {

@@ -53,6 +53,9 @@ export interface LibraryFile {
 /** A test that a file of a range must pass. */
 export type FileTest = (range: FileRange) => Fragment;
 
+/** A filter lists the files that pass it while they are few. From this many on, each file is tested in SQL instead. */
+export const TOO_MANY_TO_LIST = 2 * SCAN_BATCH;
+
 const KIND = sql`CASE substr(lower(ltrim(mime)), 1, 6)
   WHEN 'image/' THEN 'image' WHEN 'audio/' THEN 'audio' WHEN 'video/' THEN 'video' ELSE 'other' END`;
 
@@ -116,8 +119,10 @@ export async function isHeldBy(database: Database, sessionId: string): Promise<F
         SELECT media_id FROM media_refs WHERE session_id = ${holder} AND media_id > ${last?.id ?? ''}
         ORDER BY media_id LIMIT ${SCAN_BATCH}) ORDER BY id`,
     );
-    for await (const batch of batches)
+    for await (const batch of batches) {
       referenced.push(...batch.map(({ createdAt, seq }) => ({ createdAt, seq })));
+      if (referenced.length >= TOO_MANY_TO_LIST) return isHeldByAny(new Set([sessionId]));
+    }
   }
   return (range) => {
     const mentioned = range.mentions.filter((mention) => mention.sessionId === sessionId);

@@ -109,11 +109,15 @@ export function filesOldestFirst(database: Database, expiry?: Expiry): AsyncIter
   );
 }
 
-/** Runs a query on each stretch of a table in turn. `inSpan` is a condition on the table's own `seq`. */
+/**
+ * Runs a query on each stretch of a table in turn, until it has found `enough`.
+ * `inSpan` is a condition on the table's own `seq`.
+ */
 export async function searchTable<Row>(
   database: Database,
   table: Fragment,
   query: (inSpan: Fragment) => Fragment,
+  enough = Number.POSITIVE_INFINITY,
 ): Promise<Row[]> {
   const spans = inBatches<{ first: number; last: number }>(
     database,
@@ -126,6 +130,7 @@ export async function searchTable<Row>(
     for (const { first, last } of batch) {
       found.push(...(await scanStep<Row>(database, query(sql`${table}.seq BETWEEN ${first} AND ${last}`))));
     }
+    if (found.length >= enough) break;
   }
   return found;
 }
