@@ -289,7 +289,7 @@ describe('on a shared slot', () => {
     submit.release();
     const { message, cause } = await follower;
     expect(JSON.stringify([message, cause])).not.toMatch(/secret-payer|Nothing was sent/);
-    expect(message).toContain('would pass a budget');
+    expect(message).toContain('would exceed a budget');
     expect([(await leader).billed, provider.charges]).toEqual(['maybe', 1]);
   });
 });
