@@ -14,13 +14,14 @@ const CONCURRENCY = 4;
 /** How long after `close` the provider answers the calls that it has. */
 const LAST_ANSWER_MS = 1000;
 
-/** Every statement that this process sends to either database. */
+/** Counts the statements that this process sends to either database. */
 function watchStatements() {
-  const sent: string[] = [];
+  const sent = { statements: 0, newAttempts: 0 };
   function watch(prototype: object, method: string, textOf: (self, given) => string) {
     const original = prototype[method];
     prototype[method] = function (...given) {
-      sent.push(textOf(this, given[0]));
+      sent.statements++;
+      if (textOf(this, given[0]).startsWith('INSERT INTO media_attempts')) sent.newAttempts++;
       return original.apply(this, given);
     };
   }
@@ -86,7 +87,7 @@ export async function deepQueue(location: string, calls: number) {
   const { runtime, submits, others, call } = await hostOn(location);
   const usualHit = async () => median((await hitTimes(others, (count) => count >= 1000)).slice(500));
   const idleHit = await usualHit();
-  const statements = watchStatements();
+  const sent = watchStatements();
 
   let [began, arrivingHit] = [0, 0];
   let batch: ReturnType<typeof call>;
@@ -96,7 +97,7 @@ export async function deepQueue(location: string, calls: number) {
     arrivingHit = median(await hitTimes(others, batch.isWaiting));
   });
   await until(() => submits.length === CONCURRENCY);
-  const rowsWritten = statements.filter((sql) => /^\s*INSERT INTO media_attempts/.test(sql)).length;
+  const rowsWritten = sent.newAttempts;
   const waitingHit = await usualHit();
 
   let isQueued = false;
@@ -124,11 +125,11 @@ export async function followers(location: string) {
   const { submits, call } = await hostOn(location);
   const { results, isWaiting } = call(FOLLOWERS, () => 'slow', 'submitted');
   await until(isWaiting);
-  const statements = watchStatements();
+  const sent = watchStatements();
   const ended = performance.now();
   submits[0].answer();
   assert((await results).every(({ status }) => status === 'fulfilled') && submits.length === 1);
-  return { each: statements.length / FOLLOWERS, ms: performance.now() - ended };
+  return { each: sent.statements / FOLLOWERS, ms: performance.now() - ended };
 }
 
 async function measure(name: string, location: string) {

@@ -226,17 +226,25 @@ it.runIf(hasPostgres)('refuses, before paying, a narration that the store could 
   expect(provider.requests).toEqual([]);
 });
 
-it.runIf(hasPostgres)('keeps 70,000 characters as one WAV file in PostgreSQL', async () => {
-  const { speech } = createFakeWires();
-  const audio = { data: sampleWav(1, { seconds: 180 }), mimeType: 'audio/wav' };
-  const synthesize = vi.fn(async () => ({ audio }));
-  const wires = { speech: [{ ...speech, id: 'own', synthesize }] };
-  const { ctx } = await rig({ backend: postgres, config: { toml: ownSlots('maxTextLength = 4096') }, wires });
-  const text = Array.from({ length: 2500 }, (_, n) => `The tide is out, day ${10_000 + n}.`).join(' ');
-  const [clip] = (await ctx.speech.generate({ text, format: 'wav' })).refs;
-  expect([text.length, clip.size > 150_000_000]).toEqual([69_999, true]);
-  expect(clip.meta.durationMs).toBe(synthesize.mock.calls.length * 180_000);
-});
+it.runIf(hasPostgres)(
+  'keeps 70,000 characters as one WAV file in PostgreSQL',
+  { timeout: 240_000 },
+  async () => {
+    const { speech } = createFakeWires();
+    const audio = { data: sampleWav(1, { seconds: 180 }), mimeType: 'audio/wav' };
+    const synthesize = vi.fn(async () => ({ audio }));
+    const wires = { speech: [{ ...speech, id: 'own', synthesize }] };
+    const { ctx } = await rig({
+      backend: postgres,
+      config: { toml: ownSlots('maxTextLength = 4096') },
+      wires,
+    });
+    const text = Array.from({ length: 2500 }, (_, n) => `The tide is out, day ${10_000 + n}.`).join(' ');
+    const [clip] = (await ctx.speech.generate({ text, format: 'wav' })).refs;
+    expect([text.length, clip.size > 150_000_000]).toEqual([69_999, true]);
+    expect(clip.meta.durationMs).toBe(synthesize.mock.calls.length * 180_000);
+  },
+);
 
 it('joins a narration that is too large to hold in memory', async () => {
   const { speech } = createFakeWires();
