@@ -1,12 +1,11 @@
 import { messageOf } from '../../../sdk/errors.js';
-import { checkSlots } from '../../config/check-slots.js';
 import type { ConfigProblem, SlotSummary } from '../../config/slot.js';
 import type { Env } from '../../config/variables.js';
 import { createRuntime } from '../../create-runtime.js';
 import { settingsOf } from '../../http/settings.js';
 import type { Tier } from '../../runtime-types.js';
-import { budgetProblems } from '../../spending/budget-problems.js';
 import { describeBudget } from '../../spending/budgets.js';
+import { slotProblems } from '../../spending/slot-problems.js';
 import { createMemoryMediaStore } from '../../store/memory-store.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { counted } from '../quantities.js';
@@ -21,8 +20,7 @@ const NO_SLOTS: ConfigProblem = {
 function problemsOf({ settings, config, parts, failures }: Inspection): ConfigProblem[] {
   return [
     ...[...settings.problems, ...failures].map((message) => ({ severity: 'error', message }) as const),
-    ...(config ? checkSlots(config, (slot) => parts.wires.resolve(slot, () => undefined)) : []),
-    ...(config ? budgetProblems(config) : []),
+    ...(config ? slotProblems(config, parts.wires) : []),
     ...(config?.slots.length === 0 ? [NO_SLOTS] : []),
   ];
 }

@@ -1,7 +1,6 @@
 import type { Hono } from 'hono';
-import { checkSlots } from '../../config/check-slots.js';
 import { hostCall } from '../../sessions/session.js';
-import { budgetProblems } from '../../spending/budget-problems.js';
+import { slotProblems } from '../../spending/slot-problems.js';
 import type { RouteContext } from '../route-context.js';
 import type { SessionSummary, SlotReport, Spending } from './page-data.js';
 
@@ -18,10 +17,7 @@ export function reportRoutes(app: Hono, { runtime, internals }: RouteContext): v
 
   app.get('/_studio/slots', (c) => {
     const { config } = internals;
-    const problems = [
-      ...checkSlots(config, (slot) => wires.resolve(slot, () => undefined)),
-      ...budgetProblems(config),
-    ];
+    const problems = slotProblems(config, wires);
     return c.json({ slots: config.slots, textSlots: config.textSlots, problems } satisfies SlotReport);
   });
 
