@@ -6,7 +6,6 @@
 export type { MediaRef } from '../../../sdk/media-store.js';
 export type { CacheDiagnostic } from './display-cache.js';
 export { type FollowActionOptions, followAction } from './follow-action.js';
-export type { FollowOptions } from './follow-job.js';
 export {
   createMediaClient,
   type DisplayMedia,
