@@ -11,7 +11,13 @@ import { mimeSchema } from '../validation/mime-schema.js';
 import { parseInput } from '../validation/parse-input.js';
 import { type Caller, claim } from './caller.js';
 import { headOf, ingestOptionsSchema, ingestUrl } from './ingest-url.js';
-import { pluginMetadata, provenanceOf, withoutProvenance, withProvenance } from './provenance.js';
+import {
+  isFirstSaver,
+  pluginMetadata,
+  provenanceOf,
+  withoutProvenance,
+  withProvenance,
+} from './provenance.js';
 import { lookupFor, readBytes } from './read-media.js';
 import { sharedType } from './shared-type.js';
 
@@ -69,12 +75,12 @@ export function createMediaContext(
   /** Files from before this process started, found by their stored metadata. The in-memory list does not have them. */
   async function fromEarlierRuns(): Promise<MediaRef[]> {
     const owned = await store.listByMetadata(session.id, { pluginId });
-    return owned.flatMap(({ id, mime, size, meta }) => {
-      const origin = provenanceOf(meta);
-      return origin?.session === session.id && !origin.part
-        ? [{ id, mime: origin.mime ?? mime, size, meta: withoutProvenance(meta) }]
-        : [];
-    });
+    return owned
+      .filter((file) => isFirstSaver(backend, session.id, file))
+      .flatMap(({ id, mime, size, meta }) => {
+        const origin = provenanceOf(meta);
+        return origin?.part ? [] : [{ id, mime: origin?.mime ?? mime, size, meta: withoutProvenance(meta) }];
+      });
   }
 
   return {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
-import type { Metadata } from '../../sdk/index.js';
+import type { MediaAssetRecord, Metadata } from '../../sdk/index.js';
+import type { Backend } from '../store/backend.js';
 import { MAX_METADATA_LENGTH, storedMetadata } from '../store/metadata.js';
 
 /** Half of what the store takes, which leaves room for the keys that the runtime adds. */
@@ -28,6 +29,16 @@ export function withProvenance(meta: Metadata | undefined, provenance: Provenanc
 
 export function provenanceOf(meta: Metadata | undefined): Provenance | undefined {
   return provenanceSchema.safeParse(meta?.mediawire).data;
+}
+
+/**
+ * Whether a third-party store's metadata was written by this session, and not by another or by a deleted one with the
+ * same id. A built-in store has tables for that, so there it is always false.
+ */
+export function isFirstSaver({ releasedAt }: Backend, sessionId: string, file: MediaAssetRecord): boolean {
+  if (!releasedAt || provenanceOf(file.meta)?.session !== sessionId) return false;
+  const released = releasedAt.get(sessionId);
+  return released === undefined || Date.parse(file.createdAt) > released;
 }
 
 export function withoutProvenance({ mediawire: _, ...meta }: Metadata = {}): Metadata {

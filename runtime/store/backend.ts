@@ -26,6 +26,8 @@ export interface Backend extends Tables, Partial<Pick<StoreInternals, 'catalog' 
   capacity: Capacity;
   /** Releases a session's claims, and all that the tables know of it. */
   releaseSession(sessionId: string): Promise<void>;
+  /** Third-party stores only: when this process last released each session id. */
+  releasedAt?: ReadonlyMap<string, number>;
 }
 
 // A property rather than a WeakMap, so that it survives a host's `{ ...store, put: logged }`.
@@ -86,12 +88,17 @@ function thirdPartyBackend(hostStore: MediaStore): Backend {
     fileMetadata: { ...metadata, holds },
     sessionFiles,
   };
+  const releasedAt = new Map<string, number>();
   return {
     ...tables,
     store,
     hostStore,
     capacity,
-    releaseSession: (id) => releaseEverywhere(store, tables, id),
+    releasedAt,
+    releaseSession(id) {
+      releasedAt.set(id, Date.now());
+      return releaseEverywhere(store, tables, id);
+    },
   };
 }
 

@@ -11,6 +11,8 @@ const cases = [
     { store: backend.name, backend, how: 'imports', id: 's' },
   ]),
   { store: 'a third-party store', backend: sqlite, wrap: thirdParty, how: 'puts', id: 't' },
+  { store: 'a third-party store', backend: sqlite, wrap: thirdParty, how: 'puts', id: 's' },
+  { store: 'a third-party store', backend: sqlite, wrap: thirdParty, how: 'imports', id: 's' },
 ];
 
 describe("a deleted session's picture", () => {
@@ -33,4 +35,14 @@ describe("a deleted session's picture", () => {
       expect(provider.charges).toBe(2);
     },
   );
+
+  it('leaves the next session with its id its own hits, on a third-party store that two processes share', async () => {
+    const { session, runtime, provider, restart } = await rig({ backend: sqlite, wrap: thirdParty });
+    await session.delete();
+    const next = await runtime.openSession('s');
+    const made = await (await restart()).ctx.images.generate({ prompt });
+
+    expect(idsOf(await next.context('p').images.generate({ prompt }))).toEqual(idsOf(made));
+    expect(provider.charges).toBe(1);
+  });
 });

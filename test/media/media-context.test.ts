@@ -56,6 +56,15 @@ it("lists from a third-party store after a restart, but never another session's 
   expect(await (await (await restart()).contextIn('t')).media.list()).toEqual([own]);
 });
 
+it("never lists a deleted session's metadata to the next with its id, on a third-party store", async () => {
+  const { ctx, contextIn, session } = await rig({ backend: sqlite, wrap: thirdParty });
+  await ctx.media.put(png, 'image/png', { secret: 'theirs' });
+  await session.delete();
+  const { media } = await contextIn('s');
+  const own = await media.put(png, 'image/png', { kind: 'tile' });
+  expect(await media.list()).toEqual([own]);
+});
+
 it.each([
   ['text', 'image/png', undefined],
   [png, 'not a type', undefined],

@@ -1,6 +1,6 @@
 import type { MediaAssetRecord, MediaRef } from '../../../sdk/index.js';
 import type { Caller } from '../../media/caller.js';
-import { provenanceOf } from '../../media/provenance.js';
+import { isFirstSaver, provenanceOf } from '../../media/provenance.js';
 import type { Backend } from '../../store/backend.js';
 import { fileCount } from '../1-resolve/resolve-request.js';
 import type { GenerationCall, StoredResult } from '../generation-call.js';
@@ -19,20 +19,20 @@ function measured({ id, mime, size, meta = {} }: MediaAssetRecord): MediaRef {
  * A file's stored metadata is its first saver's. A session that only brought the same bytes, by an import or a put,
  * must not hit on it, since that would confirm another session's prompt.
  */
-async function isOwnResult(
-  { fileMetadata, bytes }: Backend,
+async function ownResults(
+  backend: Backend,
   { session, pluginId }: Caller,
-  { id, meta }: MediaAssetRecord,
-): Promise<boolean> {
-  const provenance = provenanceOf(meta);
-  const isStoredByHost = provenance?.batch === undefined;
-  // After a restart, a third-party store has only the provenance to go by.
-  if (isStoredByHost || (!bytes && provenance.session === session.id)) return true;
-  const generated = await fileMetadata.list(
-    { sessionId: session.id, pluginId },
-    { promptHash: meta?.promptHash },
-  );
-  return generated.some((file) => file.id === id);
+  promptHash: string,
+  files: readonly MediaAssetRecord[],
+): Promise<readonly MediaAssetRecord[]> {
+  if (files.length === 0) return files;
+  const generated = await backend.fileMetadata.list({ sessionId: session.id, pluginId }, { promptHash });
+  return files.filter((file) => {
+    const isStoredByHost = provenanceOf(file.meta)?.batch === undefined;
+    return (
+      isStoredByHost || isFirstSaver(backend, session.id, file) || generated.some(({ id }) => id === file.id)
+    );
+  });
 }
 
 /** Finds a result that the ledger does not know, among the files that the session owns. */
@@ -44,12 +44,17 @@ export async function findByMetadata({
   const count = fileCount(request);
   // A script's cues are not in the metadata, so its lines are found instead, and joined again.
   if (!caller || count === 0 || request.params.script) return undefined;
-  const filter = { promptHash: request.promptHash, pluginId: caller.pluginId };
+  const { backend } = services;
+  const { promptHash, slot } = request;
+  const owned = await backend.store.listByMetadata(caller.session.id, {
+    promptHash,
+    pluginId: caller.pluginId,
+  });
+  const usable = slot.reuse === 'shared' ? owned : await ownResults(backend, caller, promptHash, owned);
 
   // Files of two batches are never mixed. Those that a host stored itself count as one batch.
   const batches = new Map<string | undefined, { index: number; asset: MediaRef }[]>();
-  for (const record of await services.backend.store.listByMetadata(caller.session.id, filter)) {
-    if (request.slot.reuse !== 'shared' && !(await isOwnResult(services.backend, caller, record))) continue;
+  for (const record of usable) {
     const { batch, index = 0 } = provenanceOf(record.meta) ?? {};
     batches.set(batch, [...(batches.get(batch) ?? []), { index, asset: measured(record) }]);
   }
