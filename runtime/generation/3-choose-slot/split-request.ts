@@ -1,4 +1,4 @@
-import { BUILT_IN_WIRES } from '../../config/providers.js';
+import { isBuiltInWire } from '../../../wires/built-in.js';
 import { KINDS } from '../../kinds/index.js';
 import type { Part, WholeRequest } from '../../kinds/kind.js';
 import { fileIds, openFiles } from '../1-resolve/input-files.js';
@@ -25,14 +25,14 @@ export function formatOf({ params }: ResolvedRequest): string | undefined {
 }
 
 function asWhole(request: ResolvedRequest): WholeRequest {
-  const { slot, identity, limits, files } = request;
+  const { slot, wire, identity, limits, files } = request;
   return {
     input: identity.input,
     slotName: slot.name,
     limits,
     hasOwnTextLimit: slot.maxTextLength !== undefined,
     format: formatOf(request),
-    isBuiltInWire: BUILT_IN_WIRES.has(slot.wireId),
+    isBuiltInWire: isBuiltInWire(wire),
     files: Object.fromEntries(
       Object.entries(files).flatMap(([name, file]) => (Array.isArray(file) ? [] : [[name, file]])),
     ),

@@ -41,14 +41,16 @@ function skipIfCooling({ services, request: { slot }, fallback }: GenerationCall
   throw new MediaError('PROVIDER_FAILED', message, { reason, transient: true });
 }
 
+const EARLIER_LOSS = 'An earlier attempt';
+
 function earlierLossWarning({ id, state, billed, error }: Attempt): string {
   const fate = billed === 'maybe' ? 'may have been billed' : 'was billed, but its result was lost';
-  return `An earlier attempt (${id}) ${fate} (${state === 'done' ? error?.message : error?.code}), so this request was sent again.`;
+  return `${EARLIER_LOSS} (${id}) ${fate} (${state === 'done' ? error?.message : error?.code}), so this request was sent again.`;
 }
 
 /** Such a warning is about the buyer's bill, and not about the result. */
 export function isEarlierLossWarning(warning: string): boolean {
-  return warning.startsWith('An earlier attempt (');
+  return warning.startsWith(`${EARLIER_LOSS} (`);
 }
 
 /** Stands for election until it is decided. While the account is full in other processes, the call waits with no row. */
