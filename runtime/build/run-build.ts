@@ -35,7 +35,7 @@ export interface BuildOptions extends Selection {
   /** Remove the assets that the manifest no longer lists. */
   prune?: boolean;
   /** Called once everything is checked, and before anything is paid for. */
-  onPlan?(plan: BuildReport): void;
+  onPlan?(plan: BuildReport): void | Promise<void>;
   onProgress?(progress: BuildProgress): void;
 }
 
@@ -137,7 +137,7 @@ export function runBuild(
     const maker = createMaker(host, writer.folder);
     const scope = selectScope(manifest, options, maker.config);
     const plan = await pricePlan(manifest, scope, writer.folder, maker, true);
-    options.onPlan?.(plan);
+    await options.onPlan?.(plan);
 
     const buildAsset = createAssetBuilder(scope, writer, maker);
     const planned = new Map(plan.assets.map((report) => [report.name, report]));

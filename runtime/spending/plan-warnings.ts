@@ -4,6 +4,7 @@ import { coversSlot } from '../config/budgets.js';
 import type { Config } from '../config/slot.js';
 import { HOST_PLUGIN_ID } from '../plugins/plugin-set.js';
 import { fromMoney, toMoney } from '../store/money.js';
+import { budgetProblems } from './budget-problems.js';
 import { type BudgetSources, type BudgetStatus, describeBudget, formatAmount } from './budgets.js';
 
 /** One estimate of a plan. `cost` is absent where the slot's pricing cannot tell. */
@@ -39,15 +40,22 @@ function checkLimit(name: string, left: number, purchases: readonly Purchase[]):
   return [...warnings, `${name} ${figures}. What does not fit will be refused.`];
 }
 
-/** Says where `--max-cost` or a budget would refuse part of what a command plans to buy. */
+/** The fallbacks through which these requests could spend past their slots' budgets. */
+function uncappedFallbacks(config: Config, plan: readonly Planned[]): string[] {
+  const named = new Set(plan.map(({ kind, presetId }) => config.chain(kind, presetId)[0].name));
+  return budgetProblems(config)
+    .filter(({ slot = '', key }) => key === 'fallback' && named.has(slot))
+    .map(({ message }) => message);
+}
+
+/** Says where `--max-cost` or a budget would refuse part of what a command plans to buy, or would not hold. */
 export async function planWarnings(
   { config, commandCap }: BudgetSources,
   session: { budgets(): Promise<BudgetStatus[]> },
   plan: readonly Planned[],
 ): Promise<string[]> {
-  const purchases = plan
-    .filter(({ requests }) => requests)
-    .map((planned) => ({ slot: pricedSlot(config, planned), cost: planned.cost }));
+  const unpaid = plan.filter(({ requests }) => requests);
+  const purchases = unpaid.map((planned) => ({ slot: pricedSlot(config, planned), cost: planned.cost }));
   if (purchases.length === 0) return [];
 
   let budgets: BudgetStatus[];
@@ -65,5 +73,5 @@ export async function planWarnings(
       const covered = purchases.filter(({ slot }) => coversSlot(budget, slot));
       return checkLimit(`The budget of ${describeBudget(budget)}`, budget.remaining, covered);
     });
-  return [...ofCap, ...ofBudgets];
+  return [...ofCap, ...ofBudgets, ...(commandCap ? [] : uncappedFallbacks(config, unpaid))];
 }

@@ -78,21 +78,22 @@ async function planWithRuntime(call: Call, manifest: Manifest, selection: Select
 
 async function buildWithRuntime(call: Call, manifest: Manifest, selection: Selection): Promise<number> {
   const { terminal, options } = call;
-  const [{ withSession }, { runBuild }] = await Promise.all([
+  const [{ withSession }, { limitWarnings }, { runBuild }] = await Promise.all([
     import('../with-runtime.js'),
+    import('../../build/plan-build.js'),
     import('../../build/run-build.js'),
   ]);
   return withSession(call, async (session, { signal }, runtime) => {
-    const report = await runBuild(
-      manifest,
-      { runtime, session, signal },
-      {
-        ...selection,
-        prune: options.prune,
-        onPlan: (plan) => terminal.note(describePlan(plan)),
-        onProgress: (progress) => showProgress(terminal, progress),
+    const host = { runtime, session, signal };
+    const report = await runBuild(manifest, host, {
+      ...selection,
+      prune: options.prune,
+      async onPlan(plan) {
+        terminal.note(describePlan(plan));
+        for (const warning of await limitWarnings(manifest, host, plan)) terminal.warning(warning);
       },
-    );
+      onProgress: (progress) => showProgress(terminal, progress),
+    });
     finish(call, report, describeOutcome(report));
     signal?.throwIfAborted();
     return hasFailures(report) ? EXIT.failed : EXIT.ok;
