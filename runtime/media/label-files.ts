@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { MediaRef } from '../../sdk/index.js';
-import { type FileLabel, nameIn } from '../store/labels.js';
+import { type FileLabel, nameIn, toLabel } from '../store/labels.js';
 
 /** How a generation made a batch of files. */
 export interface GenerationFacts {
@@ -44,5 +44,7 @@ export function labelFiles(
   }));
   const whole = labels[0]?.label;
   if (!whole) return labels;
-  return [...labels, ...partIds.map((mediaId) => ({ mediaId, label: `Part of: ${whole}`, slot, model }))];
+  // Shortened once, or each of a book's parts would hold a copy of the book.
+  const label = toLabel(`Part of: ${whole}`);
+  return [...labels, ...partIds.map((mediaId) => ({ mediaId, label, slot, model }))];
 }
