@@ -148,6 +148,30 @@ describe.runIf(needs('chromium'))('the Assets view', () => {
     expect(mock.chargesFor('a gull')).toBe(1);
   });
 
+  it('warns beside the plan of a build or another take where a budget would refuse part of it', async () => {
+    const { page, mock, press, button, dialog, status } = await openAssets(
+      { 'assets.toml': `${PAIR}[assets.hello]\nkind = "speech"\ntext = "Hello."` },
+      { slots: (toml) => `${toml}[[mediawire.budgets]]\nlimit = 0.15\n` },
+    );
+    await press('Plan a build…');
+    await hasText(
+      dialog('Build the assets'),
+      /will refuse slot "speech".*0.15 left, and this plan needs 0.20/s,
+    );
+    expect(mock.requests).toEqual([]);
+    await press('Cancel');
+
+    await press('Open mara/neutral');
+    await press('Build this asset…');
+    await button('Build for 0.10').waitFor();
+    expect(await page.getByText('The budget of').count()).toBe(0);
+    await press('Build for 0.10');
+    await hasText(status, '1 made');
+    await press('Another take…');
+    await hasText(dialog('Another take of mara/neutral'), '0.05 left, and this plan needs 0.10');
+    expect(mock.charges).toBe(1);
+  });
+
   it('marks what failed and what that skipped until the request changes, and builds one asset alone', async () => {
     const { page, mock, press, build, tile, names, status } = await openAssets({ 'assets.toml': PAIR });
     mock.misbehave('submit', 'moderation');

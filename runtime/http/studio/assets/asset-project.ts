@@ -2,13 +2,14 @@ import type { Context } from 'hono';
 import { hasCode, messageOf } from '../../../../sdk/errors.js';
 import { isLocked } from '../../../build/folder/folder-lock.js';
 import { readManifest } from '../../../build/manifest/read-manifest.js';
+import { limitWarnings } from '../../../build/plan-build.js';
 import { listTakes, pickTake } from '../../../build/takes.js';
 import { Refusal } from '../../failure.js';
 import { LIBRARY_SCOPE } from '../../media-token.js';
 import type { RouteContext } from '../../route-context.js';
 import { openHost } from './build-host.js';
 import { type FileAddress, packFileReply } from './pack-file-reply.js';
-import type { Activity, AssetDetail, Plan, Sheet, Task } from './page-data.js';
+import type { Activity, AssetDetail, PlanWithWarnings, Sheet, Task } from './page-data.js';
 import { createPackReader, MANIFEST_PATH, PACK_FOLDER, projectStamp } from './project-files.js';
 import { createRuns, type Exclusive, type Runs } from './runs.js';
 import { itemOf, pageOf, rowsOf, type SheetQuery } from './sheet.js';
@@ -24,7 +25,7 @@ export interface AssetProject {
   activity(): Activity;
   file(c: Context, address: FileAddress): Promise<Response>;
   detail(c: Context, name: string): Promise<AssetDetail>;
-  plan(task: Task): Promise<Plan>;
+  plan(task: Task): Promise<PlanWithWarnings>;
   /** Gives how many other assets it made stale. */
   pick(name: string, take: number): Promise<{ outdated: number }>;
 }
@@ -100,7 +101,10 @@ export function openAssetProject(context: RouteContext): AssetProject {
     },
     async plan(task) {
       const manifest = readManifest(MANIFEST_PATH);
-      return shownPlan(await planTask(task, manifest, await openHost(context)), manifest, internals.config);
+      const host = await openHost(context);
+      const found = await planTask(task, manifest, host);
+      const warnings = await limitWarnings(manifest, host, found);
+      return { ...shownPlan(found, manifest, internals.config), warnings };
     },
     pick: (name, take) =>
       exclusive(async () => {

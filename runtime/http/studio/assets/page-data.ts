@@ -76,6 +76,12 @@ export interface Plan {
   cost: number;
 }
 
+/** A plan as the page is given it. */
+export interface PlanWithWarnings extends Plan {
+  /** Where a budget would refuse part of it. They are outside the fingerprint, since any spending changes them. */
+  warnings: string[];
+}
+
 /** A task that was started. */
 export interface Run {
   id: string;

@@ -3,6 +3,7 @@ import type {
   Activity,
   AssetDetail,
   Plan,
+  PlanWithWarnings,
   Run,
   Sheet,
   StateGroup,
@@ -46,7 +47,7 @@ export const loadActivity = (): Promise<Activity> => request('GET', `${ROOT}/act
 
 export const loadDetail = (name: string): Promise<AssetDetail> => request('POST', `${ROOT}/detail`, { name });
 
-export const loadPlan = (task: Task): Promise<Plan> => request('POST', `${ROOT}/plan`, task);
+export const loadPlan = (task: Task): Promise<PlanWithWarnings> => request('POST', `${ROOT}/plan`, task);
 
 export const pickTake = (name: string, take: number): Promise<{ outdated: number }> =>
   request('POST', `${ROOT}/pick`, { name, take });

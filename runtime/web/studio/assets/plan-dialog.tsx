@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { Plan, Task } from '../../../http/studio/assets/page-data.js';
+import type { Plan, PlanWithWarnings, Task } from '../../../http/studio/assets/page-data.js';
 import { codeOf } from '../api/request.js';
 import { useLoad } from '../api/use-load.js';
 import { useOperation } from '../api/use-operation.js';
@@ -20,7 +20,7 @@ function describeCost(cost: number | undefined): string {
   return cost === 0 ? 'free' : formatCost(cost);
 }
 
-function PlanSummary({ plan }: { plan: Plan }): JSX.Element {
+function PlanSummary({ plan }: { plan: PlanWithWarnings }): JSX.Element {
   const { steps, toMake, kept, blocked, requests, unpriced } = plan;
   return (
     <>
@@ -44,7 +44,7 @@ function PlanSummary({ plan }: { plan: Plan }): JSX.Element {
           {toMake > steps.length && <li class="muted">And {formatNumber(toMake - steps.length)} more.</li>}
         </ul>
       )}
-      <Warnings warnings={plan.obstacles} />
+      <Warnings warnings={[...plan.warnings, ...plan.obstacles]} />
       {unpriced > 0 && (
         <Notice tone="warning">
           The cost leaves out {formatCount(unpriced, 'request')} with no price. Set “pricing” on the slots in
