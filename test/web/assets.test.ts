@@ -16,6 +16,8 @@ const PAIR =
 
 const ASKS_AGAIN = { code: 'confirmation_required' };
 
+const REFUSED = /failed\s+\S.*(moderation|safety|refused)/is;
+
 const fakeSlot = (kind: string) =>
   `[covel.${kind}]\nprovider = "test"\nmodel = "test"\nproviderRequestMetadata = { ${kind}Wire = "fake" }\n`;
 
@@ -97,6 +99,18 @@ describe.runIf(needs('chromium'))('the Assets view', () => {
       );
       expect(mock.charges).toBe(3);
     });
+
+    it('shows a failure and its reason in a studio that is started later', async () => {
+      const { mock, build, store, server } = await openAssets({ 'assets.toml': PAIR }, { backend });
+      mock.misbehave('submit', 'moderation');
+      await build('Build for 0.20', '2 failed or skipped');
+      await server.close();
+
+      const { page, visit } = await openStudio({ config: 'llm.toml', env: { MOCK_API_KEY: KEY }, store });
+      await visit('assets');
+      await hasText(page.locator('.tile').first(), REFUSED);
+      await hasText(page.locator('.tile').last(), /skipped\s+mara\/neutral failed/);
+    });
   });
 
   it('asks again when the manifest or a slot has changed since the plan, even at the same price', async () => {
@@ -177,7 +191,7 @@ describe.runIf(needs('chromium'))('the Assets view', () => {
     mock.misbehave('submit', 'moderation');
     await build('Build for 0.20', '0 made, 2 failed or skipped');
     await page.reload();
-    await hasText(tile('mara/neutral'), /failed\s+\S.*(moderation|safety|refused)/is);
+    await hasText(tile('mara/neutral'), REFUSED);
     await hasText(tile('mara/sad'), /skipped\s+mara\/neutral failed/);
 
     edit('assets.toml', 'prompt = "Mara"', 'prompt = "Mara, a keeper"');
@@ -190,6 +204,43 @@ describe.runIf(needs('chromium'))('the Assets view', () => {
     await page.getByRole('radio', { name: 'To make' }).check();
     await eventually(names).toEqual(['mara/sad']);
     expect(mock.charges).toBe(1);
+  });
+
+  it('keeps a failure through a build of another asset, and through a second try that is stopped', async () => {
+    const { page, mock, press, build, tile, status } = await openAssets({ 'assets.toml': picture('boat') });
+    mock.misbehave('submit', 'moderation');
+    await build('Build for 0.10', '1 failed');
+    writeFileSync('assets.toml', picture('boat') + picture('gull'));
+    await press('Open gull');
+    await press('Build this asset…');
+    await press('Build for 0.10');
+    await hasText(status, '1 made');
+    await press('Close');
+    await hasText(tile('boat'), REFUSED);
+
+    const hold = mock.hold('submit');
+    await build('Build for 0.10', 'Building 0/1');
+    await press('Stop');
+    await hasText(status, 'Stopped: 0 made');
+    hold.release();
+    await page.reload();
+    await hasText(tile('boat'), REFUSED);
+  });
+
+  it('drops a failure once the command line has built the asset, or its reference is another file', async () => {
+    const { mock, press, build, tile } = await openAssets({ 'assets.toml': picture('mara/neutral', 'Mara') });
+    await build('Build for 0.10', '1 made');
+    writeFileSync('assets.toml', PAIR + picture('boat'));
+    mock.misbehave('submit', 'moderation', 2);
+    await build('Build for 0.20', '2 failed');
+    for (const name of ['mara/sad', 'boat']) await hasText(tile(name), REFUSED);
+
+    expect((await mediawire(['build', 'boat'])).status).toBe(0);
+    expect((await mediawire(['reroll', 'mara/neutral'])).status).toBe(0);
+    rmSync('assets/boat.png');
+    await press('Refresh');
+    await hasText(tile('boat'), /stale\s+its file is missing/);
+    await hasText(tile('mara/sad'), 'not built');
   });
 
   it('stops, and the next build collects what was sent without paying again', async () => {

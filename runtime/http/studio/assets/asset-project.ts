@@ -12,7 +12,7 @@ import { type FileAddress, packFileReply } from './pack-file-reply.js';
 import type { Activity, AssetDetail, PlanWithWarnings, Sheet, Task } from './page-data.js';
 import { createPackReader, MANIFEST_PATH, PACK_FOLDER, projectStamp } from './project-files.js';
 import { createRuns, type Exclusive, type Runs } from './runs.js';
-import { itemOf, pageOf, rowsOf, type SheetQuery } from './sheet.js';
+import { itemOf, pageOf, type Row, rowsOf, type SheetQuery } from './sheet.js';
 import { shownPlan } from './shown-plan.js';
 import { createSurveyor, type Survey } from './survey.js';
 import { planTask } from './tasks.js';
@@ -53,7 +53,7 @@ export function openAssetProject(context: RouteContext): AssetProject {
       writes++;
     }
   };
-  const runs = createRuns(context, exclusive);
+  const runs = createRuns(context, exclusive, readPack);
 
   /** A build saves `pack.json` many times, and a survey after each would hash the whole pack as often. */
   function survey(rescan = false): Promise<Survey> {
@@ -61,6 +61,11 @@ export function openAssetProject(context: RouteContext): AssetProject {
     const isDue = rescan || (last?.stamp !== stamp && !isLockedElsewhere());
     if (!last || (isDue && !isWriting)) last = { stamp, survey: resurvey() };
     return last.survey;
+  }
+
+  /** A survey with no assets may be of a damaged pack, which nothing else can then be read from. */
+  async function readRows(found: Survey): Promise<Map<string, Row>> {
+    return found.assets.length > 0 ? rowsOf(found, await runs.readOutcomes()) : new Map();
   }
 
   async function takesOf(c: Context, name: string): Promise<Omit<AssetDetail, 'item'>> {
@@ -82,7 +87,7 @@ export function openAssetProject(context: RouteContext): AssetProject {
     runs,
     async sheet(query) {
       const found = await survey(query.rescan);
-      const rows = [...rowsOf(found, runs.outcomeOf).values()];
+      const rows = [...(await readRows(found)).values()];
       return pageOf(found, rows, rows.length > 0 ? readPack() : new Map(), query);
     },
     activity() {
@@ -93,7 +98,7 @@ export function openAssetProject(context: RouteContext): AssetProject {
     },
     file: (c, address) => packFileReply(c, readPack(), address),
     async detail(c, name) {
-      const row = rowsOf(await survey(), runs.outcomeOf).get(name);
+      const row = (await readRows(await survey())).get(name);
       if (!row)
         throw new Refusal(404, 'NOT_FOUND', `No asset named "${name}" can be read from ${MANIFEST_PATH}.`);
       const item = itemOf(row, readPack());

@@ -1,14 +1,13 @@
 import { messageOf } from '../../../../sdk/errors.js';
-import type { Asset, Manifest } from '../../../build/manifest/asset.js';
 import { readManifest } from '../../../build/manifest/read-manifest.js';
 import { type AssetReport, addCosts } from '../../../build/report.js';
 import type { TakeReport } from '../../../build/takes.js';
-import { canonicalJson } from '../../../validation/canonical-json.js';
 import { Refusal } from '../../failure.js';
 import type { RouteContext } from '../../route-context.js';
 import { openCappedHost, openHost } from './build-host.js';
+import { failureOf, readFailures, saveFailures } from './failures.js';
 import type { Plan, Run, Task } from './page-data.js';
-import { MANIFEST_PATH } from './project-files.js';
+import { MANIFEST_PATH, type PackIndex } from './project-files.js';
 import type { OutcomeOf } from './sheet.js';
 import { shownPlan } from './shown-plan.js';
 import { planTask, runTask } from './tasks.js';
@@ -24,7 +23,8 @@ export interface Runs {
   start(id: string, task: Task, fingerprint: string): Promise<Run>;
   stop(id: string): void;
   dismiss(id: string): void;
-  outcomeOf: OutcomeOf;
+  /** What the running task has done, and what failed before it. */
+  readOutcomes(): Promise<OutcomeOf>;
 }
 
 /** Runs what writes to the pack, or refuses while something else does. */
@@ -45,18 +45,12 @@ function count(run: Run, { name, status, cost, warnings = [] }: AssetReport): vo
   run.spent = addCosts(run.spent, cost);
 }
 
-export function createRuns(context: RouteContext, exclusive: Exclusive): Runs {
-  const { internals } = context;
+export function createRuns(context: RouteContext, exclusive: Exclusive, readPack: () => PackIndex): Runs {
+  const { runtime, internals } = context;
   const starts = new Map<string, Promise<Run>>();
-  /** The pack records no failure, so they are kept here, for as long as the request stays the same. */
-  const outcomes = new Map<string, { request: string; report: AssetReport }>();
+  /** What the running task has done so far, which neither the survey nor the saved failures have yet. */
+  const outcomes = new Map<string, AssetReport>();
   let latest: { run: Run; controller: AbortController } | undefined;
-
-  function remember(manifest: Manifest, report: AssetReport): void {
-    const { request } = manifest.assets.get(report.name) as Asset;
-    if (report.status === 'skipped') outcomes.delete(report.name);
-    else outcomes.set(report.name, { request: canonicalJson(request), report });
-  }
 
   async function perform(
     id: string,
@@ -80,22 +74,25 @@ export function createRuns(context: RouteContext, exclusive: Exclusive): Runs {
         // Checked again, now that a build has the folder's lock.
         onPlan(found) {
           check(found);
-          for (const { name } of found.assets) outcomes.delete(name);
           latest = { run, controller };
           onStart(run);
         },
         onProgress({ asset, done }) {
           run.done = done - plan.kept;
           count(run, asset);
-          remember(manifest, asset);
+          if (asset.status !== 'skipped') outcomes.set(asset.name, asset);
         },
       });
     } catch (error) {
       if (latest?.run !== run) throw error;
       if (!signal.aborted) run.error = messageOf(error);
     }
-    // From here on, the pack itself tells what was made.
-    for (const [name, { report }] of outcomes) if (report.status !== 'failed') outcomes.delete(name);
+    try {
+      await saveFailures(runtime, manifest, outcomes, readPack());
+    } catch (error) {
+      run.error ??= `The list of failed assets could not be saved: ${messageOf(error)}`;
+    }
+    outcomes.clear();
     run.state = signal.aborted && run.done < run.total ? 'stopped' : 'ended';
   }
 
@@ -119,9 +116,12 @@ export function createRuns(context: RouteContext, exclusive: Exclusive): Runs {
     dismiss(id) {
       if (latest?.run.id === id && latest.run.state !== 'running') latest = undefined;
     },
-    outcomeOf({ name, request }) {
-      const known = outcomes.get(name);
-      return known && known.request === canonicalJson(request) ? known.report : undefined;
+    async readOutcomes() {
+      // Copied first: a run that ends during the read is then in one of the two.
+      const current = new Map(outcomes);
+      const failures = await readFailures(runtime);
+      const pack = readPack();
+      return (asset) => current.get(asset.name) ?? failureOf(failures, asset, pack);
     },
   };
 }
