@@ -39,6 +39,13 @@ export interface ContextOptions {
   onEvent?: (name: string, data: unknown) => void;
 }
 
+const generators = new WeakMap<PluginContext, Generator>();
+
+/** The pipeline behind a context. Its results have one form for every kind, where `transcribe` leaves out the cost. */
+export function generatorOf(ctx: PluginContext): Generator {
+  return generators.get(ctx) as Generator;
+}
+
 function isEnabled({ record }: LiveSession, pluginId: string): boolean {
   return pluginId === HOST_PLUGIN_ID || (record.plugins?.includes(pluginId) ?? true);
 }
@@ -83,9 +90,10 @@ export function createPluginContext(
   });
 
   const packUser = { backend, logger: parts.logger, caller, pack: parts.packs.get(pluginId) };
-  const generator = withPack(createGenerator(parts, caller, bindings, onProgress), packUser);
+  const packed = withPack(createGenerator(parts, caller, bindings, onProgress), packUser);
+  const generator = parts.wrapGenerator?.(packed) ?? packed;
 
-  return {
+  const ctx: PluginContext = {
     sessionId: session.id,
     pluginId,
     signal: signal ?? lifecycle.halted,
@@ -94,6 +102,8 @@ export function createPluginContext(
     assets: createAssetsContext(packUser),
     data: createDataContext(parts, caller),
     emit: createEmit(onEvent),
-    ...createGenerationContext(parts.wrapGenerator?.(generator) ?? generator, backend.store),
+    ...createGenerationContext(generator, backend.store),
   };
+  generators.set(ctx, generator);
+  return ctx;
 }

@@ -315,10 +315,12 @@ describe.runIf(needs('chromium'))('generating in the studio', () => {
     await press('Choose Who goes there? The keeper.');
     await page.getByRole('dialog').waitFor({ state: 'detached' });
     await press('Transcribe');
-    await hasText(card, /Transcript.*Who goes <b>there<\/b>/s);
+    await hasText(card, /Transcript.*Who goes <b>there<\/b>.*generated\s+Cost 0.04/s);
     expect(String((await download('Download', card)).bytes)).toBe('Who goes <b>there</b>');
     expect(String((await download('VTT', card)).bytes)).toMatch(
       /^WEBVTT.*00:01.000 --> 00:00:02.500\n.*Who goes/s,
     );
+    await press('Transcribe');
+    await hasText(card, /cached\s+Cost 0.04/);
   });
 });

@@ -1,4 +1,4 @@
-import type { GenerateResult, TranscriptionResult } from '../../../sdk/index.js';
+import type { Generated } from '../../generation/7-claim/claim-result.js';
 import type { Session } from '../../sessions/session.js';
 import type { RouteContext } from '../route-context.js';
 import type { PlannedTake, Take } from './page-data.js';
@@ -29,36 +29,22 @@ export async function readTakes(context: RouteContext, session: Session): Promis
   );
 }
 
-function toTake(planned: PlannedTake, result: GenerateResult | TranscriptionResult): Take {
-  if ('refs' in result) {
-    const { promptHash, refs, warnings, source, cached, cues, usage } = result;
-    // A call that joined another one was not charged, whoever answered.
-    const shown = cached && source === 'provider' ? 'store' : source;
-    return {
-      ...planned,
-      id: `${promptHash} ${planned.slot}`,
-      refs,
-      warnings,
-      source: shown,
-      cues,
-      cost: usage?.cost,
-    };
-  }
-  const { text, segments, warnings, cached } = result;
+function toTake(planned: PlannedTake, result: Generated): Take {
+  const { promptHash, refs, warnings, source, cached, cues, usage, transcript } = result;
+  // A call that joined another one was not charged, whoever answered.
+  const shown = cached && source === 'provider' ? 'store' : source;
+  const take = { ...planned, refs, warnings, source: shown, cost: usage?.cost };
+  if (!transcript) return { ...take, id: `${promptHash} ${planned.slot}`, cues };
   return {
-    ...{ ...planned, id: `${planned.series} ${planned.take}`, refs: [], warnings },
-    source: cached ? 'store' : 'provider',
-    transcript: text,
-    cues: segments?.map(({ speaker, ...segment }) => ({ ...segment, voice: speaker })),
+    ...take,
+    id: `${planned.series} ${planned.take}`,
+    transcript: transcript.text,
+    cues: transcript.segments?.map(({ speaker, ...segment }) => ({ ...segment, voice: speaker })),
   };
 }
 
 /** A take is a record of the session, so it outlasts its job. */
-export async function saveTake(
-  session: Session,
-  planned: PlannedTake,
-  result: GenerateResult | TranscriptionResult,
-): Promise<Take> {
+export async function saveTake(session: Session, planned: PlannedTake, result: Generated): Promise<Take> {
   const take = toTake(planned, result);
   if (take.source !== 'provider') {
     const earlier = (await session.records(COLLECTION)).find(({ key }) => key === take.id);

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { MediaError } from '../../../sdk/errors.js';
 import { callsOf, KIND_NAMES } from '../../kinds/index.js';
 import { HOST_PLUGIN_ID } from '../../plugins/plugin-set.js';
+import { generatorOf } from '../../sessions/plugin-context.js';
 import { createSession } from '../../sessions/session.js';
 import { parseInput } from '../../validation/parse-input.js';
 import type { RouteContext } from '../route-context.js';
@@ -39,7 +40,7 @@ export function takeRoutes(app: Hono, context: RouteContext): void {
       if (!session) throw new MediaError('CONFLICT', `Session "${ctx.sessionId}" was deleted.`);
       // Planned again, since a job that was taken over may run under another llm.toml.
       const planned = planTake(asked, await resolveFirstTake(context, session.id, asked), asked.askedAt);
-      return saveTake(session, planned, await callsOf(ctx, planned.kind).generate(toCall(planned)));
+      return saveTake(session, planned, await generatorOf(ctx).generate(planned.kind, toCall(planned)));
     },
   });
 
