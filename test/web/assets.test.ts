@@ -9,7 +9,7 @@ import { enterProject, KEY, mediawire, mockSetUp, writeFiles } from '../cli/proj
 import { durableBackends } from '../support/backends.js';
 import { needs } from '../support/needs.js';
 import { eventually } from './chromium.js';
-import { hasText, isDecoded, isInSight, PHONE, sharedStudio } from './open-studio.js';
+import { hasText, isDecoded, isInSight, isPlayable, PHONE, sharedStudio } from './open-studio.js';
 
 const PAIR =
   picture('mara/neutral', 'Mara') + picture('mara/sad', 'Mara, sad', 'references = ["mara/neutral"]');
@@ -346,7 +346,7 @@ describe.runIf(needs('chromium'))('the Assets view', () => {
     await hasText(page.getByRole('alert'), 'pack.json is damaged');
   });
 
-  it('plays speech and video, and serves only the listed bytes, by name and in ranges', async () => {
+  it('loads speech and video only when asked, and serves only the listed bytes, by name and in ranges', async () => {
     const name = 'lines/#1 50% & é';
     const { page, server, press, button, build, tile, post } = await openAssets(
       {
@@ -354,18 +354,22 @@ describe.runIf(needs('chromium'))('the Assets view', () => {
       },
       { slots: (toml) => toml + fakeSlot('video') },
     );
+    const asked: string[] = [];
+    page.on('request', (request) => asked.push(request.url()));
     await build('Build at an unknown cost', 'not counting 2 assets with no price');
+    await hasText(tile('intro'), 'up to date');
+    await button(`Play ${name}`).waitFor();
+    expect(asked.filter((url) => url.includes('name=lines'))).toEqual([]);
     await press(`Play ${name}`);
     await eventually(() =>
       tile(name)
         .locator('audio')
         .evaluate((audio) => audio.played.length),
     ).toBe(1);
-    await eventually(() =>
-      tile('intro')
-        .locator('video')
-        .evaluate((video) => video.videoWidth),
-    ).toBeGreaterThan(0);
+    expect(asked.filter((url) => url.includes('name=intro'))).toEqual([]);
+    await press('Open intro');
+    await isPlayable(page.getByRole('dialog').locator('video'));
+    await press('Close');
 
     const [{ path, sha256: id, size }] = packEntry(name).files;
     const get = (query, headers = {}) =>

@@ -5,20 +5,18 @@ import { useInView } from '../media/use-in-view.js';
 import { Icon } from '../ui/icon.js';
 import { StateMark } from './state-mark.js';
 
-/** A picture, or a video's first frame, once it comes near the screen. Anything else shows its words. */
+/** A picture, once it comes near the screen. Anything else shows its words: a video's first frame can take megabytes. */
 function AssetCover({ item }: { item: SheetItem }): JSX.Element {
   const { kind, words, files } = item;
   const url = files[0]?.url;
   const [frame, isInView] = useInView<HTMLDivElement>();
   const [hasFailed, setFailed] = useState(false);
   const isVisual = kind === 'image' || kind === 'video';
-  const source = { src: url, onError: () => setFailed(true) };
 
-  if (isVisual && url && !hasFailed) {
+  if (kind === 'image' && url && !hasFailed) {
     return (
       <div ref={frame} class="picture">
-        {isInView && kind === 'image' && <img {...source} decoding="async" alt="" />}
-        {isInView && kind === 'video' && <video {...source} preload="metadata" muted tabIndex={-1} />}
+        {isInView && <img src={url} decoding="async" alt="" onError={() => setFailed(true)} />}
       </div>
     );
   }
