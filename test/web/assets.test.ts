@@ -1,5 +1,7 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import fs, { existsSync, readFileSync, rmSync, utimesSync, writeFileSync } from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
+import { basename } from 'node:path';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { lockFolder } from '../../runtime/build/folder/folder-lock.js';
 import { formatPack } from '../../runtime/packs/pack-format.js';
 import { createSqliteMediaStore } from '../../runtime/store/sqlite-store.js';
@@ -449,6 +451,31 @@ describe.runIf(needs('chromium'))('the Assets view', () => {
     await eventually(async () => (await names()).length).toBe(12);
     await page.reload();
     await eventually(async () => (await names())[0]).toBe('set/0199');
+  });
+
+  it('reads a file of the pack again only when it has changed, even to the same size and date', async () => {
+    const { server, build, press, tile } = await openAssets({
+      'assets.toml': picture('boat') + picture('gull'),
+    });
+    await build('Build for 0.20', '2 made');
+    const rescan = () => fetch(`${server.url}/_studio/assets?rescan=true`);
+    const date = new Date('2020-01-01');
+    utimesSync('assets/boat.png', date, date);
+    await rescan();
+
+    const open = vi.spyOn(fs, 'openSync');
+    syncBuiltinESMExports();
+    onTestFinished(() => {
+      open.mockRestore();
+      syncBuiltinESMExports();
+    });
+    writeFileSync('assets/boat.png', readFileSync('assets/boat.png').reverse());
+    utimesSync('assets/boat.png', date, date);
+    open.mockClear();
+    await press('Refresh');
+    await hasText(tile('boat'), 'was edited');
+    const opened = open.mock.calls.map(([path]) => basename(`${path}`));
+    expect(new Set(opened.filter((name) => name.endsWith('.png')))).toEqual(new Set(['boat.png']));
   });
 
   it('works by keyboard on a phone, where Enter twice buys nothing', async () => {

@@ -55,7 +55,7 @@ export function openAssetProject(context: RouteContext): AssetProject {
   };
   const runs = createRuns(context, exclusive, readPack);
 
-  /** A build saves `pack.json` many times, and a survey after each would hash the whole pack as often. */
+  /** A build saves `pack.json` many times, and a survey after each would go through the whole pack as often. */
   function survey(rescan = false): Promise<Survey> {
     const stamp = `${writes} ${projectStamp()}`;
     const isDue = rescan || (last?.stamp !== stamp && !isLockedElsewhere());

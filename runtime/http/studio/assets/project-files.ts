@@ -9,11 +9,11 @@ export const SESSION_ID = 'cli';
 
 export type PackIndex = ReadonlyMap<string, PackEntry>;
 
-/** Changes when the file is written or replaced. */
-function stampOf(path: string): string {
+/** Changes when the file is written or replaced, even by a program that keeps its date. */
+export function stampOf(path: string): string {
   try {
-    const { ino, size, mtimeMs } = statSync(path);
-    return `${ino} ${size} ${mtimeMs}`;
+    const { ino, size, mtimeMs, ctimeMs } = statSync(path);
+    return `${ino} ${size} ${mtimeMs} ${ctimeMs}`;
   } catch {
     // Whoever reads the file tells what is wrong with it.
     return '';

@@ -1,14 +1,16 @@
 import { existsSync } from 'node:fs';
 import { isMediaError } from '../../../../sdk/errors.js';
-import { checkBuild } from '../../../build/check-build.js';
+import { type Forecaster, selectScope, walkAssets } from '../../../build/check-build.js';
+import type { PackFolder } from '../../../build/folder/pack-folder.js';
 import type { Asset } from '../../../build/manifest/asset.js';
 import { ManifestProblemsError } from '../../../build/manifest/problems.js';
 import { readManifest } from '../../../build/manifest/read-manifest.js';
 import type { AssetReport } from '../../../build/report.js';
 import type { Config } from '../../../config/slot.js';
+import { createFolderOpener } from './folder-opener.js';
 import { MANIFEST_PATH } from './project-files.js';
 
-/** How the manifest and the pack compared at one moment. It hashes every file, so it is kept between pages. */
+/** How the manifest and the pack compared at one moment. It looks at every file, so it is kept between pages. */
 export interface Survey {
   isMissing: boolean;
   problems: string[];
@@ -19,11 +21,20 @@ export interface Survey {
 
 const NOTHING: Survey = { isMissing: false, problems: [], assets: [], unlisted: 0 };
 
-async function takeSurvey(config: Config): Promise<Survey> {
+/** A missing file comes back as it was, so what references it is not stale. */
+const assumeRestored: Forecaster = async (_, { restores }) => ({ result: restores });
+
+async function takeSurvey(config: Config, openFolder: (path: string) => PackFolder): Promise<Survey> {
   if (!existsSync(MANIFEST_PATH)) return { ...NOTHING, isMissing: true };
   try {
     const manifest = readManifest(MANIFEST_PATH);
-    const { assets, unlisted } = await checkBuild(manifest, {}, config);
+    const scope = selectScope(manifest, {}, config);
+    const { assets, unlisted } = await walkAssets(
+      manifest,
+      scope,
+      openFolder(manifest.folder),
+      assumeRestored,
+    );
     return {
       ...NOTHING,
       assets: assets.map((report) => ({ asset: manifest.assets.get(report.name) as Asset, report })),
@@ -40,12 +51,13 @@ async function takeSurvey(config: Config): Promise<Survey> {
 
 /** Gives a survey that begins no sooner than the call. One runs at a time, and those who wait share the next. */
 export function createSurveyor(configOf: () => Config): () => Promise<Survey> {
+  const openFolder = createFolderOpener();
   let running: Promise<unknown> = Promise.resolve();
   let next: Promise<Survey> | undefined;
 
   function begin(): Promise<Survey> {
     next = undefined;
-    return takeSurvey(configOf());
+    return takeSurvey(configOf(), openFolder);
   }
   return () => {
     next ??= running.then(begin, begin);
