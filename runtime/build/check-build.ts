@@ -127,9 +127,9 @@ export function checkBuild(
   manifest: Manifest,
   selection: Selection = {},
   config?: Config,
+  folder: PackFolder = openPackFolder(manifest.folder),
 ): Promise<BuildReport> {
-  const scope = selectScope(manifest, selection, config);
-  return walkAssets(manifest, scope, openPackFolder(manifest.folder), assumeRestored);
+  return walkAssets(manifest, selectScope(manifest, selection, config), folder, assumeRestored);
 }
 
 function strayProblem(entry: PackEntry, folder: PackFolder): string | undefined {

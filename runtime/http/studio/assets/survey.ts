@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { isMediaError } from '../../../../sdk/errors.js';
-import { type Forecaster, selectScope, walkAssets } from '../../../build/check-build.js';
+import { checkBuild } from '../../../build/check-build.js';
 import type { PackFolder } from '../../../build/folder/pack-folder.js';
 import type { Asset } from '../../../build/manifest/asset.js';
 import { ManifestProblemsError } from '../../../build/manifest/problems.js';
@@ -21,20 +21,11 @@ export interface Survey {
 
 const NOTHING: Survey = { isMissing: false, problems: [], assets: [], unlisted: 0 };
 
-/** A missing file comes back as it was, so what references it is not stale. */
-const assumeRestored: Forecaster = async (_, { restores }) => ({ result: restores });
-
 async function takeSurvey(config: Config, openFolder: (path: string) => PackFolder): Promise<Survey> {
   if (!existsSync(MANIFEST_PATH)) return { ...NOTHING, isMissing: true };
   try {
     const manifest = readManifest(MANIFEST_PATH);
-    const scope = selectScope(manifest, {}, config);
-    const { assets, unlisted } = await walkAssets(
-      manifest,
-      scope,
-      openFolder(manifest.folder),
-      assumeRestored,
-    );
+    const { assets, unlisted } = await checkBuild(manifest, {}, config, openFolder(manifest.folder));
     return {
       ...NOTHING,
       assets: assets.map((report) => ({ asset: manifest.assets.get(report.name) as Asset, report })),
