@@ -5,6 +5,7 @@ import { HOUR_MS } from './clock.js';
 import { KEYS } from './host.js';
 import { checkPromises } from './invariants.js';
 import type { Model, SessionId } from './model.js';
+import { ASSETS, askPack, PACK_WAYS } from './pack.js';
 import { FAULTS, type Fault, STYLES, type Step } from './provider.js';
 import type { Way } from './ways-to-ask.js';
 import type { Wish } from './wishes.js';
@@ -38,6 +39,19 @@ const sessionChores = [
   fc
     .tuple(players, fc.constantFrom(...IMPORTS))
     .map(([id, what]) => command(`${id} imports ${what}`, (world) => importFiles(world, id, what))),
+  fc
+    .record({
+      session: players,
+      asset: fc.constantFrom(...ASSETS),
+      way: fc.constantFrom(...PACK_WAYS),
+      host: hosts,
+    })
+    .map((plan) =>
+      command(
+        `${plan.session} asks the pack for ${plan.asset.name} by ${plan.way} on host ${plan.host}`,
+        (world) => askPack(world, plan),
+      ),
+    ),
   fc.constant(command('clean up', cleanUp)),
   fc
     .tuple(hosts, fc.constantFrom(...KEYS))

@@ -18,10 +18,12 @@ export const requestOf = ({ slot, fields }: Wish) => ({ presetId: slot, ...field
 export const generateIn = (ctx: PluginContext, wish: Wish, options = {}) =>
   callsOf(ctx, wish.kind).generate({ ...requestOf(wish), ...options }) as Promise<GenerateResult>;
 
-const plugin = definePlugin({
-  id: PLUGIN_ID,
-  setup: (host) => host.registerAction('generate', { run: (ctx, wish: Wish) => generateIn(ctx, wish) }),
-});
+const pluginWith = (pack: string) =>
+  definePlugin({
+    id: PLUGIN_ID,
+    pack,
+    setup: (host) => host.registerAction('generate', { run: (ctx, wish: Wish) => generateIn(ctx, wish) }),
+  });
 
 /** The work that `close` would wait for, which goes on after its caller has left. */
 function watchWork(runtime: Runtime) {
@@ -40,13 +42,13 @@ function watchWork(runtime: Runtime) {
 export type Host = Awaited<ReturnType<typeof startHost>>;
 
 /** Stands for one process: a runtime with its own connections, which shares only the database with another. */
-export async function startHost(location: string, providerUrl: string) {
+export async function startHost(location: string, providerUrl: string, pack: string) {
   const env = { MOCK_API_KEY: KEYS[0] as Key };
 
   async function start() {
     const store = await openStoreAt(location);
     const runtime = await createRuntime({
-      ...{ env, store, wires, plugins: [plugin], config: { toml: configFor(providerUrl) } },
+      ...{ env, store, wires, plugins: [pluginWith(pack)], config: { toml: configFor(providerUrl) } },
       budgets: ({ payer }) => [{ limit: DAILY_LIMITS[payer], per: 'payer', period: 'day' }],
     });
     return { store, runtime, running: watchWork(runtime) };

@@ -39,7 +39,7 @@ export const dayOf = (time: number) => Math.floor(time / DAY_MS);
 
 export type Model = ReturnType<typeof createModel>;
 
-export function createModel() {
+export function createModel(packFiles: Uint8Array[]) {
   const ids = Object.keys(PAYERS) as SessionId[];
   const sessions = new Map(ids.map((id) => [id, newSession(id)]));
   /** Stands where a session would, for what the shared slot buys. */
@@ -71,7 +71,7 @@ export function createModel() {
     /** By payer, the requests that were cut off and may never have reached the provider. */
     inDoubt: { rich: 0, thrifty: 0 } as Record<string, number>,
     /** The bytes of every file that a session has had or could have had, by id. */
-    files: new Map<string, Uint8Array>(),
+    files: new Map(packFiles.map((bytes) => [sha256(bytes), bytes])),
 
     /** Whether the part can be had without paying again. */
     isRecoverable(asker: SessionModel, wish: Wish, part: string) {

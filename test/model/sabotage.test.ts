@@ -1,16 +1,20 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { backendOf } from '../../runtime/store/backend.js';
+import { sha256 } from '../../runtime/store/bytes.js';
 import { rows } from '../../runtime/store/sql/database.js';
 import { type Ask, ask } from './ask.js';
 import { checkPromises } from './invariants.js';
 import { DAILY_LIMITS } from './model.js';
+import { ASSETS, askPack } from './pack.js';
 import { WISH_GROUPS } from './wishes.js';
 import { createWorld, type World } from './world.js';
 
 const request: Ask = { session: 'blue', wish: WISH_GROUPS.tasks[0], way: 'call', host: 0 };
 
 const storeOf = ({ hosts }: World) => hosts[0].runtime.store;
-const fileOf = ({ model }: World) => [...model.files.keys()][0];
+const fileOf = ({ provider }: World) => sha256(provider.orders[0].files[0]);
 const runSql = (world: World, sql: string) => backendOf(storeOf(world)).database.run(rows(sql));
 
 it.each<[string, string[], (world: World) => Promise<unknown>]>([
@@ -51,6 +55,15 @@ it.each<[string, string[], (world: World) => Promise<unknown>]>([
       await ask(world, { ...request, session: 'red', fault: 'job failed' });
       await runSql(world, 'UPDATE media_attempts SET error = NULL');
       await ask(world, { ...request, session: 'red' });
+    },
+  ],
+  [
+    'a pack that does not answer',
+    ['Not from the pack', 'Unasked'],
+    async (world) => {
+      rmSync(join(world.folder, 'pack'), { recursive: true });
+      await world.hosts[0].restart();
+      await askPack(world, { session: 'red', asset: ASSETS[0], way: 'call', host: 0 });
     },
   ],
 ])('the model notices %s', async (_, findings, sabotage) => {

@@ -5,19 +5,25 @@ import { createDatabase } from '../support/postgres.js';
 import { takeOverClock } from './clock.js';
 import { startHost } from './host.js';
 import { createModel } from './model.js';
+import { ASSETS, writePack } from './pack.js';
 import { type Order, startProvider } from './provider.js';
 
 export type World = Awaited<ReturnType<typeof createWorld>>;
 
-/** All that one run acts on: an empty database, two hosts, the provider, the clock, and the model of them. */
+/** All that one run acts on: an empty database, a pack, two hosts, the provider, the clock, and the model of them. */
 export async function createWorld(postgresServer?: string) {
   const folder = mkdtempSync(join(tmpdir(), 'mediawire-model-'));
   const database = postgresServer ? await createDatabase(postgresServer) : undefined;
   const location = database?.url ?? join(folder, 'media.db');
   const clock = await takeOverClock(location);
   const provider = await startProvider((order) => world.onOrder(order));
-  const hosts = [await startHost(location, provider.url), await startHost(location, provider.url)];
-  const model = createModel();
+  const pack = join(folder, 'pack');
+  writePack(pack);
+  const hosts = [
+    await startHost(location, provider.url, pack),
+    await startHost(location, provider.url, pack),
+  ];
+  const model = createModel(ASSETS.flatMap(({ files }) => files));
   for (const { id, payer } of model.sessions.values()) await hosts[0].runtime.openSession(id, { payer });
 
   /** The broken promises so far. They are gathered, since some are seen inside the provider's server. */
