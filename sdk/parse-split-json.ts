@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { Decoded } from './base64-bytes.js';
 import { isPlainObject } from './provider-api.js';
+import { safeParse } from './safe-parse.js';
 import { base64Of, type SplitJson } from './split-json.js';
 
 /** Parses the JSON. Each marker becomes its entry in `standIns`, or else its original base64 string again. */
@@ -30,7 +31,7 @@ export function parseSplitJson<T>(
   const standIns = new Map(
     decoded.map(([marker, file]) => [marker, new Decoded(Buffer.isBuffer(file) ? file : file.head)]),
   );
-  if (standIns.size === 0) return schema.safeParse(join(json, standIns));
+  if (standIns.size === 0) return safeParse(schema, join(json, standIns));
   try {
     const data = schema.parse(join(json, standIns));
     const taken = decoded.filter(([marker]) => standIns.get(marker)?.wasTaken);

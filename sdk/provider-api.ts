@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import { MediaError } from './errors.js';
 import type { Metadata } from './media-store.js';
+import { safeParse } from './safe-parse.js';
 import type { WireConfig, WireContext, WireParams } from './wire.js';
 
 /** Requests to one provider, with the slot's address, credentials and signal filled in. */
@@ -80,7 +81,7 @@ export function wireSettings<Params extends WireParams, Schema extends z.ZodObje
   schema: Schema,
 ): [settings: z.output<Schema>, rest: Params] {
   const metadata = params.providerRequestMetadata ?? {};
-  const parsed = schema.safeParse(metadata);
+  const parsed = safeParse(schema, metadata);
   if (!parsed.success) {
     const problems = parsed.error.issues.map(({ path, message }) => `${path.join('.')} (${message})`);
     throw new MediaError(

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { Metadata } from '../../sdk/index.js';
 import { isPlainObject } from '../../sdk/provider-api.js';
+import { safeParse } from '../../sdk/safe-parse.js';
 import { KIND_NAMES, routingKey } from '../kinds/index.js';
 import { count, flag, text } from '../kinds/setting-fields.js';
 import { nearest } from './near-miss.js';
@@ -116,7 +117,7 @@ export function readFields<Shape extends Fields>(
   const values: Metadata = {};
   for (const [name, schema] of Object.entries(fields)) {
     if (source[name] === undefined || report.hasError(prefix + name)) continue;
-    const { data, error } = schema.safeParse(source[name]);
+    const { data, error } = safeParse(schema, source[name]);
     if (!error) values[name] = data;
     for (const { path, message } of error?.issues ?? []) {
       report.error([prefix + name, ...path].join('.'), `${message}.`);

@@ -1,9 +1,10 @@
 import type { z } from 'zod';
 import { MediaError } from '../../sdk/errors.js';
+import { safeParse } from '../../sdk/safe-parse.js';
 
 /** Checks input at a boundary, and names every field that is wrong. */
 export function parseInput<T>(schema: z.ZodType<T>, value: unknown, what: string): T {
-  const parsed = schema.safeParse(value);
+  const parsed = safeParse(schema, value);
   if (parsed.success) return parsed.data;
   const problems = parsed.error.issues
     .slice(0, 8)

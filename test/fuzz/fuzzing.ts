@@ -40,8 +40,7 @@ export function mistyped(text: string) {
   );
 }
 
-// Not "length": zod compares it with a schema's bounds whatever its type, and throws a TypeError for some tables.
-const keyOfAnyValue = fc.constantFrom('toString', 'constructor', '__proto__', 'kind', 'id', '');
+const keyOfAnyValue = fc.constantFrom('toString', 'constructor', '__proto__', 'length', 'kind', 'id', '');
 
 /** Anything that JSON and TOML can both hold. */
 export const anyValue = fc.letrec((tie) => ({

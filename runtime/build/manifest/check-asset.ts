@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { messageOf } from '../../../sdk/errors.js';
 import type { MediaKind, Metadata } from '../../../sdk/index.js';
 import { isPlainObject } from '../../../sdk/provider-api.js';
+import { safeParse } from '../../../sdk/safe-parse.js';
 import { KIND_NAMES, KINDS } from '../../kinds/index.js';
 import { mapFiles, packRequest } from '../../packs/request-key.js';
 import { plainJson } from '../../validation/plain-json.js';
@@ -71,7 +72,7 @@ function unknownField(kind: MediaKind, field: string, problems: Problems): strin
 
 /** Cells hold only text. Where the schema wants a number or a flag, this reads the text as one, in place. */
 function parseCells<T>(schema: z.ZodType<T>, fields: Metadata): z.ZodSafeParseResult<T> {
-  const first = schema.safeParse(fields);
+  const first = safeParse(schema, fields);
   if (first.success) return first;
   for (const issue of first.error.issues) {
     if (issue.code !== 'invalid_type') continue;
@@ -79,7 +80,7 @@ function parseCells<T>(schema: z.ZodType<T>, fields: Metadata): z.ZodSafeParseRe
     const key = issue.path.at(-1) ?? '';
     if (typeof holder[key] === 'string') holder[key] = readCell(holder[key], issue.expected) ?? holder[key];
   }
-  return schema.safeParse(fields);
+  return safeParse(schema, fields);
 }
 
 function describeIssue(issue: z.core.$ZodIssue, fields: Metadata): string {
@@ -122,7 +123,7 @@ export function checkAsset(draft: Draft, { problems, defaults, findFile }: Surro
   }
 
   function parse<T>(schema: z.ZodType<T>, fields: Metadata, ofKind: MediaKind): T | undefined {
-    const { data, error } = row ? parseCells(schema, fields) : schema.safeParse(fields);
+    const { data, error } = row ? parseCells(schema, fields) : safeParse(schema, fields);
     for (const issue of error?.issues ?? []) {
       if (issue.code !== 'unrecognized_keys' || issue.path.length > 0) {
         report(issue.path[0]?.toString(), describeIssue(issue, fields));

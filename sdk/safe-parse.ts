@@ -1,0 +1,41 @@
+import type { z } from 'zod';
+
+function isContainer(value: unknown): value is { length?: unknown } {
+  return typeof value === 'object' && value !== null && !ArrayBuffer.isView(value);
+}
+
+/** Each table or list that is the `length` of another. It does not recurse, since input may be deep or circular. */
+function lengthsIn(value: unknown): object[] {
+  const lengths: object[] = [];
+  const reached = new Set([value]);
+  for (const one of reached) {
+    if (!isContainer(one)) continue;
+    if (isContainer(one.length)) lengths.push(one.length);
+    for (const inner of Object.values(one)) reached.add(inner);
+  }
+  return lengths;
+}
+
+/**
+ * `schema.safeParse`, for input from outside. zod compares a value's `length` with a schema's bounds even when the
+ * value has the wrong type, and that throws if the `length` is a table that cannot become a number.
+ */
+export function safeParse<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+): z.ZodSafeParseResult<z.output<Schema>> {
+  try {
+    return schema.safeParse(value);
+  } catch (error) {
+    const lengths = error instanceof TypeError ? lengthsIn(value) : [];
+    if (lengths.length === 0) throw error;
+    // For one more try they count as 1, which the usual bounds allow. So the wrong type is what gets reported.
+    const asNumber = { value: (): number => 1, configurable: true };
+    for (const length of lengths) Reflect.defineProperty(length, Symbol.toPrimitive, asNumber);
+    try {
+      return schema.safeParse(value);
+    } finally {
+      for (const length of lengths) Reflect.deleteProperty(length, Symbol.toPrimitive);
+    }
+  }
+}
