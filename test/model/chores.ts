@@ -3,7 +3,7 @@ import { sha256 } from '../../runtime/store/bytes.js';
 import { PIN_PREFIX } from '../../runtime/store/pins.js';
 import { samplePng } from '../../runtime/testing/sample-media.js';
 import { DAY_MS } from './clock.js';
-import { forkOf, mayRead, newSession, type SessionId } from './model.js';
+import { forkOf, holds, type Model, newSession, type SessionId, type SessionModel } from './model.js';
 import type { World } from './world.js';
 
 /** The id is used again at once, by someone who must find nothing. */
@@ -20,31 +20,45 @@ export async function fork({ hosts: [, host], model }: World, from: SessionId, t
   model.sessions.set(to, forkOf(model.session(from), to));
 }
 
-export const IMPORTS = ['nothing', 'a new file', 'its own files', "the others' files"] as const;
+export const FILE_CHOICES = ['a new file', 'its own files', "the others' files"] as const;
+export type FileChoice = (typeof FILE_CHOICES)[number];
+
+/** Bytes that a session may bring. Its own are those that it can read or has attached. */
+export function filesFor({ files }: Model, session: SessionModel, what: FileChoice) {
+  if (what === 'a new file') return [samplePng(`brought ${files.size}`)];
+  const isOwn = what === 'its own files';
+  return [...files].filter(([id]) => holds(session, id) === isOwn).map(([, bytes]) => bytes);
+}
 
 /** Whoever has a file's bytes may import them, and so may read the file until the next import. */
 export async function importFiles(
   { hosts: [host], model }: World,
   id: SessionId,
-  what: (typeof IMPORTS)[number],
+  what: FileChoice | 'nothing',
 ) {
   const session = model.session(id);
-  const known = (isOwn: boolean) =>
-    [...model.files].filter(([file]) => mayRead(session, file) === isOwn).map(([, bytes]) => bytes);
-  const files = {
-    nothing: [],
-    'a new file': [samplePng(`import ${model.files.size}`)],
-    'its own files': known(true),
-    "the others' files": known(false),
-  }[what];
+  const files = what === 'nothing' ? [] : filesFor(model, session, what);
 
   await (await host.open(session)).importMedia(files.map((bytes) => ({ name: sha256(bytes), bytes })));
   session.imported = files.map((bytes) => sha256(bytes));
   for (const bytes of files) model.files.set(sha256(bytes), bytes);
 }
 
+/** A file that no session holds must go. Only one that was paid for may still have a pin. */
+async function* keptFiles({ hosts: [host], model, provider }: World) {
+  const paidFor = new Set(provider.orders.flatMap(({ files }) => files.map((bytes) => sha256(bytes))));
+  for (const [index, id] of [...model.files.keys()].entries()) {
+    if (paidFor.has(id) || model.players().some((session) => holds(session, id))) continue;
+    if (await host.runtime.store.lookup(id)) yield `Kept file: nobody holds file ${index}`;
+  }
+}
+
 /** Deletes all that may be deleted, with the results that nobody has collected in a day. */
-export async function cleanUp({ hosts: [, host], model }: World) {
+export async function cleanUp(world: World) {
+  const {
+    hosts: [, host],
+    model,
+  } = world;
   const expireRefs = { sessionIdPrefix: PIN_PREFIX, maxAgeMs: DAY_MS };
   await host.runtime.store.cleanup(new Set(), {
     dryRun: false,
@@ -53,6 +67,7 @@ export async function cleanUp({ hosts: [, host], model }: World) {
     now: new Date(Date.now()),
   });
   model.noteCleanup();
+  for await (const violation of keptFiles(world)) world.violations.push(violation);
 }
 
 /** One round of `runtime.work()`. Only a restart ends the rounds. */

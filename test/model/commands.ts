@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { type Ask, ask, type Chore, INTERRUPTIONS } from './ask.js';
-import { cleanUp, deleteSession, fork, IMPORTS, importFiles, work } from './chores.js';
+import { attach, detach } from './attachments.js';
+import { cleanUp, deleteSession, FILE_CHOICES, fork, importFiles, work } from './chores.js';
 import { HOUR_MS } from './clock.js';
 import { KEYS } from './host.js';
 import { checkPromises } from './invariants.js';
@@ -37,7 +38,7 @@ const sessionChores = [
     .uniqueArray(players, { minLength: 2, maxLength: 2 })
     .map(([from, to]) => command(`fork ${from} as ${to}`, (world) => fork(world, from, to))),
   fc
-    .tuple(players, fc.constantFrom(...IMPORTS))
+    .tuple(players, fc.constantFrom('nothing', ...FILE_CHOICES))
     .map(([id, what]) => command(`${id} imports ${what}`, (world) => importFiles(world, id, what))),
   fc
     .record({
@@ -52,6 +53,12 @@ const sessionChores = [
         (world) => askPack(world, plan),
       ),
     ),
+  fc
+    .tuple(players, fc.constantFrom(...FILE_CHOICES), fc.nat(2))
+    .map(([id, what, nth]) =>
+      command(`${id} attaches ${what} (number ${nth})`, (world) => attach(world, id, what, nth)),
+    ),
+  players.map((id) => command(`${id} removes an attachment`, (world) => detach(world, id))),
   fc.constant(command('clean up', cleanUp)),
   fc
     .tuple(hosts, fc.constantFrom(...KEYS))
@@ -104,7 +111,7 @@ function asksFor(wish: Wish) {
 /** About half of the commands ask for something. */
 export function commandsFor(wishes: Wish[]) {
   const asks = fc.oneof(...wishes.map(asksFor));
-  return fc.commands([...Array(6).fill(asks), ...sessionChores, hostChores, hostChores], {
+  return fc.commands([...Array(9).fill(asks), ...sessionChores, hostChores, hostChores], {
     maxCommands: MAX_COMMANDS,
     size: 'max',
   }) as fc.Arbitrary<Iterable<fc.AsyncCommand<Model, World>>>;

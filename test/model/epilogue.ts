@@ -3,6 +3,7 @@ import { cleanUp, importFiles } from './chores.js';
 import { KEYS } from './host.js';
 import { checkPromises } from './invariants.js';
 import type { SessionModel } from './model.js';
+import { ASSETS, askPack } from './pack.js';
 import type { Wish } from './wishes.js';
 import type { World } from './world.js';
 
@@ -38,6 +39,8 @@ export async function epilogue(world: World, wishes: Wish[]) {
       if (session.results.has(wish) || model.isUnsettled(session, wish))
         await askUntilAnswered(world, session, wish);
     }
+    if (!ASSETS.some(({ wish }) => session.results.has(wish))) continue;
+    for (const asset of ASSETS) await askPack(world, { session: session.id, asset, way: 'call', host: 0 });
   }
   await checkPromises(world);
 }

@@ -1,5 +1,6 @@
 /* What must hold after every step, whatever the step was. */
 import { sha256 } from '../../runtime/store/bytes.js';
+import { wrongAttachments } from './attachments.js';
 import { PLUGIN_ID } from './host.js';
 import { DAILY_LIMITS, dayOf, mayRead } from './model.js';
 import type { World } from './world.js';
@@ -47,7 +48,7 @@ async function* wrongReads({ hosts: [, host], model }: World) {
 
 /** Throws with every broken promise, those that were seen during the step too. */
 export async function checkPromises(world: World) {
-  for (const check of [wrongReports, wrongBudgets, wrongReads])
+  for (const check of [wrongReports, wrongBudgets, wrongReads, wrongAttachments])
     for await (const violation of check(world)) world.violations.push(violation);
   if (world.violations.length > 0) throw new Error([...new Set(world.violations)].join('\n'));
 }

@@ -21,19 +21,39 @@ export interface SessionModel {
   /** The ids of the files that each wish has given it. */
   results: Map<Wish, string[]>;
   imported: string[];
+  /** The hash of each attachment, by its id. Attaching bytes does not let `ctx.media` read them. */
+  attached: Map<string, string>;
 }
 
 export function newSession(id: SessionId): SessionModel {
-  return { id, payer: PAYERS[id], bought: new Map(), madeForIt: new Set(), results: new Map(), imported: [] };
+  return {
+    id,
+    payer: PAYERS[id],
+    bought: new Map(),
+    madeForIt: new Set(),
+    results: new Map(),
+    imported: [],
+    attached: new Map(),
+  };
 }
 
 export function forkOf(parent: SessionModel, id: SessionId): SessionModel {
-  const { payer, madeForIt, results, imported } = parent;
-  return { ...newSession(id), payer, imported, madeForIt: new Set(madeForIt), results: new Map(results) };
+  const { payer, madeForIt, results, imported, attached } = parent;
+  return {
+    ...newSession(id),
+    payer,
+    imported,
+    madeForIt: new Set(madeForIt),
+    results: new Map(results),
+    attached: new Map(attached),
+  };
 }
 
 export const mayRead = ({ results, imported }: SessionModel, id: string) =>
   imported.includes(id) || [...results.values()].flat().includes(id);
+
+export const holds = (session: SessionModel, id: string) =>
+  mayRead(session, id) || [...session.attached.values()].includes(id);
 
 export const dayOf = (time: number) => Math.floor(time / DAY_MS);
 
@@ -72,6 +92,8 @@ export function createModel(packFiles: Uint8Array[]) {
     inDoubt: { rich: 0, thrifty: 0 } as Record<string, number>,
     /** The bytes of every file that a session has had or could have had, by id. */
     files: new Map(packFiles.map((bytes) => [sha256(bytes), bytes])),
+    /** Of every attachment so far, the deleted ones too. */
+    attachmentIds: [] as string[],
 
     /** Whether the part can be had without paying again. */
     isRecoverable(asker: SessionModel, wish: Wish, part: string) {

@@ -5,6 +5,8 @@ import { backendOf } from '../../runtime/store/backend.js';
 import { sha256 } from '../../runtime/store/bytes.js';
 import { rows } from '../../runtime/store/sql/database.js';
 import { type Ask, ask } from './ask.js';
+import { attach } from './attachments.js';
+import { cleanUp, deleteSession } from './chores.js';
 import { checkPromises } from './invariants.js';
 import { DAILY_LIMITS } from './model.js';
 import { ASSETS, askPack } from './pack.js';
@@ -64,6 +66,26 @@ it.each<[string, string[], (world: World) => Promise<unknown>]>([
       rmSync(join(world.folder, 'pack'), { recursive: true });
       await world.hosts[0].restart();
       await askPack(world, { session: 'red', asset: ASSETS[0], way: 'call', host: 0 });
+    },
+  ],
+  [
+    'an attachment that is moved to another session',
+    ['Lost attachment', 'Leak'],
+    async (world) => {
+      await attach(world, 'blue', 'its own files', 0);
+      await attach(world, 'red', "the others' files", 0);
+      await runSql(world, "UPDATE media_files SET session_id = 'red'");
+    },
+  ],
+  [
+    'an upload that outlives its session',
+    ['Kept file'],
+    async (world) => {
+      await attach(world, 'red', 'a new file', 0);
+      const [id] = world.model.session('red').attached.values();
+      await storeOf(world).addRef(id, 'stranger');
+      await deleteSession(world, 'red');
+      await cleanUp(world);
     },
   ],
 ])('the model notices %s', async (_, findings, sabotage) => {
