@@ -23,9 +23,10 @@ function lengthsIn(value: unknown): object[] {
 export function safeParse<Schema extends z.ZodType>(
   schema: Schema,
   value: unknown,
+  options?: z.core.ParseContext<z.core.$ZodIssue>,
 ): z.ZodSafeParseResult<z.output<Schema>> {
   try {
-    return schema.safeParse(value);
+    return schema.safeParse(value, options);
   } catch (error) {
     const lengths = error instanceof TypeError ? lengthsIn(value) : [];
     if (lengths.length === 0) throw error;
@@ -33,7 +34,7 @@ export function safeParse<Schema extends z.ZodType>(
     const asNumber = { value: (): number => 1, configurable: true };
     for (const length of lengths) Reflect.defineProperty(length, Symbol.toPrimitive, asNumber);
     try {
-      return schema.safeParse(value);
+      return schema.safeParse(value, options);
     } finally {
       for (const length of lengths) Reflect.deleteProperty(length, Symbol.toPrimitive);
     }

@@ -8,6 +8,7 @@ import type {
   MediaKind,
   Metadata,
 } from '../../sdk/index.js';
+import { safeParse } from '../../sdk/safe-parse.js';
 import type { Abortable } from '../concurrency/abortable.js';
 import { nearest } from '../config/near-miss.js';
 import { callOptionsSchema } from '../generation/1-resolve/call-options.js';
@@ -75,7 +76,7 @@ export function withPack(generator: Generator, user: PackUser): Generator {
     kind: MediaKind,
     given: unknown,
   ): { entry: PackEntry; signal?: AbortSignal; metadata: unknown } | undefined {
-    const { data: call } = callOptionsSchema.safeParse(given);
+    const { data: call } = safeParse(callOptionsSchema, given);
     const request = call && packRequestOf(kind, call);
     const entry = request && pack?.find(packKeyOf({ kind, request }), call.take);
     return entry && { entry, signal: call.signal, metadata: call.metadata };

@@ -2,6 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { MediaError, messageOf, withoutFullStop } from '../../sdk/errors.js';
+import { safeParse } from '../../sdk/safe-parse.js';
 import { canonicalJson } from '../validation/canonical-json.js';
 import { mediaIdSchema } from '../validation/identifiers.js';
 import { isNestedDeeperThan } from '../validation/nesting.js';
@@ -76,7 +77,7 @@ function parsePack(text: string, path: string): Map<string, PackEntry> {
     const problem = `${path} has format version ${version}, and this mediawire reads up to ${PACK_VERSION}`;
     throw new MediaError('CONFIG_ERROR', `${problem}. Install a newer mediawire.`);
   }
-  const { data, error } = packSchema.safeParse(json);
+  const { data, error } = safeParse(packSchema, json);
   if (!data) {
     const problems = error.issues.slice(0, 3).map((issue) => `${issue.path.join('.')}: ${issue.message}`);
     throw damaged(path, problems.join('; '));

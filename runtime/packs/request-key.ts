@@ -1,4 +1,5 @@
 import type { MediaKind, Metadata } from '../../sdk/index.js';
+import { safeParse } from '../../sdk/safe-parse.js';
 import { KINDS } from '../kinds/index.js';
 import { sha256 } from '../store/bytes.js';
 import { canonicalJson } from '../validation/canonical-json.js';
@@ -33,7 +34,7 @@ export function packRequest(
  */
 export function packRequestOf(kind: MediaKind, call: Metadata): Metadata | undefined {
   const { presetId, providerOptions, signal, onProgress, take, metadata, cacheOnly, ...fields } = call;
-  const { data } = KINDS[kind].inputSchema.safeParse(fields);
+  const { data } = safeParse(KINDS[kind].inputSchema, fields);
   if (!data) return undefined;
   const input = mapFiles<{ id: string } | { data: Uint8Array }>(kind, data, (file) =>
     'id' in file ? file.id : sha256(file.data),

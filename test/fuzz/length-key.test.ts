@@ -6,6 +6,8 @@ import { parse } from 'smol-toml';
 import { describe, expect, it } from 'vitest';
 import { readManifest } from '../../runtime/build/manifest/read-manifest.js';
 import { loadConfig } from '../../runtime/config/load-config.js';
+import { fieldProblems } from '../../runtime/http/studio/field-problems.js';
+import { readPackEntries } from '../../runtime/packs/pack-format.js';
 import { parseInput } from '../../runtime/validation/parse-input.js';
 import { tempFolder } from '../support/temp-folder.js';
 
@@ -57,6 +59,19 @@ describe('in JSON', () => {
     await expect(readJson(Response.json(sample()), schema)).rejects.toEqual(
       coded('PROVIDER_FAILED', 'a usable "name"'),
     );
+  });
+
+  it("is refused in a studio's form", () => {
+    expect([...fieldProblems(schema, sample()).keys()]).toEqual(['name']);
+  });
+
+  it('is refused in pack.json', () => {
+    const folder = tempFolder();
+    writeFileSync(
+      join(folder, 'pack.json'),
+      JSON.stringify({ version: 1, assets: [{ files: sample().name }] }),
+    );
+    expect(() => readPackEntries(folder)).toThrow(coded('CONFIG_ERROR', 'pack.json'));
   });
 
   it('is accepted where a table is one of the choices', () => {

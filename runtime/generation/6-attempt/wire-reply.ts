@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { MediaError } from '../../../sdk/errors.js';
 import type { MediaKind } from '../../../sdk/index.js';
+import { safeParse } from '../../../sdk/safe-parse.js';
 import { KINDS } from '../../kinds/index.js';
 import type { WireOutcome } from '../../kinds/kind.js';
 import { amount, warnings } from '../../kinds/reply-fields.js';
@@ -25,7 +26,7 @@ const pendingSchema = z.object({
 });
 
 export function parseReply(kind: MediaKind, wireId: string, returned: unknown): Reply {
-  const finished = KINDS[kind].replySchema.safeParse(returned);
+  const finished = safeParse(KINDS[kind].replySchema, returned);
   if (finished.success) return finished.data;
   const pending = pendingSchema.safeParse(returned).data;
   if (pending) return { ...pending, task: plainJson(pending.task, `The task of "${wireId}"`, TASK_LIMITS) };

@@ -1,5 +1,6 @@
 import type { Context } from 'hono';
 import type { z } from 'zod';
+import { safeParse } from '../../../sdk/safe-parse.js';
 import type { RefusalBody } from './page-data.js';
 
 type Issue = z.core.$ZodRawIssue;
@@ -57,7 +58,7 @@ function sentence(inner: readonly PropertyKey[], message: string): string {
 
 /** The first problem of each field, in a person's words. A problem of the whole value has the name "". */
 export function fieldProblems(schema: z.ZodType, value: unknown): Map<string, string> {
-  const issues = schema.safeParse(value, { error: plainWords }).error?.issues ?? [];
+  const issues = safeParse(schema, value, { error: plainWords }).error?.issues ?? [];
   const problems = new Map<string, string>();
   for (const { path, message } of issues) {
     const [name = '', ...inner] = typeof path[0] === 'number' ? ['', ...path] : path;
