@@ -61,6 +61,29 @@ describe.each(durableBackends)('on $name', (backend) => {
     expect(provider.charges).toBe(4);
   });
 
+  it.each([
+    { limit: 0.1, today: 0, charges: 1, billed: 'maybe' },
+    { limit: 0.2, today: 2, charges: 4, billed: undefined },
+  ])(
+    'a resend after midnight must fit the day that it is counted in, at $limit a day',
+    async ({ limit, today, charges, billed }) => {
+      const { ctx, runtime, provider, database } = await pricedRig(budget(limit, 'period = "day"'), {
+        backend,
+        slot: 'retryUnknown = true',
+      });
+      provider.misbehave('submit', 'drop');
+      const submit = provider.hold('submit');
+      const ending = ctx.images.generate({ prompt }).catch((error) => error);
+      await submit.reached;
+      await runSql(database.location, [`UPDATE media_attempts SET created_at = created_at - ${DAY_MS}`]);
+      await internalsOf(runtime).backend.ledger.recountTotals(true);
+      for (let count = 0; count < today; count++) await ctx.images.generate(fresh());
+
+      submit.release();
+      expect([(await ending).billed, provider.charges]).toEqual([billed, charges]);
+    },
+  );
+
   it('two repairs at once correct a lost total once', async () => {
     const { ctx, runtime, session, database } = await pricedRig(budget(1), { backend });
     await ctx.images.generate(fresh());

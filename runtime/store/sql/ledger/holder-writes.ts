@@ -65,8 +65,11 @@ export function* resend(
   { limits, accountLimit }: Constraints,
 ): Steps<Awaited<ReturnType<Ledger['resend']>>> {
   yield* dialect.lock([...budgetLocks(limits, attempt), ...accountLocks(attempt.account, accountLimit)]);
+  const held = yield* heldAttempt(dialect, attempt.id, lease);
+  if (!held) return { outcome: 'fenced' };
+  // All of an attempt's requests count in the period of its first, so that is the one that must have room.
   const refusal =
-    (yield* checkBudgets(dialect, limits, attempt, attempt.estimate ?? 0)) ??
+    (yield* checkBudgets(dialect, limits, attempt, attempt.estimate ?? 0, held.submittedAt)) ??
     (yield* checkAccount(dialect, attempt.account, { perMinute: accountLimit?.perMinute }));
   if (refusal) return refusal;
   yield* countRequest(dialect, attempt.account, accountLimit);

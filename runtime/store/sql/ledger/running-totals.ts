@@ -67,10 +67,12 @@ function periodOf(period: SpendingLimit['period'], now: number): { firstDay: num
   return { firstDay: Date.UTC(year, month) / DAY_MS, resetsAt: Date.UTC(year, month + 1) };
 }
 
+/** What each limit has spent in the period that holds `countedAt`, which is the current one by default. */
 export function* standingOf(
   dialect: Dialect,
   limits: readonly SpendingLimit[],
   spender: Spender,
+  countedAt?: number,
 ): Steps<LimitStanding[]> {
   if (limits.length === 0) return [];
   const who = whoOf(spender);
@@ -91,9 +93,12 @@ export function* standingOf(
   const time = found.find(({ per }) => per === 'now')?.amount ?? Date.now();
 
   return limits.map((limit) => {
-    const { firstDay, resetsAt } = periodOf(limit.period, time);
+    const { firstDay, resetsAt } = periodOf(limit.period, countedAt ?? time);
+    const endDay = resetsAt === undefined ? Number.POSITIVE_INFINITY : resetsAt / DAY_MS;
+    // A reservation has no day. It counts as spent now.
+    const reservationDay = Math.floor(time / DAY_MS);
     const isInPeriod = (day: number | null): boolean =>
-      day === null || (day >= firstDay && (day === ALL_TIME) === (firstDay === ALL_TIME));
+      day === null ? reservationDay < endDay : day >= firstDay && day < endDay;
     const spent = found
       .filter(
         ({ per, day, slot }) => per === limit.per && isInPeriod(day) && (limit.slots?.includes(slot) ?? true),
@@ -109,9 +114,10 @@ export function* checkBudgets(
   limits: readonly SpendingLimit[],
   spender: Spender,
   needed: Money,
+  countedAt?: number,
 ): Steps<OverBudget | undefined> {
   if (needed === 0) return undefined;
-  const standing = (yield* standingOf(dialect, limits, spender)).find(
+  const standing = (yield* standingOf(dialect, limits, spender, countedAt)).find(
     ({ spent, limit }) => spent + needed > limit,
   );
   return standing && { outcome: 'over-budget', standing, needed };
