@@ -478,6 +478,37 @@ describe.runIf(needs('chromium'))('the Assets view', () => {
     expect(new Set(opened.filter((name) => name.endsWith('.png')))).toEqual(new Set(['boat.png']));
   });
 
+  it('keeps the focus, and advises no build, while a made asset waits for pack.json to be saved', async () => {
+    const { press, button, focused, status, dialog } = await openAssets({ 'assets.toml': picture('boat') });
+    let allowSave = () => {};
+    const allowed = new Promise<void>((resolve) => {
+      allowSave = resolve;
+    });
+    const { rename } = fs.promises;
+    const slowRename = vi.spyOn(fs.promises, 'rename').mockImplementation(async (from, to) => {
+      if (basename(`${to}`) === 'pack.json') await allowed;
+      return rename(from, to);
+    });
+    syncBuiltinESMExports();
+    onTestFinished(() => {
+      allowSave();
+      slowRename.mockRestore();
+      syncBuiltinESMExports();
+    });
+
+    await press('Open boat');
+    await press('Build this asset…');
+    await press('Build for 0.10');
+    await hasText(dialog('boat'), 'up to date');
+    expect(await focused()).toBe('Another take…');
+    expect(await dialog('boat').innerText()).not.toContain('First run');
+
+    allowSave();
+    await hasText(status, '1 made');
+    await eventually(() => button('Another take…').getAttribute('aria-disabled')).toBe('false');
+    expect(await focused()).toBe('Another take…');
+  });
+
   it('works by keyboard on a phone, where Enter twice buys nothing', async () => {
     const { page, mock, button, focused, status, dialog } = await openAssets({
       'assets.toml': picture('boat'),

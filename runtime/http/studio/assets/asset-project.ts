@@ -79,7 +79,8 @@ export function openAssetProject(context: RouteContext): AssetProject {
       };
     } catch (error) {
       if (!hasCode(error, 'CONFLICT') && !hasCode(error, 'INVALID_REQUEST')) throw error;
-      return { takes: [], note: messageOf(error) };
+      // A running build may not have saved the asset yet, and the advice to build it would be wrong.
+      return { takes: [], note: isWriting && hasCode(error, 'CONFLICT') ? undefined : messageOf(error) };
     }
   }
 

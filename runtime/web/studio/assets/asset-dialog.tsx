@@ -68,6 +68,9 @@ export function AssetDialog(props: AssetDialogProps): JSX.Element {
   const report = useRef<HTMLParagraphElement>(null);
   const isReady = item.state === 'ready';
   const canPlan = isReady ? takes.length > 0 : !item.isBlocked;
+  // Once shown, the button stays, because it may have the focus. A made asset has no takes until the pack is saved.
+  const hasPlanButton = useRef(false);
+  hasPlanButton.current ||= canPlan;
 
   async function pick(take: number): Promise<void> {
     const { outdated } = await pickTake(name, take);
@@ -108,8 +111,8 @@ export function AssetDialog(props: AssetDialogProps): JSX.Element {
         <p ref={report} class="live" role="status" tabIndex={-1}>
           {outcome}
         </p>
-        {canPlan && (
-          <OnceButton class="primary" isBusy={isBusy} onClick={plan}>
+        {hasPlanButton.current && (
+          <OnceButton class="primary" isBusy={isBusy || !canPlan} onClick={plan}>
             {isReady ? 'Another take…' : 'Build this asset…'}
           </OnceButton>
         )}
