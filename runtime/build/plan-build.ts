@@ -91,7 +91,7 @@ export function planBuild(
   return pricePlan(manifest, selectScope(manifest, selection, maker.config), folder, maker);
 }
 
-/** Says where `--max-cost` or a budget would refuse part of a plan. */
+/** Says where `--max-cost` or a budget would refuse part of a plan, or would not hold. */
 export function limitWarnings(
   manifest: Manifest,
   { runtime, session }: BuildHost,

@@ -16,16 +16,17 @@ interface Planned {
 }
 
 interface Purchase {
+  namedSlot: string;
+  /** The slot whose price the estimate gives: the one that was named, unless it has no key and may fall back. */
   slot: string;
   cost?: number;
 }
 
-/** The slot whose price an estimate gives: the one that was named, unless it has no key and may fall back. */
-function pricedSlot(config: Config, { kind, presetId }: Planned): string {
+function purchaseOf(config: Config, { kind, presetId, cost }: Planned): Purchase {
   const chain = config.chain(kind, presetId);
   const [named] = chain;
   const keyed = named.fallbackOn.includes('auth') ? chain.find(({ keyProblem }) => !keyProblem) : undefined;
-  return (keyed ?? named).name;
+  return { namedSlot: named.name, slot: (keyed ?? named).name, cost };
 }
 
 function checkLimit(name: string, left: number, purchases: readonly Purchase[]): string[] {
@@ -40,9 +41,9 @@ function checkLimit(name: string, left: number, purchases: readonly Purchase[]):
   return [...warnings, `${name} ${figures}. What does not fit will be refused.`];
 }
 
-/** The fallbacks through which these requests could spend past their slots' budgets. */
-function uncappedFallbacks(config: Config, plan: readonly Planned[]): string[] {
-  const named = new Set(plan.map(({ kind, presetId }) => config.chain(kind, presetId)[0].name));
+/** Names the fallbacks through which these purchases could spend past their slots' budgets. */
+function fallbackWarnings(config: Config, purchases: readonly Purchase[]): string[] {
+  const named = new Set(purchases.map(({ namedSlot }) => namedSlot));
   return budgetProblems(config)
     .filter(({ slot = '', key }) => key === 'fallback' && named.has(slot))
     .map(({ message }) => message);
@@ -54,8 +55,7 @@ export async function planWarnings(
   session: { budgets(): Promise<BudgetStatus[]> },
   plan: readonly Planned[],
 ): Promise<string[]> {
-  const unpaid = plan.filter(({ requests }) => requests);
-  const purchases = unpaid.map((planned) => ({ slot: pricedSlot(config, planned), cost: planned.cost }));
+  const purchases = plan.filter(({ requests }) => requests).map((planned) => purchaseOf(config, planned));
   if (purchases.length === 0) return [];
 
   let budgets: BudgetStatus[];
@@ -73,5 +73,5 @@ export async function planWarnings(
       const covered = purchases.filter(({ slot }) => coversSlot(budget, slot));
       return checkLimit(`The budget of ${describeBudget(budget)}`, budget.remaining, covered);
     });
-  return [...ofCap, ...ofBudgets, ...(commandCap ? [] : uncappedFallbacks(config, unpaid))];
+  return [...ofCap, ...ofBudgets, ...(commandCap ? [] : fallbackWarnings(config, purchases))];
 }
