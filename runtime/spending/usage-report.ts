@@ -90,10 +90,13 @@ function totalsOf({ counts, usage, cost, possibleCost }: Sums): UsageTotals {
 }
 
 function unknownReason({ state, error, submits }: Attempt): string {
-  if (state !== 'done' && error) return error.message;
-  return submits > 1
-    ? `retryUnknown sent it ${submits} times.`
-    : 'Its process died during the submit, or its session was deleted.';
+  const reasons = [
+    state !== 'done' && error?.message,
+    submits > 1 && `retryUnknown sent it ${submits} times.`,
+  ];
+  return (
+    reasons.filter(Boolean).join(' ') || 'Its process died during the submit, or its session was deleted.'
+  );
 }
 
 function unknownOutcome(attempt: Attempt): UnknownOutcome {

@@ -280,6 +280,16 @@ it.each([
   expect(await session.budgets()).toMatchObject([{ spent: limit }]);
 });
 
+it('the usage report gives the number of sends of an attempt that retryUnknown gave up on', async () => {
+  const { ctx, runtime, provider } = await pricedRig(budget(0.2), { slot: 'retryUnknown = true' });
+  provider.misbehave('submit', 'drop', 2);
+  await failure(ctx.images.generate({ prompt }));
+  expect(provider.charges).toBe(2);
+  expect((await runtime.usage()).unknown).toMatchObject([
+    { reason: expect.stringContaining('retryUnknown sent it 2 times.') },
+  ]);
+});
+
 describe('on a shared slot', () => {
   it.each([{ prompt }, { text: lines('a', 'b') }])(
     'a payer with nothing left does not fail another who asks for %j too',
