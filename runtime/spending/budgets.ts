@@ -128,7 +128,9 @@ export function whyUnenforceable(slot: Slot, expected: Usage): string | undefine
 /** A budget fails closed: what cannot be counted is not bought. */
 export function refuseUnlessCountable(slot: Slot, limits: readonly SpendingLimit[], expected: Usage): void {
   const problem = limits.length > 0 && whyUnenforceable(slot, expected);
-  if (problem) throw new MediaError('CONFIG_ERROR', `A budget covers slot "${slot.name}", which ${problem}.`);
+  if (!problem) return;
+  const limit = limits.every(({ per }) => per === 'command') ? "This command's cap (--max-cost)" : 'A budget';
+  throw new MediaError('CONFIG_ERROR', `${limit} covers slot "${slot.name}", which ${problem}.`);
 }
 
 /** Two decimals, and more where a price has them. */

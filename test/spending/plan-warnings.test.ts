@@ -79,3 +79,10 @@ test('a plan gives the price and names a budget that cannot be read', async () =
   const { report, err } = await run('build', '--plan');
   expect([report.cost, err]).toEqual([0.3, expect.stringContaining('a budget cannot be read')]);
 });
+
+test('a refusal of a slot with no price names --max-cost where no budget covers the slot', async () => {
+  await project(budget(5, 'slots = ["image"]'));
+  const { status, err } = await mediawire(['speech', 'Hello.', '--max-cost', '2']);
+  expect(status).not.toBe(0);
+  expect(err).toContain(`This command's cap (--max-cost) covers slot "speech", which has no "pricing"`);
+});
