@@ -27,11 +27,16 @@ it.runIf(isNode20)('refuses better-sqlite3 13 on Node 20, where it would crash',
 });
 
 it('says in one line how to mend a sharp that cannot load', async () => {
+  // As after --omit=optional. The native build alone is not enough: sharp would use its WebAssembly one, if installed.
   const program = `
+    import Module from 'node:module';
     import { createTestHost, samplePng } from 'mediawire/testing';
     const { ctx, close } = await createTestHost();
     const ref = await ctx.media.put(samplePng(), 'image/png');
-    process.dlopen = () => { throw Object.assign(new Error('wrong system'), { code: 'ERR_DLOPEN_FAILED' }); };
+    const load = Module.prototype.require;
+    Module.prototype.require = function (id) {
+      return load.call(this, id.replace('@img/sharp-', '@img/omitted-'));
+    };
     await ctx.media.transform(ref, { width: 8 }).catch(({ code, message }) => console.log(code, message));
     await close();`;
   const { out } = await project({ 'main.mjs': program }).node(['main.mjs']).ended;
