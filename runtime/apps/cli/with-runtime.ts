@@ -109,10 +109,11 @@ export function stopOnSignal(invocation: Invocation, runtime: Runtime): AbortSig
 export interface SpendingFlags {
   plan?: boolean;
   frozen?: boolean;
-  /** It buys nothing, so it also works with no `llm.toml`. */
-  offline?: boolean;
   maxCost?: number;
 }
+
+/** What a command sets in place of its flags and `llm.toml`. */
+export type RunOptions = RunPolicy & Pick<RuntimeOptions, 'config'> & { session?: string };
 
 type Work = (runtime: Runtime) => Promise<number>;
 
@@ -134,9 +135,8 @@ export async function withRuntime(
   options: Pick<RuntimeOptions, 'config' | 'logger'> = {},
 ): Promise<number> {
   const { tier, store } = readSettings(invocation);
-  const { plan, frozen: cacheOnly, offline }: SpendingFlags = invocation.options as object;
-  const needsNoSlots = offline && !invocation.options.config && !existsSync(configPath(invocation));
-  const { config = needsNoSlots ? { toml: '' } : configPath(invocation) } = options;
+  const { plan, frozen: cacheOnly }: SpendingFlags = invocation.options as object;
+  const { config = configPath(invocation) } = options;
   const isAbsent = 'path' in store && !existsSync(store.path);
   // A command typed in the wrong folder should fail before it leaves a database there. A plan leaves none.
   if (isAbsent) await loadConfig(config, invocation.env);
@@ -170,20 +170,18 @@ export async function withStore(
  * The work may give an exit status.
  */
 export function withRun(
-  invocation: Invocation<{ session: string } & SpendingFlags>,
+  invocation: Invocation<{ session?: string } & SpendingFlags>,
   work: (run: Run, runtime: Runtime) => Promise<void> | Promise<number>,
-  policy: RunPolicy = { onProgress: invocation.terminal.progress },
+  { config, session = invocation.options.session ?? 'cli', ...own }: RunOptions = {},
 ): Promise<number> {
   const { terminal, options } = invocation;
-  return withRuntime(invocation, async (runtime) => {
+  const usual = { maxCost: options.maxCost, capSource: '--max-cost', onProgress: terminal.progress } as const;
+
+  async function runUntilStopped(runtime: Runtime): Promise<number> {
     const signal = stopOnSignal(invocation, runtime);
     try {
-      // A slot that is free may have a fallback that is not.
-      const cap = { maxCost: options.offline ? 0 : options.maxCost, capSource: '--max-cost' } as const;
-      return (
-        (await work(await openRun(runtime, options.session, { signal, ...cap, ...policy }), runtime)) ??
-        EXIT.ok
-      );
+      const run = await openRun(runtime, session, { signal, ...usual, ...own });
+      return (await work(run, runtime)) ?? EXIT.ok;
     } catch (error) {
       if (!signal.aborted) throw error;
       terminal.note(
@@ -191,7 +189,8 @@ export function withRun(
       );
       return EXIT.interrupted;
     }
-  });
+  }
+  return withRuntime(invocation, runUntilStopped, { config });
 }
 
 /** A server starts in spite of a slot's problems, since the other slots work. */

@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { MediaError } from '../../../../sdk/errors.js';
 import { loadConfig } from '../../../core/config/load-config.js';
 import type { Config } from '../../../core/config/slot.js';
+import type { BuildHost } from '../../../features/assets/build/maker.js';
 import { openPackFolder } from '../../../features/assets/build/pack-folder.js';
 import { tidyFolder } from '../../../features/assets/build/pack-writer.js';
-import type { PlanOptions } from '../../../features/assets/build/plan-build.js';
 import type { BuildReport } from '../../../features/assets/build/report.js';
 import { checkBuild, checkFrozen } from '../../../features/assets/build/survey.js';
 import type { Manifest } from '../../../features/assets/manifest/asset.js';
@@ -41,10 +41,6 @@ export interface AssetFlags extends SpendingFlags {
 type Call = Invocation<
   AssetFlags & { refresh?: boolean; prune?: boolean; offline?: boolean; maxSize?: number }
 >;
-
-function isUpToDate({ assets }: BuildReport): boolean {
-  return assets.every(({ status }) => status === 'kept');
-}
 
 /** Only to compare the pack with, so a project with no `llm.toml` can still be checked. */
 function readSlots(call: Call): Promise<Config> | undefined {
@@ -93,78 +89,66 @@ async function finishPlan(call: Call, manifest: Manifest, plan: BuildReport): Pr
   return finish(call, { ...plan, outputs }, describePlan(plan));
 }
 
-async function planWithRuntime(call: Call, manifest: Manifest, selection: PlanOptions): Promise<number> {
-  const [{ withRun }, { limitWarnings, planBuild }] = await Promise.all([
-    import('../with-runtime.js'),
-    import('../../../features/assets/build/plan-build.js'),
-  ]);
-  return withRun(call, async (run, runtime) => {
-    const host = { runtime, run };
-    const plan = await planBuild(manifest, host, selection);
-    const status = await finishPlan(call, manifest, plan);
-    for (const warning of await limitWarnings(manifest, host, plan)) call.terminal.warning(warning);
-    return status;
-  });
-}
-
 function outputOptions({ args: names, env, terminal }: Call): OutputOptions {
   return { names, env, onOutput: (progress) => showOutputProgress(terminal, progress) };
 }
 
-async function buildWithRuntime(call: Call, manifest: Manifest, selection: PlanOptions): Promise<number> {
-  const { terminal, options } = call;
-  const [{ withRun }, { limitWarnings }, { runBuild }] = await Promise.all([
-    import('../with-runtime.js'),
-    import('../../../features/assets/build/plan-build.js'),
-    import('../../../features/assets/build/run-build.js'),
-  ]);
-  return withRun(
-    call,
-    async (run, runtime) => {
-      const host = { runtime, run };
-      const report = await runBuild(manifest, host, {
-        ...selection,
-        ...outputOptions(call),
-        prune: options.prune,
-        async onPlan(plan) {
-          terminal.note(describePlan(plan));
-          for (const warning of await limitWarnings(manifest, host, plan)) terminal.warning(warning);
-        },
-        onProgress: (progress) => showProgress(terminal, progress),
-      });
-      const status = finish(call, report, describeOutcome(report));
-      run.policy.signal?.throwIfAborted();
-      return status;
+async function planOrBuild(call: Call, manifest: Manifest, host: BuildHost): Promise<number> {
+  const { args: names, terminal, options } = call;
+  const { limitWarnings, planBuild } = await import('../../../features/assets/build/plan-build.js');
+  async function warnAbout(plan: BuildReport): Promise<void> {
+    for (const warning of await limitWarnings(manifest, host, plan)) terminal.warning(warning);
+  }
+
+  if (options.plan) {
+    const plan = await planBuild(manifest, host, { ...options, names });
+    const status = await finishPlan(call, manifest, plan);
+    await warnAbout(plan);
+    return status;
+  }
+  const { runBuild } = await import('../../../features/assets/build/run-build.js');
+  const report = await runBuild(manifest, host, {
+    ...options,
+    ...outputOptions(call),
+    onPlan(plan) {
+      terminal.note(describePlan(plan));
+      return warnAbout(plan);
     },
-    {},
-  );
+    onProgress: (progress) => showProgress(terminal, progress),
+  });
+  const status = finish(call, report, describeOutcome(report));
+  host.run.policy.signal?.throwIfAborted();
+  return status;
 }
 
 export async function build(call: Call): Promise<number> {
   const { args: names, options } = call;
   const manifest = readManifest(manifestPath(call));
   if (options.maxSize !== undefined && manifest.outputs.length === 0) {
-    throw new MediaError(
-      'INVALID_REQUEST',
-      `--max-size measures outputs, and ${manifest.path} has no [[outputs]].`,
-    );
+    const message = `--max-size measures outputs, and ${manifest.path} has no [[outputs]].`;
+    throw new MediaError('INVALID_REQUEST', message);
   }
-  const selection = { names, refresh: options.refresh, force: options.force, offline: options.offline };
+  const selection = { ...options, names };
   const config = await readSlots(call);
   if (options.frozen) return finishFrozen(call, manifest, await checkFrozen(manifest, selection, config));
 
   // Most builds have nothing to do, and those load no plugin and open no store.
   const folder = openPackFolder(manifest.folder);
   const found = await checkBuild(manifest, selection, config, folder);
-  // Files that people made need no slot.
-  const needsSlots = found.assets.some(({ name, status }) => status !== 'kept' && !manifest.files.has(name));
-  const toRun = config || needsSlots ? call : { ...call, options: { ...options, offline: true } };
-  if (options.plan)
-    return isUpToDate(found)
-      ? finishPlan(call, manifest, found)
-      : planWithRuntime(toRun, manifest, selection);
-  if (!isUpToDate(found) || (options.prune && found.unlisted.length > 0))
-    return buildWithRuntime(toRun, manifest, selection);
+  const due = found.assets.filter(({ status }) => status !== 'kept');
+  if (due.length > 0 || (options.prune && !options.plan && found.unlisted.length > 0)) {
+    // Files that people made need no slot.
+    const needsSlots = !options.offline && due.some(({ name }) => !manifest.files.has(name));
+    const { withRun } = await import('../with-runtime.js');
+    return withRun(call, (run, runtime) => planOrBuild(call, manifest, { runtime, run }), {
+      config: config || needsSlots ? undefined : { toml: '' },
+      // A slot that is free may have a fallback that is not.
+      maxCost: options.offline ? 0 : options.maxCost,
+      onProgress: undefined,
+    });
+  }
+
+  if (options.plan) return finishPlan(call, manifest, found);
   await tidyFolder(folder, config);
   const signal = manifest.outputs.length > 0 ? call.trapInterrupt() : undefined;
   const outputs = await updateOutputs(manifest, folder, { ...outputOptions(call), signal });

@@ -28,7 +28,6 @@ interface Trial {
   cost?: number;
 }
 
-const SESSION = 'doctor';
 const prompt = 'A red boat on calm water';
 
 /** Video models take only certain lengths. On other wires the slot's default decides, or else the model's. */
@@ -143,6 +142,5 @@ export function doctorLive(invocation: Invocation<LiveOptions>): Promise<number>
   }
 
   // A fallback would hide a broken slot, and a second try could spend more than was shown.
-  const policy = { onProgress: terminal.progress, triesOnce: true };
-  return withRun({ ...invocation, options: { ...options, session: SESSION } }, work, policy);
+  return withRun(invocation, work, { session: 'doctor', triesOnce: true });
 }
