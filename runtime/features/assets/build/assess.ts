@@ -19,23 +19,20 @@ export const SHORT_HASH_LENGTH = 10;
 /** Any asset of a manifest. One with a `file` is copied, and never generated. */
 export type ListedAsset = Asset & Partial<Pick<FileAsset, 'file'>>;
 
-/** How one asset is to be treated. */
-export interface Treatment {
+/** An asset, with its request as it stands now that the files it references are known. */
+export interface Target {
+  asset: ListedAsset;
+  request: Metadata;
+  key: string;
   /** Its slot and then the fallbacks. Empty where `llm.toml` has no working slot for it. */
   slots: readonly Slot[];
   refresh?: boolean;
   force?: boolean;
   /** The command names it, and does not merely cover the whole manifest. */
   isNamed?: boolean;
-  /** For a check that has no keys, and must judge as if it had. */
   assumesKeys?: boolean;
-}
-
-/** An asset, with its request as it stands now that the files it references are known. */
-export interface Target extends Treatment {
-  asset: ListedAsset;
-  request: Metadata;
-  key: string;
+  /** In a plan, stands for the folder: the file that a referenced asset will have, where that is known. */
+  fileOf?: PackFolder['fileOf'];
 }
 
 /** Why an asset needs work. */
@@ -53,11 +50,11 @@ type Assessment = { status: 'kept'; record: HeldRecord } | { status: 'failed'; e
 /** The content of an asset that another references. */
 export type HashOf = (name: string) => string | undefined;
 
-export function targetOf(asset: ListedAsset, hashOf: HashOf, treatment: Treatment = { slots: [] }): Target {
+export function targetOf(asset: ListedAsset, hashOf: HashOf): Target {
   const request = mapFiles<FileSource>(asset.kind, asset.request, (file) =>
     'asset' in file ? hashOf(file.asset) : file.sha256,
   );
-  return { asset, request, key: packKeyOf({ kind: asset.kind, request }), ...treatment };
+  return { asset, request, key: packKeyOf({ kind: asset.kind, request }), slots: [] };
 }
 
 export function hashesIn(folder: PackFolder): HashOf {

@@ -5,13 +5,20 @@ import type { Manifest } from '../manifest/asset.js';
 import { lfsError, type Take } from '../pack/pack-format.js';
 import { requestHashOf } from '../pack/request-key.js';
 import { hashesIn, type Target, targetOf, type Work, whyUnfit } from './assess.js';
-import { fallbackThatMade, modelChange } from './made-by.js';
-import { describeFile, type Maker, readProjectFile, takeByHand } from './maker.js';
+import { fallbackThatMade, madeByOf, modelChange } from './made-by.js';
+import {
+  callOf,
+  describeFile,
+  estimateTake,
+  findStored,
+  type Maker,
+  readProjectFile,
+  takeByHand,
+} from './maker.js';
 import { type HeldRecord, LFS_POINTER, type PackFolder, placeOf } from './pack-folder.js';
 import { foreignFileError } from './pack-writer.js';
 import { hashesOf, keyOf, lastNumber, takesFor, takesIn } from './record.js';
 import { formatCost } from './report.js';
-import type { FileOf } from './survey.js';
 
 // Before anything is bought, this looks for a take that is paid for already.
 
@@ -21,7 +28,7 @@ type Found = { take: Take; from?: HeldRecord } | { number: number };
 /** `spare` are the hashes of files in the asset's place that are kept elsewhere, and so may be overwritten. */
 export type Source = Found & { spare: string[] };
 
-export type TakeFinder = (target: Target, work: Work, fileOf: FileOf) => Promise<Source>;
+export type TakeFinder = (target: Target, work: Work) => Promise<Source>;
 
 /** The pack as it was before the build, which changes it. */
 interface PackTakes {
@@ -80,18 +87,33 @@ export function whyNoReplacement(
   return old && madeBy && !isAsked ? modelChange(old, madeBy, slots) : undefined;
 }
 
-export function createTakeFinder(manifest: Manifest, folder: PackFolder, maker: Maker): TakeFinder {
-  const { history } = maker;
+export function createTakeFinder(manifest: Manifest, maker: Maker): TakeFinder {
+  const { run, folder, history } = maker;
   const pack = indexPack(manifest, folder);
+  const placeholderSlots = new Map<string, boolean>();
 
-  async function priceOf(target: Target, number: number, fileOf: FileOf): Promise<string> {
-    const estimate = await maker.estimate(target, number, fileOf).catch(() => undefined);
+  /** Who would make a new take: the first slot that has a key. */
+  async function expectedMaker(target: Target): Promise<Pick<Take, 'madeBy' | 'placeholder'>> {
+    const slot = target.slots.find(({ keyProblem }) => !keyProblem) ?? target.slots[0];
+    if (!slot) return {};
+    if (!placeholderSlots.has(slot.name)) {
+      // A request that cannot be described fails again when it is priced, and is reported there.
+      const call = await callOf(maker, { ...target, fileOf: () => undefined }, 1);
+      for (const each of await run.describe(target.asset.kind, call).catch(() => [])) {
+        placeholderSlots.set(each.slot, each.placeholder ?? false);
+      }
+    }
+    return { madeBy: madeByOf(slot, target.request), placeholder: placeholderSlots.get(slot.name) };
+  }
+
+  async function priceOf(target: Target, number: number): Promise<string> {
+    const estimate = await estimateTake(maker, target, number).catch(() => undefined);
     if (estimate?.cached) return 'at no cost';
     return estimate?.cost === undefined ? "at the provider's price" : `for ${formatCost(estimate.cost)}`;
   }
 
   /** A take that was chosen is found, or missed. Nothing stands in for it unasked, since that would be another picture. */
-  async function recover(target: Target, record: HeldRecord, fileOf: FileOf): Promise<Found> {
+  async function recover(target: Target, record: HeldRecord): Promise<Found> {
     const { asset, force } = target;
     const { chosen } = record;
     if (await history.isAvailable(chosen)) return { take: chosen, from: record };
@@ -101,18 +123,18 @@ export function createTakeFinder(manifest: Manifest, folder: PackFolder, maker: 
 
     const { isInLfs, sentence } = await history.whereIs(chosen);
     const number = asset.take ?? lastNumber(takesFor(target.key, takesIn(record))) + 1;
-    if (force && !isInLfs) return toBuy(target, number, fileOf);
-    const price = await priceOf(target, number, fileOf);
+    if (force && !isInLfs) return toBuy(target, number);
+    const price = await priceOf(target, number);
     const remedy = isInLfs ? '' : ` To buy a new take ${price}, run: mediawire build "${asset.name}" --force`;
     throw new MediaError('NOT_FOUND', `The file of its chosen take is missing. ${sentence}${remedy}`);
   }
 
-  async function toBuy(target: Target, number: number, fileOf: FileOf): Promise<Found> {
+  async function toBuy(target: Target, number: number): Promise<Found> {
     const { asset } = target;
     const old = folder.recordOf(asset.name)?.chosen;
-    const change = old && whyNoReplacement(target, old, await maker.expectedMaker(target));
+    const change = old && whyNoReplacement(target, old, await expectedMaker(target));
     if (!change) return { number };
-    const price = await priceOf(target, number, fileOf);
+    const price = await priceOf(target, number);
     const remedy = `To allow that, ${price}, run: mediawire build "${asset.name}" --refresh`;
     throw new MediaError('CONFLICT', `It is out of date, but ${change}. ${remedy}`);
   }
@@ -135,24 +157,22 @@ export function createTakeFinder(manifest: Manifest, folder: PackFolder, maker: 
     return [...own, ...former].map(({ take }) => take);
   }
 
-  async function find(target: Target, { restores, inTheWay }: Work, fileOf: FileOf): Promise<Found> {
+  async function find(target: Target, { restores, inTheWay }: Work): Promise<Found> {
     const { asset, key, slots } = target;
     const record = folder.recordOf(asset.name);
     if (asset.file)
       return { take: takeByHand(target, [await describeFile(target, await readProjectFile(asset.file))]) };
-    if (restores && record) return recover(target, record, fileOf);
+    if (restores && record) return recover(target, record);
 
     const predecessor = pack.predecessorOf(target, inTheWay);
     if (predecessor?.rival) {
+      const problem = `It was "${predecessor.name}", which has a merge conflict`;
       const remedy =
         'Settle that under its old name with "mediawire pick", or keep one side with "git checkout"';
-      throw new MediaError(
-        'CONFLICT',
-        `It was "${predecessor.name}", which has a merge conflict. ${remedy}.`,
-      );
+      throw new MediaError('CONFLICT', `${problem}. ${remedy}.`);
     }
     const isStandIn = predecessor?.chosen.placeholder && record && !record.chosen.placeholder;
-    if (predecessor && !isStandIn) return recover(target, predecessor, fileOf);
+    if (predecessor && !isStandIn) return recover(target, predecessor);
 
     const own = takesIn(record).filter((take) => keyOf(take) === key);
     const take =
@@ -163,8 +183,8 @@ export function createTakeFinder(manifest: Manifest, folder: PackFolder, maker: 
     // Under the number that a fallback answered, the store would answer in place of the first slot.
     const answered = own.filter((each) => fallbackThatMade(each, slots));
     const number = asset.take ?? lastNumber(answered) + 1;
-    const stored = inTheWay.length > 0 && (await maker.findStored(target, number, fileOf));
-    return stored ? { take: stored } : toBuy(target, number, fileOf);
+    const stored = inTheWay.length > 0 && (await findStored(maker, target, number));
+    return stored ? { take: stored } : toBuy(target, number);
   }
 
   /** Throws unless what lies in the asset's place is the take itself, or one that the store or Git still has. */
@@ -179,8 +199,8 @@ export function createTakeFinder(manifest: Manifest, folder: PackFolder, maker: 
     return spare;
   }
 
-  return async (target, work, fileOf) => {
-    const found = await find(target, work, fileOf).catch(async (error: unknown) => {
+  return async (target, work) => {
+    const found = await find(target, work).catch(async (error: unknown) => {
       // An edited file is the nearer cause, and adopting it settles both.
       await spareFiles(target, work);
       throw error;

@@ -6,6 +6,7 @@ import {
   isLfsPointer,
   MAX_POINTER_BYTES,
   PACK_FILE,
+  type PackEntry,
   parsePack,
   parseRecord,
   RECORD_SUFFIX,
@@ -13,7 +14,8 @@ import {
   type TakeFile,
 } from '../pack/pack-format.js';
 import { nameAt } from '../pack/read-pack.js';
-import { takeOf } from './record.js';
+import { requestHashOf } from '../pack/request-key.js';
+import { hashesOf, takeOf } from './record.js';
 
 /** How much is read from Git at once. */
 const BATCH_BYTES = 64 * 1024 * 1024;
@@ -32,12 +34,18 @@ interface Blob {
   size: number;
 }
 
+/** A take, and the asset that had chosen it. */
+export interface FormerTake {
+  name: string;
+  take: Take;
+}
+
 type Content = Pick<TakeFile, 'sha256' | 'size'>;
 
 /** All that a pack's folder has held on any branch, in a stash or in the reflog. It is empty where there is no Git. */
 export interface GitHistory {
-  /** Every take that was ever chosen, the latest first. */
-  chosenTakes(): Promise<{ name: string; take: Take }[]>;
+  /** Every take that was ever chosen, by the hash of its request. The latest comes first. */
+  chosenTakes(): Promise<Map<string, FormerTake[]>>;
   read(file: Content): Promise<Uint8Array | undefined>;
   /** Says where an LFS pointer to this file is, as in `assets/hero.png in commit 1a2b3c4d`. */
   pointerTo(file: Content): Promise<string | undefined>;
@@ -111,10 +119,14 @@ async function* readBlobs(cwd: string, blobs: readonly Blob[]): AsyncGenerator<[
   }
 }
 
-function chosenIn({ path }: Blob, text: string): { name: string; take: Take }[] {
+export function formerTakeOf(entry: PackEntry): FormerTake {
+  return { name: entry.name, take: takeOf(entry) };
+}
+
+function chosenIn({ path }: Blob, text: string): FormerTake[] {
   try {
     if (path === PACK_FILE) {
-      return (parsePack(text, path) ?? []).map((entry) => ({ name: entry.name, take: takeOf(entry) }));
+      return (parsePack(text, path) ?? []).map(formerTakeOf);
     }
     return parseRecord(text, path).map(({ name = nameAt(path), chosen }) => ({ name, take: chosen }));
   } catch {
@@ -157,23 +169,23 @@ export function openGitHistory(path: string): GitHistory {
     return hashed;
   }
 
-  const smudge = (pointer: string): Promise<Buffer | undefined> => git(cwd, ['lfs', 'smudge'], pointer);
-
   return {
     chosenTakes: once(async () => {
       const indexes = (await blobs()).filter((blob) => blob.path === PACK_FILE).slice(0, MAX_INDEXES);
-      const takes: { name: string; take: Take }[][] = [];
+      const takes: FormerTake[][] = [];
       for await (const [blob, bytes] of readBlobs(cwd, [...(await blobs()).filter(isRecord), ...indexes])) {
         takes.push(chosenIn(blob, bytes.toString()));
       }
-      return takes.flat();
+      const versions = groupBy(takes.flat(), ({ take }) => `${requestHashOf(take)} ${hashesOf(take)}`);
+      const distinct = [...versions.values()].map(([latest]) => latest);
+      return groupBy(distinct, ({ take }) => requestHashOf(take));
     }),
 
     async read(file) {
       const blob = (await (await bySize()).get(file.size)?.())?.get(file.sha256);
       if (blob) return git(cwd, ['cat-file', 'blob', blob.id]);
       const pointer = (await pointers()).get(file.sha256);
-      const bytes = pointer && (await smudge(pointer.text));
+      const bytes = pointer && (await git(cwd, ['lfs', 'smudge'], pointer.text));
       return bytes && sha256(bytes) === file.sha256 ? bytes : undefined;
     },
 

@@ -26,9 +26,8 @@ import { mapFiles } from '../pack/request-key.js';
 import { keptFor, type Target } from './assess.js';
 import { madeByOf, slotsOf } from './made-by.js';
 import type { HeldRecord, PackFolder } from './pack-folder.js';
-import type { Leave, PackWriter } from './pack-writer.js';
+import { installRecord, type Leave, writeRecord } from './pack-writer.js';
 import { hashesOf, isSameTake, takeFileOf, takesIn, withChosen, withOthers } from './record.js';
-import type { FileOf } from './survey.js';
 import { createTakeHistory, type TakeHistory } from './take-history.js';
 
 const MAX_FILE_BYTES = 256 * 1024 * 1024;
@@ -46,30 +45,11 @@ export interface Purchase {
   warnings?: string[];
 }
 
-/** What a build does with its run: prices, generates and installs one asset's take. */
+/** What pricing, generating and installing a take work with. */
 export interface Maker {
   run: Run;
+  folder: PackFolder;
   history: TakeHistory;
-  /** Who would make a new take: the first slot that has a key. */
-  expectedMaker(target: Target): Promise<Pick<Take, 'madeBy' | 'placeholder'>>;
-  /** `fileOf` is for a plan, whose references are not in the folder yet. */
-  estimate(target: Target, number: number, fileOf?: FileOf): Promise<Quote>;
-  generate(
-    target: Target,
-    options: { number: number; cacheOnly?: boolean },
-    fileOf?: FileOf,
-  ): Promise<Purchase>;
-  /** The take that the store has under this number. It never pays. */
-  findStored(target: Target, number: number, fileOf?: FileOf): Promise<Take | undefined>;
-  /** Lists a take in a record without choosing it. Gives the sentence that says how to choose it. */
-  setAside(writer: PackWriter, record: HeldRecord, take: Take): Promise<string>;
-  /** Makes a take the asset's chosen one. What it replaces goes to the store first. `inherited` join its other takes. */
-  install(
-    writer: PackWriter,
-    target: Target,
-    take: Take,
-    options?: Leave & { inherited?: Take[] },
-  ): Promise<PackEntry>;
 }
 
 /** A file to send, or to adopt. */
@@ -137,95 +117,89 @@ export function takeOfResult(
 }
 
 export function createMaker({ runtime, run }: BuildHost, folder: PackFolder): Maker {
-  const history = createTakeHistory(run.context(), runtime.store, folder);
-  const placeholderSlots = new Map<string, boolean>();
+  return { run, folder, history: createTakeHistory(run.context(), runtime.store, folder) };
+}
 
-  async function load(source: FileSource, fileOf: FileOf): Promise<MediaBytes> {
-    if ('path' in source) {
-      return { ...(await readProjectFile(source)), fileName: basename(source.path) };
-    }
-    const file = fileOf(source.asset);
-    // Only a plan has no file yet. Random bytes stand in for it, so that the estimate cannot be a cache hit.
-    if (!file) return namedBytes(randomBytes(16), source.asset);
-    const path = folder.listing.spell(`${fileStemOf(source.asset)}.${file.extension}`);
-    return namedBytes(await history.read({ ...file, path }), basename(path));
+async function loadSource(
+  { folder, history }: Maker,
+  target: Target,
+  source: FileSource,
+): Promise<MediaBytes> {
+  if ('path' in source) return { ...(await readProjectFile(source)), fileName: basename(source.path) };
+  const file = (target.fileOf ?? folder.fileOf)(source.asset);
+  // Only a plan has no file yet. Random bytes stand in for it, so that the estimate cannot be a cache hit.
+  if (!file) return namedBytes(randomBytes(16), source.asset);
+  const path = folder.listing.spell(`${fileStemOf(source.asset)}.${file.extension}`);
+  return namedBytes(await history.read({ ...file, path }), basename(path));
+}
+
+/** The request for a take, as the pipeline gets it. */
+export async function callOf(maker: Maker, target: Target, take: number): Promise<Metadata> {
+  const { name, kind, input, presetId, providerOptions, metadata } = target.asset;
+  const loaded = new Map<FileSource, MediaBytes>();
+  for (const source of Object.keys(KINDS[kind].fileFields).flatMap((field) => input[field] ?? [])) {
+    loaded.set(source as FileSource, await loadSource(maker, target, source as FileSource));
   }
+  const fields = mapFiles<FileSource>(kind, input, (source) => loaded.get(source));
+  return { ...fields, presetId, providerOptions, take, metadata: { ...metadata, asset: name } };
+}
 
-  async function callOf({ asset }: Target, take: number, fileOf: FileOf = folder.fileOf): Promise<Metadata> {
-    const { name, kind, input, presetId, providerOptions, metadata } = asset;
-    const loaded = new Map<FileSource, MediaBytes>();
-    for (const source of Object.keys(KINDS[kind].fileFields).flatMap((field) => input[field] ?? [])) {
-      loaded.set(source as FileSource, await load(source as FileSource, fileOf));
-    }
-    const fields = mapFiles<FileSource>(kind, input, (source) => loaded.get(source));
-    return { ...fields, presetId, providerOptions, take, metadata: { ...metadata, asset: name } };
-  }
+export async function estimateTake(maker: Maker, target: Target, take: number): Promise<Quote> {
+  return maker.run.estimate(target.asset.kind, await callOf(maker, target, take));
+}
 
-  const generate: Maker['generate'] = async (target, { number, cacheOnly }, fileOf) => {
-    const { kind } = target.asset;
-    const result = await run.generate(kind, { ...(await callOf(target, number, fileOf)), cacheOnly });
-    return {
-      take: takeOfResult({ kind, request: target.request, take: number }, result, run.config),
-      cost: result.cached ? 0 : result.usage?.cost,
-      warnings: result.warnings.length > 0 ? sentencesOf(result) : undefined,
-    };
-  };
-
+export async function generateTake(
+  maker: Maker,
+  target: Target,
+  options: { take: number; cacheOnly?: boolean },
+): Promise<Purchase> {
+  const { take, cacheOnly } = options;
+  const { kind } = target.asset;
+  const result = await maker.run.generate(kind, { ...(await callOf(maker, target, take)), cacheOnly });
   return {
-    run,
-    history,
-    generate,
-    estimate: async (target, number, fileOf) =>
-      run.estimate(target.asset.kind, await callOf(target, number, fileOf)),
-
-    async expectedMaker(target) {
-      const slot = target.slots.find(({ keyProblem }) => !keyProblem) ?? target.slots[0];
-      if (!slot) return {};
-      if (!placeholderSlots.has(slot.name)) {
-        // A request that cannot be described fails again when it is priced, and is reported there.
-        const call = await callOf(target, 1, () => undefined);
-        for (const each of await run.describe(target.asset.kind, call).catch(() => [])) {
-          placeholderSlots.set(each.slot, each.placeholder ?? false);
-        }
-      }
-      return { madeBy: madeByOf(slot, target.request), placeholder: placeholderSlots.get(slot.name) };
-    },
-
-    findStored: (target, number, fileOf) =>
-      generate(target, { number, cacheOnly: true }, fileOf).then(
-        ({ take }) => take,
-        (error: unknown) => {
-          if (hasCode(error, 'NOT_CACHED') || hasCode(error, 'CONFIG_ERROR')) return undefined;
-          throw error;
-        },
-      ),
-
-    async setAside(writer, record, take) {
-      const listed = withOthers(record, [take]);
-      await history.keep(record.name, take);
-      await writer.rewrite(listed);
-      const number = takesIn(listed).find((known) => isSameTake(known, take))?.take;
-      return `To choose it, at no cost, run: mediawire pick "${record.name}" ${number}`;
-    },
-
-    async install(writer, target, given, { inherited = [], ...leave } = {}) {
-      const { asset, force } = target;
-      const take = { ...given, keptFor: keptFor(target, given) };
-      const { name, metadata, file } = asset;
-      const old = folder.recordOf(name);
-      const inPlace = folder.pathsOf(old).map((path) => folder.contentAt(path));
-      for (const earlier of takesIn(old)) {
-        const isReplaced =
-          earlier === old?.chosen || hashesOf(earlier).some((hash) => inPlace.includes(hash));
-        if (isReplaced && !isSameTake(earlier, take)) await history.keep(name, earlier);
-      }
-      const keepsNumber = asset.take === take.take && !take.byHand;
-      const record = withOthers(
-        { name, metadata, ...withChosen(take, takesIn(old), { keepsNumber }) },
-        inherited,
-      );
-      const read = file ? async () => (await readProjectFile(file)).data : history.read;
-      return writer.install(record, read, { force, ...leave });
-    },
+    take: takeOfResult({ kind, request: target.request, take }, result, maker.run.config),
+    cost: result.cached ? 0 : result.usage?.cost,
+    warnings: result.warnings.length > 0 ? sentencesOf(result) : undefined,
   };
+}
+
+/** The take that the store has under this number. It never pays. */
+export async function findStored(maker: Maker, target: Target, take: number): Promise<Take | undefined> {
+  try {
+    return (await generateTake(maker, target, { take, cacheOnly: true })).take;
+  } catch (error) {
+    if (hasCode(error, 'NOT_CACHED') || hasCode(error, 'CONFIG_ERROR')) return undefined;
+    throw error;
+  }
+}
+
+/** Lists a take in a record without choosing it. Gives the sentence that says how to choose it. */
+export async function setAside({ folder, history }: Maker, record: HeldRecord, take: Take): Promise<string> {
+  const listed = withOthers(record, [take]);
+  await history.keep(record.name, take);
+  await writeRecord(folder, listed);
+  const number = takesIn(listed).find((known) => isSameTake(known, take))?.take;
+  return `To choose it, at no cost, run: mediawire pick "${record.name}" ${number}`;
+}
+
+/** Makes a take the asset's chosen one. What it replaces goes to the store first. `inherited` join its other takes. */
+export async function installTake(
+  { folder, history }: Maker,
+  target: Target,
+  given: Take,
+  { inherited = [], ...leave }: Leave & { inherited?: Take[] } = {},
+): Promise<PackEntry> {
+  const { asset, force } = target;
+  const take = { ...given, keptFor: keptFor(target, given) };
+  const { name, metadata, file } = asset;
+  const old = folder.recordOf(name);
+  const inPlace = folder.pathsOf(old).map((path) => folder.contentAt(path));
+  for (const earlier of takesIn(old)) {
+    const isReplaced = earlier === old?.chosen || hashesOf(earlier).some((hash) => inPlace.includes(hash));
+    if (isReplaced && !isSameTake(earlier, take)) await history.keep(name, earlier);
+  }
+  const keepsNumber = asset.take === take.take && !take.byHand;
+  const record = { name, metadata, ...withChosen(take, takesIn(old), { keepsNumber }) };
+  const read = file ? async () => (await readProjectFile(file)).data : history.read;
+  return installRecord(folder, withOthers(record, inherited), read, { force, ...leave });
 }

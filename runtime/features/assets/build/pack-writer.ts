@@ -63,35 +63,22 @@ export function isLocked(folder: string): boolean {
   }
 }
 
-function tryLock(path: string, holder: string): boolean {
-  try {
-    writeFileSync(path, holder, { flag: 'wx' });
-    return true;
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false;
-    throw error;
-  }
-}
-
 /** Makes the folder and keeps other builds out of it. Gives the function that unlocks it. */
 export function lockFolder(folder: string): () => void {
   const path = join(folder, LOCK_FILE);
   const holder = `${process.pid} ${hostname()} ${randomUUID()}`;
-  let isTaken: boolean;
   try {
     mkdirSync(folder, { recursive: true });
-    isTaken = tryLock(path, holder);
-    if (!isTaken && !isLocked(folder)) {
-      rmSync(path, { force: true });
-      isTaken = tryLock(path, holder);
-    }
+    if (existsSync(path) && !isLocked(folder)) rmSync(path, { force: true });
+    writeFileSync(path, holder, { flag: 'wx' });
   } catch (cause) {
+    const { code, syscall } = cause as NodeJS.ErrnoException;
+    if (code === 'EEXIST' && syscall === 'open') {
+      const remedy = `Wait for it to end or, if none is running, delete ${path}`;
+      throw new MediaError('CONFLICT', `Another build is writing to ${folder}. ${remedy}.`);
+    }
     const problem = `${folder} cannot be written (${messageOf(cause)}), so nothing was requested`;
     throw new MediaError('STORE_ERROR', `${problem}. Check its permissions and the free space.`, { cause });
-  }
-  if (!isTaken) {
-    const remedy = `Wait for it to end or, if none is running, delete ${path}`;
-    throw new MediaError('CONFLICT', `Another build is writing to ${folder}. ${remedy}.`);
   }
 
   function whileHeld(work: () => void): void {
@@ -121,22 +108,6 @@ export interface Leave {
   spare?: readonly string[];
   /** Further paths that hold files of its takes. They go, unless the chosen take lies there. */
   moved?: readonly string[];
-}
-
-/** The only way to change a pack's folder. It refuses to change a record that someone else has changed meanwhile. */
-export interface PackWriter {
-  folder: PackFolder;
-  /** Throws if an asset's record is no longer what this build read. */
-  checkUnchanged(name: string): void;
-  /** Writes a record, and those files of its chosen take that are not in place. */
-  install(
-    record: HeldRecord,
-    read: (file: PackFile) => Promise<Uint8Array>,
-    leave?: Leave,
-  ): Promise<PackEntry>;
-  /** Writes a record, and touches no other file. */
-  rewrite(record: HeldRecord): Promise<void>;
-  remove(record: HeldRecord, leave?: Leave): Promise<void>;
 }
 
 export function foreignFileError(
@@ -206,83 +177,79 @@ function textOf(folder: PackFolder, record: HeldRecord): string {
   return formatRecord({ ...record, name: isSpeltByPath ? undefined : record.name });
 }
 
-function createWriter(folder: PackFolder): PackWriter {
-  const { pathsOf } = folder;
+/** Throws if an asset's record is no longer what this build read. */
+export function checkUnchanged(folder: PackFolder, name: string): void {
+  const link = folder.linkAbove(name);
+  if (link) throw linkError(folder, link);
+  if (readText(join(folder.path, recordPathOf(folder, name))) === folder.recordOf(name)?.text) return;
+  const problem = 'Its record changed during this command, as after a pull, so it was left as it is now';
+  throw new MediaError('CONFLICT', `${problem}. Run the command again.`);
+}
 
-  function checkUnchanged(name: string): void {
-    const link = folder.linkAbove(name);
-    if (link) throw linkError(folder, link);
-    if (readText(join(folder.path, recordPathOf(folder, name))) === folder.recordOf(name)?.text) return;
-    const problem = 'Its record changed during this command, as after a pull, so it was left as it is now';
-    throw new MediaError('CONFLICT', `${problem}. Run the command again.`);
+/** Gives those of the paths that hold something which exists nowhere else. */
+function foreignAmong(folder: PackFolder, paths: string[], record: HeldRecord, leave: Leave): string[] {
+  const own = [...takesIn(record), ...takesIn(folder.recordOf(record.name))].flatMap(hashesOf);
+  const harmless = new Set([undefined, LFS_POINTER, ...own, ...(leave.spare ?? [])]);
+  return leave.force ? [] : paths.filter((path) => !harmless.has(folder.contentAt(path, true)));
+}
+
+/** The record goes first. Were the build killed before the files follow, the next would find them by their hashes. */
+export async function writeRecord(
+  folder: PackFolder,
+  record: HeldRecord,
+  files = new Map<string, Uint8Array>(),
+  check?: () => void,
+): Promise<void> {
+  const { name, metadata, recorded, chosen, others } = record;
+  const text = textOf(folder, record);
+  const contents = new Map<string, Uint8Array | string>([[recordPathOf(folder, name), text], ...files]);
+  if (!existsSync(join(folder.path, PACK_FILE))) contents.set(PACK_FILE, PACK_TEXT);
+  if (folder.pathsOf(record).some(isSvg) && !existsSync(join(folder.path, GIT_ATTRIBUTES.path))) {
+    contents.set(GIT_ATTRIBUTES.path, GIT_ATTRIBUTES.text);
   }
+  await replaceFiles(folder.path, contents, () => {
+    checkUnchanged(folder, name);
+    check?.();
+  });
+  folder.records.set(placeOf(name), { name, metadata, recorded, chosen, others, text });
+}
 
-  /** Gives those of the paths that hold something which exists nowhere else. */
-  function foreignAmong(paths: string[], record: HeldRecord, { force, spare = [] }: Leave): string[] {
-    const own = [...takesIn(record), ...takesIn(folder.recordOf(record.name))].flatMap(hashesOf);
-    const harmless = new Set([undefined, LFS_POINTER, ...own, ...spare]);
-    return force ? [] : paths.filter((path) => !harmless.has(folder.contentAt(path, true)));
+/** Writes a record, and those files of its chosen take that are not in place. */
+export async function installRecord(
+  folder: PackFolder,
+  record: HeldRecord,
+  read: (file: PackFile) => Promise<Uint8Array>,
+  leave: Leave = {},
+): Promise<PackEntry> {
+  const entry = folder.entryOf(record);
+  const wanted = entry.files.filter(({ path, sha256 }) => folder.contentAt(path, true) !== sha256);
+  const files = new Map<string, Uint8Array>();
+  for (const file of wanted) files.set(file.path, await read(file));
+
+  const earlier = [...folder.pathsOf(folder.recordOf(record.name)), ...(leave.moved ?? [])];
+  let leftOver = earlier.filter((path) => !folder.pathsOf(record).includes(path));
+  await writeRecord(folder, record, files, () => {
+    const [foreign] = foreignAmong(folder, [...files.keys()], record, leave);
+    if (foreign) throw foreignFileError(folder, record, foreign);
+    const edited = foreignAmong(folder, leftOver, record, leave);
+    leftOver = leftOver.filter((path) => !edited.includes(path));
+  });
+  for (const { path, sha256 } of wanted) folder.remember(path, sha256);
+  for (const path of leftOver) deleteFile(folder.path, path);
+  return entry;
+}
+
+export function removeRecord(folder: PackFolder, record: HeldRecord, force?: boolean): void {
+  checkUnchanged(folder, record.name);
+  const paths = folder.pathsOf(record);
+  const [edited] = foreignAmong(folder, paths, record, { force });
+  if (edited) {
+    const problem = `${join(folder.path, edited)} was edited after it was built`;
+    const remedy = 'Move it out of the folder to keep it, or add --force to delete it, at no cost';
+    throw new MediaError('CONFLICT', `${problem}. ${remedy}.`);
   }
-
-  /** The record goes first. Were the build killed before the files follow, the next would find them by their hashes. */
-  async function write(
-    record: HeldRecord,
-    files: Map<string, Uint8Array>,
-    check?: () => void,
-  ): Promise<void> {
-    const { name, metadata, recorded, chosen, others } = record;
-    const text = textOf(folder, record);
-    const contents = new Map<string, Uint8Array | string>([[recordPathOf(folder, name), text], ...files]);
-    if (!existsSync(join(folder.path, PACK_FILE))) contents.set(PACK_FILE, PACK_TEXT);
-    if (pathsOf(record).some(isSvg) && !existsSync(join(folder.path, GIT_ATTRIBUTES.path))) {
-      contents.set(GIT_ATTRIBUTES.path, GIT_ATTRIBUTES.text);
-    }
-    await replaceFiles(folder.path, contents, () => {
-      checkUnchanged(name);
-      check?.();
-    });
-    folder.records.set(placeOf(name), { name, metadata, recorded, chosen, others, text });
-  }
-
-  return {
-    folder,
-    checkUnchanged,
-    rewrite: (record) => write(record, new Map()),
-
-    async install(record, read, leave = {}) {
-      const entry = folder.entryOf(record);
-      const wanted = entry.files.filter(({ path, sha256 }) => folder.contentAt(path, true) !== sha256);
-      const files = new Map<string, Uint8Array>();
-      for (const file of wanted) files.set(file.path, await read(file));
-
-      const earlier = [...pathsOf(folder.recordOf(record.name)), ...(leave.moved ?? [])];
-      let leftOver = earlier.filter((path) => !pathsOf(record).includes(path));
-      await write(record, files, () => {
-        const [foreign] = foreignAmong([...files.keys()], record, leave);
-        if (foreign) throw foreignFileError(folder, record, foreign);
-        const edited = foreignAmong(leftOver, record, leave);
-        leftOver = leftOver.filter((path) => !edited.includes(path));
-      });
-      for (const { path, sha256 } of wanted) folder.remember(path, sha256);
-      for (const path of leftOver) deleteFile(folder.path, path);
-      return entry;
-    },
-
-    async remove(record, leave = {}) {
-      checkUnchanged(record.name);
-      const [edited] = foreignAmong(pathsOf(record), record, leave);
-      if (edited) {
-        const remedy = 'Move it out of the folder to keep it, or add --force to delete it, at no cost';
-        throw new MediaError(
-          'CONFLICT',
-          `${join(folder.path, edited)} was edited after it was built. ${remedy}.`,
-        );
-      }
-      for (const path of [...pathsOf(record), recordPathOf(folder, record.name)])
-        deleteFile(folder.path, path);
-      folder.records.delete(placeOf(record.name));
-    },
-  };
+  for (const path of [...paths, recordPathOf(folder, record.name)]) deleteFile(folder.path, path);
+  folder.records.delete(placeOf(record.name));
 }
 
 /** Gives each entry of an index its record. The index goes last, so a conversion that is cut off loses nothing. */
@@ -297,11 +264,11 @@ async function convert(folder: PackFolder, config: Config | undefined): Promise<
   await replaceFiles(folder.path, new Map([[PACK_FILE, PACK_TEXT]]));
 }
 
-/** Runs `work` with the folder locked, converted, and cleared of what a killed build left. */
-export async function withPackWriter<T>(
+/** Every change to a pack is made in here, with the folder locked, converted, and cleared of what a killed build left. */
+export async function withLockedPack<T>(
   path: string,
   config: Config | undefined,
-  work: (writer: PackWriter) => Promise<T>,
+  work: (folder: PackFolder) => Promise<T>,
 ): Promise<T> {
   const unlock = lockFolder(path);
   try {
@@ -311,7 +278,7 @@ export async function withPackWriter<T>(
     }
     const folder = openPackFolder(path);
     if (needsPackFile(folder)) await convert(folder, config);
-    return await work(createWriter(folder)).finally(folder.saveHashes);
+    return await work(folder).finally(folder.saveHashes);
   } finally {
     unlock();
   }
@@ -324,5 +291,5 @@ function needsPackFile({ isIndex, records, listing }: PackFolder): boolean {
 /** What is left to do in a folder whose assets are all up to date. It needs no store. */
 export async function tidyFolder(folder: PackFolder, config: Config | undefined): Promise<void> {
   const isUntidy = needsPackFile(folder) || existsSync(join(folder.path, LOCK_FILE));
-  if (isUntidy) await withPackWriter(folder.path, config, async () => {});
+  if (isUntidy) await withLockedPack(folder.path, config, async () => {});
 }

@@ -6,8 +6,15 @@ import { KINDS } from '../../../core/kinds/index.js';
 import type { Asset, FileSource, Manifest } from '../manifest/asset.js';
 import { createProblems } from '../manifest/problems.js';
 import { createTakeFinder, type TakeFinder } from './find-take.js';
-import { type BuildHost, createMaker, type Maker, readProjectFile } from './maker.js';
-import { openPackFolder, type PackFolder } from './pack-folder.js';
+import {
+  type BuildHost,
+  createMaker,
+  estimateTake,
+  findStored,
+  type Maker,
+  readProjectFile,
+} from './maker.js';
+import { openPackFolder } from './pack-folder.js';
 import { type BuildReport, formatCost } from './report.js';
 import { type Forecaster, type Scope, type Selection, selectScope, walkAssets } from './survey.js';
 
@@ -17,27 +24,16 @@ export interface PlanOptions extends Selection {
 }
 
 /** All that planning and running one build work with. */
-export interface Build {
+export interface Build extends Maker {
   manifest: Manifest;
-  folder: PackFolder;
   scope: Scope;
-  maker: Maker;
   findTake: TakeFinder;
-  offline: boolean;
+  offline?: boolean;
 }
 
-export function openBuild(
-  manifest: Manifest,
-  folder: PackFolder,
-  host: BuildHost,
-  options: PlanOptions,
-): Build {
-  const maker = createMaker(host, folder);
-  return {
-    ...{ manifest, folder, maker, offline: options.offline ?? false },
-    scope: selectScope(manifest, options, host.run.config),
-    findTake: createTakeFinder(manifest, folder, maker),
-  };
+export function openBuild(manifest: Manifest, maker: Maker, options: PlanOptions): Build {
+  const scope = selectScope(manifest, options, maker.run.config);
+  return { ...maker, manifest, scope, findTake: createTakeFinder(manifest, maker), offline: options.offline };
 }
 
 export function offlineError({ cost }: Partial<Estimate> = {}): MediaError {
@@ -45,10 +41,10 @@ export function offlineError({ cost }: Partial<Estimate> = {}): MediaError {
   return new MediaError('NOT_CACHED', `It would have to be bought${price}, and --offline buys nothing.`);
 }
 
-function whyUnpayable(slots: readonly Slot[], cost: number | undefined, maker: Maker): string | undefined {
+function whyUnpayable(slots: readonly Slot[], cost: number | undefined, { run }: Maker): string | undefined {
   const [slot] = slots;
   if (slots.every(({ keyProblem }) => keyProblem)) return slot?.keyProblem;
-  const { maxCost, capSource } = maker.run.policy;
+  const { maxCost, capSource } = run.policy;
   if (maxCost === undefined || capSource === 'shown' || cost !== undefined) return undefined;
   const remedy = 'Give it "pricing": with maxPerCall if the cost varies, or { perCall = 0 } if it is free';
   return `--max-cost cannot be enforced, because the cost of slot "${slot?.name}" is not known in advance. ${remedy}`;
@@ -60,7 +56,7 @@ function whyUnpayable(slots: readonly Slot[], cost: number | undefined, maker: M
  * A missing key counts only with `willPay`, so that a price can be had before a key.
  */
 export async function pricePlan(build: Build, willPay = false): Promise<BuildReport> {
-  const { manifest, scope, folder, maker, findTake, offline } = build;
+  const { manifest, scope, folder, run, findTake, offline } = build;
   const problems = createProblems();
   const seen = new Set<string>();
   function isFirst(what: string): boolean {
@@ -84,24 +80,24 @@ export async function pricePlan(build: Build, willPay = false): Promise<BuildRep
     }
   }
 
-  const forecast: Forecaster = async (target, work, fileOf) => {
+  const forecast: Forecaster = async (target, work) => {
     const { asset, key, slots } = target;
-    maker.run.policy.signal?.throwIfAborted();
-    const source = await findTake(target, work, fileOf);
+    run.policy.signal?.throwIfAborted();
+    const source = await findTake(target, work);
     if ('take' in source) return { requests: 0, cost: 0, take: source.take };
     if (offline) {
-      const estimate = await maker.estimate(target, source.number, fileOf).catch(() => undefined);
+      const estimate = await estimateTake(build, target, source.number).catch(() => undefined);
       if (estimate?.cached)
-        return { requests: 0, cost: 0, take: await maker.findStored(target, source.number, fileOf) };
+        return { requests: 0, cost: 0, take: await findStored(build, target, source.number) };
       if (estimate?.cost !== 0) throw offlineError(estimate);
     }
     if (!isFirst(`request ${source.number} ${key}`)) return { requests: 0, cost: 0 };
     await checkProjectFiles(asset);
     try {
-      const { cached, requests, cost, resent } = await maker.estimate(target, source.number, fileOf);
+      const { cached, requests, cost, resent } = await estimateTake(build, target, source.number);
       // Until an asset's references exist, there is no telling whether it is cached.
-      const isCertain = asset.needs.every(fileOf);
-      const refusal = willPay && !cached && isCertain && whyUnpayable(slots, cost, maker);
+      const isCertain = asset.needs.every((name) => target.fileOf?.(name));
+      const refusal = willPay && !cached && isCertain && whyUnpayable(slots, cost, build);
       if (refusal) report(asset, refusal);
       return { requests, cost, resent: resent || undefined };
     } catch (error) {
@@ -112,7 +108,7 @@ export async function pricePlan(build: Build, willPay = false): Promise<BuildRep
   };
 
   const plan = await walkAssets(manifest, scope, folder, forecast);
-  maker.run.policy.signal?.throwIfAborted();
+  run.policy.signal?.throwIfAborted();
   problems.throwIfAny();
   return plan;
 }
@@ -123,7 +119,7 @@ export function planBuild(
   host: BuildHost,
   options: PlanOptions = {},
 ): Promise<BuildReport> {
-  return pricePlan(openBuild(manifest, openPackFolder(manifest.folder), host, options));
+  return pricePlan(openBuild(manifest, createMaker(host, openPackFolder(manifest.folder)), options));
 }
 
 /** Says where `--max-cost` or a budget would refuse part of a plan. */

@@ -6,11 +6,10 @@ import type { RunPolicy } from '../../sessions/plugin-context.js';
 import { fileStem, foldPath, nameProblem } from '../pack/asset-name.js';
 import { indexByRequest } from '../pack/load-pack.js';
 import { packKeyOf, packRequestOf } from '../pack/request-key.js';
-import { type BuildHost, takeOfResult } from './maker.js';
-import { type PackWriter, withPackWriter } from './pack-writer.js';
+import { type BuildHost, createMaker, type Maker, takeOfResult } from './maker.js';
+import { installRecord, withLockedPack } from './pack-writer.js';
 import { takesIn, withChosen } from './record.js';
 import { type AssetReport, builtReport } from './report.js';
-import { createTakeHistory } from './take-history.js';
 
 const MAX_SLUG_LENGTH = 40;
 
@@ -32,14 +31,8 @@ function recorder(calls: RecordedCall[]): RunPolicy['onRequest'] {
     const wantedName = metadata?.asset;
     return (result) => {
       if (!request || result.refs.length === 0) return;
-      calls.push({
-        kind,
-        request,
-        key: packKeyOf({ kind, request }),
-        take,
-        wantedName,
-        result: structuredClone(result),
-      });
+      const key = packKeyOf({ kind, request });
+      calls.push({ kind, request, key, take, wantedName, result: structuredClone(result) });
     };
   };
 }
@@ -52,13 +45,7 @@ function nameFromRequest({ kind, request, key, take = 1 }: RecordedCall): string
   return `${kind}/${[...words, sha256(`${take} ${key}`).slice(0, 12)].join('-')}`;
 }
 
-async function writeCalls(
-  calls: readonly RecordedCall[],
-  writer: PackWriter,
-  host: BuildHost,
-): Promise<AssetReport[]> {
-  const { folder } = writer;
-  const history = createTakeHistory(host.run.context(), host.runtime.store, folder);
+async function writeCalls(calls: RecordedCall[], { run, folder, history }: Maker): Promise<AssetReport[]> {
   const entries = [...folder.records.values()].map(folder.entryOf);
   const findPacked = indexByRequest(entries);
   const stemsOf = (name: string, files: readonly unknown[]): string[] =>
@@ -94,11 +81,11 @@ async function writeCalls(
     const call = fresh.get(id) as RecordedCall;
     const { kind, request, take = 1, result } = call;
     const name = nameFor(call);
-    const made = takeOfResult({ kind, request, take }, result, host.run.config);
+    const made = takeOfResult({ kind, request, take }, result, run.config);
     const replaced = folder.recordOf(name);
     if (replaced) await history.keep(name, replaced.chosen);
     const record = { name, recorded: true, ...withChosen(made, takesIn(replaced), { keepsNumber: true }) };
-    const entry = await writer.install(record, history.read);
+    const entry = await installRecord(folder, record, history.read);
     for (const stem of stemsOf(name, entry.files)) owners.set(stem, name);
     reports.set(name, builtReport('made', folder.path, entry));
   }
@@ -111,9 +98,9 @@ export function recordPack<Result>(
   host: BuildHost,
   work: (listeners: Pick<RunPolicy, 'onRequest'>) => Promise<Result>,
 ): Promise<{ result: Result; assets: AssetReport[] }> {
-  return withPackWriter(folder, host.run.config, async (writer) => {
+  return withLockedPack(folder, host.run.config, async (pack) => {
     const calls: RecordedCall[] = [];
     const result = await work({ onRequest: recorder(calls) });
-    return { result, assets: await writeCalls(calls, writer, host) };
+    return { result, assets: await writeCalls(calls, createMaker(host, pack)) };
   });
 }

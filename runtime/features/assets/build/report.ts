@@ -55,12 +55,8 @@ export function builtReport(status: 'kept' | 'made', folder: string, entry: Pack
 }
 
 export function failedReport(name: string, error: unknown): AssetReport {
-  return {
-    name,
-    status: 'failed',
-    error: messageOf(error),
-    code: isMediaError(error) ? error.code : undefined,
-  };
+  const code = isMediaError(error) ? error.code : undefined;
+  return { name, status: 'failed', error: messageOf(error), code };
 }
 
 /** The report of an asset that references one which failed or was skipped, if it does. */
@@ -70,11 +66,8 @@ export function skippedReport(
 ): AssetReport | undefined {
   const cause = needed.find((report) => report?.status === 'failed' || report?.status === 'skipped');
   if (!cause) return undefined;
-  return {
-    name,
-    status: 'skipped',
-    reason: `${cause.name} ${cause.status === 'failed' ? 'failed' : 'was skipped'}`,
-  };
+  const fate = cause.status === 'failed' ? 'failed' : 'was skipped';
+  return { name, status: 'skipped', reason: `${cause.name} ${fate}` };
 }
 
 /** Two decimals, and more only for what would otherwise read as nothing. */
@@ -85,8 +78,4 @@ export function formatCost(cost: number): string {
 /** Rounded, so that ten times 0.1 is 1. */
 export function addCosts(a: number, b = 0): number {
   return Math.round((a + b) * 1e9) / 1e9;
-}
-
-export function totalCost(assets: readonly AssetReport[]): number {
-  return assets.reduce((sum, { cost }) => addCosts(sum, cost), 0);
 }

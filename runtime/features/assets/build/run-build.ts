@@ -11,9 +11,17 @@ import type { PackEntry } from '../pack/pack-format.js';
 import { assess, hashesIn, type ListedAsset, type Target, type Work, warningsFor } from './assess.js';
 import { whyNoReplacement } from './find-take.js';
 import { slotChange } from './made-by.js';
-import type { BuildHost, Purchase } from './maker.js';
+import {
+  type BuildHost,
+  createMaker,
+  estimateTake,
+  generateTake,
+  installTake,
+  type Purchase,
+  setAside,
+} from './maker.js';
 import type { HeldRecord } from './pack-folder.js';
-import { type PackWriter, withPackWriter } from './pack-writer.js';
+import { checkUnchanged, removeRecord, withLockedPack } from './pack-writer.js';
 import { type Build, offlineError, openBuild, type PlanOptions, pricePlan } from './plan-build.js';
 import { keyOf, takesFor } from './record.js';
 import {
@@ -61,7 +69,7 @@ function createTurns(spare: number): Turns {
 }
 
 /** Gives the function that generates a take. */
-function createBuyer({ maker, offline }: Build): (target: Target, number: number) => Promise<Purchase> {
+function createBuyer(build: Build): (target: Target, number: number) => Promise<Purchase> {
   const purchases = new Map<string, Promise<Purchase>>();
   /** The error of each slot that has no valid key or no credit. Every further request would get the same. */
   const stopped = new Map<Slot | undefined, MediaError>();
@@ -69,10 +77,11 @@ function createBuyer({ maker, offline }: Build): (target: Target, number: number
 
   async function buy(target: Target, number: number): Promise<Purchase> {
     const [slot] = target.slots;
-    const isBarred = offline && (await maker.estimate(target, number).catch(() => undefined))?.cost !== 0;
+    const isBarred =
+      build.offline && (await estimateTake(build, target, number).catch(() => undefined))?.cost !== 0;
     const refusal = isBarred ? offlineError() : stopped.get(slot);
     try {
-      return await maker.generate(target, { number, cacheOnly: refusal !== undefined });
+      return await generateTake(build, target, { take: number, cacheOnly: refusal !== undefined });
     } catch (error) {
       if (refusal || !isMediaError(error)) throw refusal ?? error;
       if (error.reason === 'auth' || error.reason === 'credit') stopped.set(slot, error);
@@ -94,10 +103,9 @@ function createBuyer({ maker, offline }: Build): (target: Target, number: number
 /** Gives the function that brings one asset up to date, once those that it references are. */
 function createAssetBuilder(
   build: Build,
-  writer: PackWriter,
   movedFrom: Set<HeldRecord>,
 ): (asset: ListedAsset) => Promise<AssetReport> {
-  const { folder, scope, maker, findTake } = build;
+  const { folder, scope, run, findTake } = build;
   const buy = createBuyer(build);
   // The runtime enforces the slot's limits. This keeps waiting calls from holding their references in memory.
   const inTurn = createTurns(SPARE_ASSETS);
@@ -107,26 +115,26 @@ function createAssetBuilder(
     const record = folder.recordOf(target.asset.name);
     const change = whyNoReplacement(target, record?.chosen, take);
     if (!record || !change) return;
-    const remedy = await maker.setAside(writer, record, take);
+    const remedy = await setAside(build, record, take);
     throw new MediaError('CONFLICT', `A fallback answered, and ${change}. ${remedy}`);
   }
 
   async function make(target: Target, work: Work, notes: Partial<AssetReport>): Promise<PackEntry> {
-    maker.run.policy.signal?.throwIfAborted();
-    writer.checkUnchanged(target.asset.name);
-    const { spare, ...source } = await findTake(target, work, folder.fileOf);
+    run.policy.signal?.throwIfAborted();
+    checkUnchanged(folder, target.asset.name);
+    const { spare, ...source } = await findTake(target, work);
     if ('take' in source) {
       const { take, from } = source;
       Object.assign(notes, { cost: 0, warnings: take.byHand ? warningsFor(target, take) : take.warnings });
       const inherited = from ? takesFor(keyOf(take), from.others) : [];
-      const entry = await maker.install(writer, target, take, { spare, inherited });
+      const entry = await installTake(build, target, take, { spare, inherited });
       if (from) movedFrom.add(from);
       return entry;
     }
     const generated = await buy(target, source.number);
     Object.assign(notes, { cost: generated.cost, warnings: generated.warnings });
     await refuseStandIn(target, generated);
-    return maker.install(writer, target, generated.take, { spare });
+    return installTake(build, target, generated.take, { spare });
   }
 
   async function bringUpToDate(target: Target): Promise<AssetReport> {
@@ -139,15 +147,10 @@ function createAssetBuilder(
     const notes: Partial<AssetReport> = {};
     try {
       const entry = await make(target, work, notes);
-      const change = slotChange(entry, target.slots);
-      return {
-        ...builtReport('made', folder.path, entry),
-        reason: work.reason,
-        slotChange: change,
-        ...notes,
-      };
+      const made = builtReport('made', folder.path, entry);
+      return { ...made, reason: work.reason, slotChange: slotChange(entry, target.slots), ...notes };
     } catch (error) {
-      if (maker.run.policy.signal?.aborted)
+      if (run.policy.signal?.aborted)
         return { name, status: 'to-make', reason: work.reason, cost: notes.cost };
       return { ...failedReport(name, error), cost: notes.cost };
     }
@@ -202,22 +205,21 @@ function makeAssets(
 /** Gives the reports of the records that could not be removed. */
 async function removeRecords(
   records: readonly HeldRecord[],
-  { manifest, folder, maker }: Build,
-  writer: PackWriter,
+  { manifest, folder, run, history }: Build,
   force?: boolean,
 ): Promise<AssetReport[]> {
   const ownerOf = createOwnerFinder(manifest);
   const failures: AssetReport[] = [];
   for (const record of records) {
-    if (maker.run.policy.signal?.aborted) break;
+    if (run.policy.signal?.aborted) break;
     try {
       for (const path of folder.pathsOf(record).map((inPack) => join(folder.path, inPack))) {
         const owner = ownerOf(path);
         if (owner)
           throw new MediaError('CONFLICT', `${path} is the file of "${owner}". Move it out of the pack.`);
       }
-      await maker.history.keep(record.name, record.chosen);
-      await writer.remove(record, { force });
+      await history.keep(record.name, record.chosen);
+      removeRecord(folder, record, force);
     } catch (error) {
       failures.push(failedReport(record.name, error));
     }
@@ -234,9 +236,8 @@ export function runBuild(
   host: BuildHost,
   options: BuildOptions = {},
 ): Promise<BuildReport> {
-  return withPackWriter(manifest.folder, host.run.config, async (writer) => {
-    const { folder } = writer;
-    const build = openBuild(manifest, folder, host, options);
+  return withLockedPack(manifest.folder, host.run.config, async (folder) => {
+    const build = openBuild(manifest, createMaker(host, folder), options);
     const project = openOutputs(manifest, { ...options, signal: host.run.policy.signal }, folder);
     const plan = await pricePlan(build, true);
     if (project) plan.outputs = await planOutputs(project, plan.assets);
@@ -244,13 +245,7 @@ export function runBuild(
 
     const movedFrom = new Set<HeldRecord>();
     const outputs = project && startOutputs(project);
-    const assets = await makeAssets(
-      build,
-      plan,
-      createAssetBuilder(build, writer, movedFrom),
-      options,
-      outputs,
-    );
+    const assets = await makeAssets(build, plan, createAssetBuilder(build, movedFrom), options, outputs);
 
     // A record that its files were moved away from has nothing left to list.
     const isLeftBehind = (record: HeldRecord): boolean =>
@@ -258,7 +253,7 @@ export function runBuild(
     const unwanted = straysIn(folder, manifest).filter(
       (record) => !record.recorded && (options.prune || isLeftBehind(record)),
     );
-    const failures = await removeRecords(unwanted, build, writer, options.force);
+    const failures = await removeRecords(unwanted, build, options.force);
 
     return {
       assets: [...assets, ...failures],

@@ -21,11 +21,11 @@ import { foreignFileError } from './pack-writer.js';
 import { hashesOf } from './record.js';
 import {
   type AssetReport,
+  addCosts,
   type BuildReport,
   builtReport,
   failedReport,
   skippedReport,
-  totalCost,
 } from './report.js';
 
 /** Files are hashed synchronously, so other work gets its turn after this long. */
@@ -39,6 +39,8 @@ export interface Selection {
   refresh?: boolean;
   /** Replace the named assets' files even where someone else wrote or edited them, and buy those that are lost. */
   force?: boolean;
+  /** For a check that has no keys, and must judge as if it had. */
+  assumesKeys?: boolean;
 }
 
 /** The selected assets in build order, and how each becomes a {@link Target}. */
@@ -47,12 +49,9 @@ export interface Scope {
   target(asset: ListedAsset, hashOf: HashOf): Target;
 }
 
-/** The file that a referenced asset has. Nothing where it is still to be made. */
-export type FileOf = (name: string) => TakeFile | undefined;
-
 /** What making an asset will take. `take` is set where the result is known beforehand. */
 type Forecast = Pick<AssetReport, 'requests' | 'cost' | 'resent'> & { take?: Take };
-export type Forecaster = (target: Target, work: Work, fileOf: FileOf) => Promise<Forecast>;
+export type Forecaster = (target: Target, work: Work) => Promise<Forecast>;
 
 /** The manifest with its files among its assets, since a build treats both alike. */
 export function withFileAssets(manifest: Manifest): Manifest & { assets: ReadonlyMap<string, ListedAsset> } {
@@ -64,7 +63,7 @@ export function withFileAssets(manifest: Manifest): Manifest & { assets: Readonl
 }
 
 export function selectScope(manifest: Manifest, selection: Selection, config: Config | undefined): Scope {
-  const { names = [], refresh, force } = selection;
+  const { names = [], refresh, force, assumesKeys } = selection;
   const whole = withFileAssets(manifest);
   const selected = matchNames(whole, names);
   const slots = new Map<string, Target['slots']>();
@@ -74,7 +73,7 @@ export function selectScope(manifest: Manifest, selection: Selection, config: Co
       const id = `${asset.kind} ${asset.presetId ?? ''}`;
       if (!slots.has(id)) slots.set(id, slotsOf(config, asset.kind, asset.presetId));
       const flags = selected.has(asset.name) ? { refresh, force, isNamed: names.length > 0 } : {};
-      return targetOf(asset, hashOf, { slots: slots.get(id) ?? [], ...flags });
+      return { ...targetOf(asset, hashOf), slots: slots.get(id) ?? [], assumesKeys, ...flags };
     },
   };
 }
@@ -115,10 +114,8 @@ export async function walkAssets(
 
   async function visit(asset: ListedAsset): Promise<AssetReport> {
     const { name, needs } = asset;
-    const skipped = skippedReport(
-      name,
-      needs.map((needed) => reports.get(needed)),
-    );
+    const needed = needs.map((other) => reports.get(other));
+    const skipped = skippedReport(name, needed);
     if (skipped) return skipped;
     const target = scope.target(asset, hashOf);
     const found = assess(target, folder);
@@ -128,7 +125,7 @@ export async function walkAssets(
       return keptReport(target, found.record, folder);
     }
     try {
-      const { take, ...price } = await forecast(target, found, (needed) => files.get(needed));
+      const { take, ...price } = await forecast({ ...target, fileOf: (other) => files.get(other) }, found);
       files.set(name, take?.files[0]);
       unmade.set(name, asset.file?.sha256 ?? `unmade ${asset.take ?? 1} ${sha256(target.key)}`);
       return { name, status: 'to-make', reason: found.reason, ...price };
@@ -145,7 +142,8 @@ export async function walkAssets(
   folder.saveHashes();
   const assets = [...reports.values()];
   const unlisted = unlistedIn(folder, manifest);
-  return { assets, cost: totalCost(assets), leftOut: manifest.skipped, unlisted, pruned: [] };
+  const cost = assets.reduce((sum, asset) => addCosts(sum, asset.cost), 0);
+  return { assets, cost, leftOut: manifest.skipped, unlisted, pruned: [] };
 }
 
 /** With no store to ask, a missing file is taken to come back, and a file that some asset has chosen to have moved. */
@@ -190,9 +188,7 @@ export async function checkFrozen(
   config?: Config,
 ): Promise<BuildReport> {
   const folder = openPackFolder(manifest.folder, { hashesAll: true });
-  const { assets, target } = selectScope(manifest, selection, config);
-  const scope: Scope = { assets, target: (...given) => ({ ...target(...given), assumesKeys: true }) };
-  const report = await walkAssets(manifest, scope, folder, assumeRecovery(folder));
+  const report = await checkBuild(manifest, { ...selection, assumesKeys: true }, config, folder);
   if (selection.names?.length) return report;
 
   const unlisted = new Set(report.unlisted);

@@ -3,21 +3,14 @@ import type { MediaRef, MediaStore, PluginContext } from '../../../../sdk/index.
 import { safeParse } from '../../../../sdk/safe-parse.js';
 import { createKeyedMutex } from '../../../core/concurrency/keyed-mutex.js';
 import { sha256 } from '../../../core/store/bytes.js';
-import { groupBy } from '../pack/group-by.js';
 import { entrySchema, type PackEntry, type PackFile, type Take, type TakeFile } from '../pack/pack-format.js';
 import { entryOf, readPackFile } from '../pack/read-pack.js';
 import { requestHashOf } from '../pack/request-key.js';
-import { openGitHistory } from './git-history.js';
+import { type FormerTake, formerTakeOf, openGitHistory } from './git-history.js';
 import type { PackFolder } from './pack-folder.js';
 import { hashesOf, isSameTake, takeOf } from './record.js';
 
 type File = Omit<PackFile, 'path'> & { path?: string };
-
-/** A take, and the asset that had chosen it. */
-export interface FormerTake {
-  name: string;
-  take: Take;
-}
 
 /**
  * A record lists an asset's takes, but the pack holds only the chosen one's files. This finds the files of any take
@@ -55,15 +48,13 @@ export function createTakeHistory(ctx: PluginContext, store: MediaStore, folder:
   /** By request. Thousands of assets may share one take. */
   const keptLast = new Map<string, string>();
   const foundInGit = new Map<string, Promise<boolean>>();
-  let committed: Promise<Map<string, FormerTake[]>> | undefined;
 
   const dataKey = (requestHash: string): string => `takes-${requestHash}`;
   const isHeld = (file: File): Promise<boolean> => store.isReferencedBy(file.sha256, ctx.sessionId);
 
   async function readFromPack(file: File, path = file.path): Promise<Uint8Array | undefined> {
-    return path === undefined
-      ? undefined
-      : readPackFile(folder.path, { ...file, path }).catch(() => undefined);
+    if (path === undefined) return undefined;
+    return readPackFile(folder.path, { ...file, path }).catch(() => undefined);
   }
 
   async function readAnywhereInPack(file: File): Promise<Uint8Array | undefined> {
@@ -86,19 +77,10 @@ export function createTakeHistory(ctx: PluginContext, store: MediaStore, folder:
       if (!bytes) return;
       await ctx.media.put(bytes, file.mime, { asset: name });
     }
-    const takes = [
-      entry,
-      ...(await keptEntries(requestHash)).filter((other) => !isSameTake(takeOf(other), take)),
-    ];
+    const others = (await keptEntries(requestHash)).filter((other) => !isSameTake(takeOf(other), take));
+    const takes = [entry, ...others];
     await ctx.data.set(dataKey(requestHash), { takes, refs: takes.flatMap(({ files }) => files.map(refOf)) });
     keptLast.set(requestHash, hashesOf(take).join());
-  }
-
-  async function groupCommitted(): Promise<Map<string, FormerTake[]>> {
-    const latestFirst = await git.chosenTakes();
-    const versions = groupBy(latestFirst, ({ take }) => `${requestHashOf(take)} ${hashesOf(take)}`);
-    const distinct = [...versions.values()].map(([latest]) => latest);
-    return groupBy(distinct, ({ take }) => requestHashOf(take));
   }
 
   function isInGit(file: TakeFile): Promise<boolean> {
@@ -137,13 +119,9 @@ export function createTakeHistory(ctx: PluginContext, store: MediaStore, folder:
     },
 
     async formerTakes(key) {
-      committed ??= groupCommitted();
-      const kept = (await keptEntries(sha256(key))).map((entry) => ({
-        name: entry.name,
-        take: takeOf(entry),
-      }));
+      const kept = (await keptEntries(sha256(key))).map(formerTakeOf);
       // What the team committed comes before what this machine last replaced.
-      return [...((await committed).get(sha256(key)) ?? []), ...kept];
+      return [...((await git.chosenTakes()).get(sha256(key)) ?? []), ...kept];
     },
 
     async whereIs({ files }) {

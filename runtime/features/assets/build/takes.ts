@@ -13,13 +13,18 @@ import {
   type BuildHost,
   createMaker,
   describeFile,
+  estimateTake,
+  findStored,
+  generateTake,
+  installTake,
   type Maker,
   type NamedBytes,
   readLocalFile,
+  setAside,
   takeByHand,
 } from './maker.js';
 import { type HeldRecord, openPackFolder, type PackFolder } from './pack-folder.js';
-import { foreignFileError, type PackWriter, withPackWriter } from './pack-writer.js';
+import { foreignFileError, withLockedPack } from './pack-writer.js';
 import { hashesOf, isSameTake, lastNumber, takesFor, takesIn } from './record.js';
 import { type AssetReport, type BuildReport, builtReport } from './report.js';
 import { checkBuild, selectScope, withFileAssets } from './survey.js';
@@ -37,27 +42,19 @@ export interface ListedTake {
 export type TakeReport = Pick<BuildReport, 'assets' | 'cost' | 'possibleCost' | 'outputs'>;
 
 /** One asset, and all that choosing among its takes needs. */
-interface Choice {
+interface Choice extends Maker {
   target: Target;
   record?: HeldRecord;
   /** Those of its request as it stands, and those made by hand. */
   takes: Take[];
-  folder: PackFolder;
-  maker: Maker;
   /** The assets that it references, directly or not. */
   references: Target[];
 }
 
-function openChoice(
-  manifest: Manifest,
-  name: string,
-  host: BuildHost,
-  folder: PackFolder,
-  force?: boolean,
-): Choice {
-  const maker = createMaker(host, folder);
+function openChoice(manifest: Manifest, name: string, maker: Maker, force?: boolean): Choice {
+  const { run, folder } = maker;
   const names = [assetNamed(withFileAssets(manifest), name).name];
-  const scope = selectScope(manifest, { names, force }, host.run.config);
+  const scope = selectScope(manifest, { names, force }, run.config);
   const references = scope.assets.map((asset) => scope.target(asset, hashesIn(folder)));
   const target = references.pop() as Target;
   const { asset, key } = target;
@@ -66,7 +63,7 @@ function openChoice(
     throw new MediaError('INVALID_REQUEST', `${problem}. Change that file, and build.`);
   }
   const record = folder.recordOf(asset.name);
-  return { target, record, takes: takesFor(key, takesIn(record)), folder, maker, references };
+  return { ...maker, target, record, takes: takesFor(key, takesIn(record)), references };
 }
 
 function refuseFixedTake({ asset }: Target): void {
@@ -89,11 +86,11 @@ function requireUpToDate({ target: own, references, folder }: Choice): void {
   }
 }
 
-/** The assets that reference this one, directly or not. */
-function dependentsOf(manifest: Manifest, name: string): string[] {
+/** The assets that reference this one, directly or through others, where each on the way `follows`. */
+function dependentsOf(manifest: Manifest, name: string, follows?: (name: string) => boolean): string[] {
   const affected = new Set([name]);
-  for (const asset of manifest.assets.values()) {
-    if (asset.needs.some((needed) => affected.has(needed))) affected.add(asset.name);
+  for (const { name: other, needs } of manifest.assets.values()) {
+    if (needs.some((needed) => affected.has(needed)) && (follows?.(other) ?? true)) affected.add(other);
   }
   return [...affected].slice(1);
 }
@@ -105,34 +102,30 @@ async function staleDependents(manifest: Manifest, name: string, folder: PackFol
   return assets.filter((report) => names.has(report.name) && report.status === 'to-make');
 }
 
-type Chooser = (
-  choice: Choice,
-  writer: PackWriter,
-  project?: OutputProject,
-) => Promise<{ entry: PackEntry } & Partial<AssetReport>>;
+type Chosen = { entry: PackEntry } & Partial<AssetReport>;
 
 function choose(
   manifest: Manifest,
   name: string,
   host: BuildHost,
   force: boolean | undefined,
-  chooser: Chooser,
+  chooser: (choice: Choice, project?: OutputProject) => Promise<Chosen>,
 ): Promise<TakeReport> {
-  return withPackWriter(manifest.folder, host.run.config, async (writer) => {
-    const choice = openChoice(manifest, name, host, writer.folder, force);
+  return withLockedPack(manifest.folder, host.run.config, async (folder) => {
+    const choice = openChoice(manifest, name, createMaker(host, folder), force);
     const selection = { names: [choice.target.asset.name], signal: host.run.policy.signal };
-    const project = openOutputs(manifest, selection, writer.folder);
-    const { entry, ...notes } = await chooser(choice, writer, project);
+    const project = openOutputs(manifest, selection, folder);
+    const { entry, ...notes } = await chooser(choice, project);
     const report = { ...builtReport('made', manifest.folder, entry), cost: 0, ...notes };
-    const stale = await staleDependents(manifest, entry.name, writer.folder);
+    const stale = await staleDependents(manifest, entry.name, folder);
     const outputs = project && (await startOutputs(project).finish());
     return { assets: [report, ...stale], ...(await host.run.total()), outputs };
   });
 }
 
 /** The takes of this asset that only the store or Git lists, as after version 1, which recorded no others. */
-async function unlistedTakes({ target, takes, maker }: Choice): Promise<Take[]> {
-  const former = await maker.history.formerTakes(target.key);
+async function unlistedTakes({ target, takes, history }: Choice): Promise<Take[]> {
+  const former = await history.formerTakes(target.key);
   return former
     .filter(({ name, take }) => name === target.asset.name && !takes.some((known) => isSameTake(known, take)))
     .map(({ take }) => take);
@@ -150,27 +143,19 @@ export async function planReroll(
   host: BuildHost,
   force?: boolean,
 ): Promise<TakeReport & { stale: string[] }> {
-  const choice = openChoice(manifest, name, host, openPackFolder(manifest.folder), force);
+  const choice = openChoice(manifest, name, createMaker(host, openPackFolder(manifest.folder)), force);
   requireUpToDate(choice);
-  const { target, folder, maker } = choice;
+  const { target, folder } = choice;
   const take = await nextNumber(choice);
-  const { cached, requests, cost, resent } = await maker.estimate(target, take);
-  const report = {
-    name: target.asset.name,
-    take,
-    reason: `take ${take}`,
-    requests,
-    cost: cached ? 0 : cost,
-    resent,
-  };
+  const { requests, cost, resent } = await estimateTake(choice, target, take);
+  const report = { name: target.asset.name, take, reason: `take ${take}`, requests, cost, resent };
 
   // What a person made is kept, and so is whatever references only that.
-  const stale = new Set([report.name]);
-  for (const { name: other, needs } of manifest.assets.values()) {
+  const stale = dependentsOf(manifest, report.name, (other) => {
     const chosen = folder.recordOf(other)?.chosen;
-    if (chosen && !chosen.byHand && needs.some((needed) => stale.has(needed))) stale.add(other);
-  }
-  return { assets: [{ ...report, status: 'to-make' }], cost: report.cost ?? 0, stale: [...stale].slice(1) };
+    return chosen !== undefined && !chosen.byHand;
+  });
+  return { assets: [{ ...report, status: 'to-make' }], cost: cost ?? 0, stale };
 }
 
 /** Makes an asset's next take, and chooses it. */
@@ -180,23 +165,23 @@ export function rerollAsset(
   host: BuildHost,
   force?: boolean,
 ): Promise<TakeReport> {
-  return choose(manifest, name, host, force, async (choice, writer, project) => {
+  return choose(manifest, name, host, force, async (choice, project) => {
     requireUpToDate(choice);
-    const { target, takes, maker } = choice;
+    const { target, takes } = choice;
     // This fails, before anything is paid, where the outputs could not be made.
     if (project) await planOutputs(project, [{ name: target.asset.name, status: 'to-make' }]);
     const record = choice.record as HeldRecord;
     const { chosen } = record;
-    const number = await nextNumber(choice);
-    const { take, cost, warnings = [] } = await maker.generate(target, { number });
+    const {
+      take,
+      cost,
+      warnings = [],
+    } = await generateTake(choice, target, { take: await nextNumber(choice) });
     if (take.placeholder && !chosen.placeholder) {
-      const remedy = await maker.setAside(writer, record, take);
-      throw new MediaError(
-        'CONFLICT',
-        `The new take is a placeholder, so take ${chosen.take} stays. ${remedy}`,
-      );
+      const problem = `The new take is a placeholder, so take ${chosen.take} stays`;
+      throw new MediaError('CONFLICT', `${problem}. ${await setAside(choice, record, take)}`);
     }
-    const entry = await maker.install(writer, target, take);
+    const entry = await installTake(choice, target, take);
 
     const change = slotChange(chosen, target.slots);
     if (change) warnings.push(`Take ${chosen.take} came from another slot: ${change}.`);
@@ -208,21 +193,19 @@ export function rerollAsset(
 }
 
 async function takeNamed(choice: Choice, id: number | string): Promise<Take> {
-  const { target, record, takes, maker } = choice;
+  const { target, record, takes, history } = choice;
   const isNamed = (take: Take): boolean =>
     typeof id === 'number' ? take.take === id : hashesOf(take).join().startsWith(id);
   const found =
     (typeof id === 'number' ? takes : [...takes, ...takesIn(record)]).find(isNamed) ??
     (await unlistedTakes(choice)).find(isNamed) ??
-    (typeof id === 'number' ? await maker.findStored(target, id) : undefined);
-  if (found && (await maker.history.isAvailable(found))) return found;
+    (typeof id === 'number' ? await findStored(choice, target, id) : undefined);
+  if (found && (await history.isAvailable(found))) return found;
 
   const { name } = target.asset;
   const last = lastNumber(takes);
   if (found || (typeof id === 'number' && id <= last)) {
-    const where = found
-      ? (await maker.history.whereIs(found)).sentence
-      : 'Pick it in the clone that made it.';
+    const where = found ? (await history.whereIs(found)).sentence : 'Pick it in the clone that made it.';
     throw new MediaError('NOT_CACHED', `Take ${id} of "${name}" cannot be restored. ${where}`);
   }
   const known = last > 0 ? `its last is ${last}` : 'none is made for its request yet';
@@ -237,16 +220,16 @@ export function pickTake(
   host: BuildHost,
   force?: boolean,
 ): Promise<TakeReport> {
-  return choose(manifest, name, host, force, async (choice, writer) => {
-    const { target, record, maker } = choice;
+  return choose(manifest, name, host, force, async (choice) => {
+    const { target, record, folder } = choice;
     if (typeof id === 'number' && (!Number.isInteger(id) || id < 1)) {
       throw new MediaError('INVALID_REQUEST', `There is no take ${id}. Takes count from 1.`);
     }
     if (!record?.rival) refuseFixedTake(target);
     const take = await takeNamed(choice, id);
     const spare = (await unlistedTakes(choice)).flatMap(hashesOf);
-    const moved = record?.rival && choice.folder.pathsOf({ ...record, chosen: record.rival });
-    const entry = await maker.install(writer, target, take, { spare, moved });
+    const moved = record?.rival && folder.pathsOf({ ...record, chosen: record.rival });
+    const entry = await installTake(choice, target, take, { spare, moved });
     const staleness = whyUnfit(target, take);
     return { entry, warnings: staleness ? [`The next build replaces it: ${staleness}.`] : undefined };
   });
@@ -277,8 +260,8 @@ export function adoptFile(
   host: BuildHost,
   force?: boolean,
 ): Promise<TakeReport> {
-  return choose(manifest, name, host, force, async (choice, writer) => {
-    const { target, record, folder, maker } = choice;
+  return choose(manifest, name, host, force, async (choice) => {
+    const { target, record, folder, history } = choice;
     const edited = given ? new Map<number, string>() : editedFiles(choice);
     const adopted = new Map<number, NamedBytes>(given ? [[0, given]] : []);
     for (const [index, path] of edited) adopted.set(index, await readLocalFile(join(folder.path, path)));
@@ -290,34 +273,27 @@ export function adoptFile(
     const files = [...(record?.chosen.files ?? [])];
     for (const [index, file] of adopted) {
       const described = await describeFile(target, file);
-      await maker.history.add(described, file.data);
+      await history.add(described, file.data);
       files[index] = described;
     }
     const take = takeByHand(target, files);
-    const entry = await maker.install(writer, target, take, { moved: [...edited.values()] });
-    await maker.history.keep(entry.name, take);
+    const entry = await installTake(choice, target, take, { moved: [...edited.values()] });
+    await history.keep(entry.name, take);
     return { entry };
   });
 }
 
 /** An asset's takes, in order. The session can read each of their `refs`. */
 export async function listTakes(manifest: Manifest, name: string, host: BuildHost): Promise<ListedTake[]> {
-  const choice = openChoice(manifest, name, host, openPackFolder(manifest.folder), true);
+  const choice = openChoice(manifest, name, createMaker(host, openPackFolder(manifest.folder)), true);
   requireUpToDate(choice);
-  const { history } = choice.maker;
   const hasGaps = choice.takes.length < lastNumber(choice.takes);
   const takes = [...(hasGaps ? await unlistedTakes(choice) : []), ...choice.takes];
   const byNumber = new Map(takes.map((take) => [take.take, take]));
   const listed: ListedTake[] = [];
   for (const take of [...byNumber.values()].sort((a, b) => a.take - b.take)) {
-    const isStored = await history.fetch(take);
-    const isChosen = take === choice.record?.chosen;
-    listed.push({
-      take: take.take,
-      isChosen,
-      byHand: take.byHand,
-      refs: isStored ? take.files.map(refOf) : [],
-    });
+    const refs = (await choice.history.fetch(take)) ? take.files.map(refOf) : [];
+    listed.push({ take: take.take, isChosen: take === choice.record?.chosen, byHand: take.byHand, refs });
   }
   return listed;
 }
