@@ -3,23 +3,14 @@ import { join, posix } from 'node:path';
 // @ts-expect-error The package's main file exports nothing under Node, and this one has no types of its own.
 import { MaxRectsPacker } from 'maxrects-packer/dist/maxrects-packer.mjs';
 import { MediaError } from '../../../../sdk/errors.js';
-import type { PictureRecipe } from '../../../../sdk/index.js';
 import { withTemporaryFolder } from '../../../core/formats/ffmpeg.js';
 import { extensionOf } from '../../../core/formats/mime.js';
 import { sha256 } from '../../../core/store/bytes.js';
-import { encode, fromPixels } from '../../transform/picture.js';
+import { encode, fromPixels, type PictureSteps, renderPicture } from '../../transform/picture.js';
 import { type Box, type Pixels, visibleBox } from '../../transform/pixels.js';
 import { eachPicture } from '../../transform/transform-file.js';
 import type { MadeFile } from './output-folder.js';
-
-export interface AtlasRequest {
-  /** Of the first page's JSON. */
-  path: string;
-  maxSide: number;
-  recipe: PictureRecipe;
-  frames: { name: string; render(): Promise<Pixels> }[];
-  signal?: AbortSignal;
-}
+import type { Atlas } from './wanted.js';
 
 /** A frame without its transparent border. Frames with the same `id` have the same pixels, and share a place. */
 interface Frame {
@@ -103,16 +94,15 @@ function describeFrames(frames: readonly Frame[], { rects }: Page): Record<strin
 }
 
 /** Packs frames into pages, each a picture and its JSON: `cast.json`, then `cast.2.json` and so on. */
-export function makeAtlas({
-  path,
-  maxSide,
-  recipe,
-  frames: given,
-  signal,
-}: AtlasRequest): Promise<MadeFile[]> {
+export function makeAtlas(
+  path: string,
+  { maxSide, recipe }: Atlas,
+  sources: readonly { name: string; steps: PictureSteps; read(): Promise<Uint8Array> }[],
+  signal?: AbortSignal,
+): Promise<MadeFile[]> {
   return withTemporaryFolder(async (folder) => {
-    const frames = await eachPicture(given, signal, async ({ name, render }) =>
-      cutFrame(name, await render(), folder, maxSide),
+    const frames = await eachPicture(sources, signal, async ({ name, steps, read }) =>
+      cutFrame(name, await renderPicture(await read(), steps), folder, maxSide),
     );
     const pages = layOut(frames, maxSide);
     const stemOf = (index: number): string => path.replace(/\.json$/, index === 0 ? '' : `.${index + 1}`);
@@ -121,11 +111,8 @@ export function makeAtlas({
     const files: MadeFile[] = [];
     for (const [index, page] of pages.entries()) {
       signal?.throwIfAborted();
-      const { bytes, mime, measures } = await encode(
-        await drawPage(page, folder),
-        recipe.format ?? 'png',
-        recipe,
-      );
+      const pixels = await drawPage(page, folder);
+      const { bytes, mime, measures } = await encode(pixels, recipe.format ?? 'png', recipe);
       const image = `${stemOf(index)}.${extensionOf(mime)}`;
       const meta = {
         ...{ app: 'mediawire', image: posix.basename(image), format: 'RGBA8888' },

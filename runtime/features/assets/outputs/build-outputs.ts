@@ -5,28 +5,26 @@ import type { PackFolder } from '../build/pack-folder.js';
 import { lockFolder } from '../build/pack-writer.js';
 import type { Manifest } from '../manifest/asset.js';
 import { groupBy } from '../pack/group-by.js';
-import type { OutputAsset, OutputFile } from '../pack/output-index.js';
+import type { OutputFile } from '../pack/output-index.js';
 import type { PackEntry } from '../pack/pack-format.js';
 import {
-  createEngineFinder,
-  currentFiles,
+  checkOutput,
   hasOutputs,
-  manifestName,
   type OutputOptions,
   type OutputProject,
   openOutputs,
-  outputsIn,
   planOutputs,
   rememberFolders,
-  staleFiles,
+  reportFiles,
+  sortOut,
   stateFolder,
   totalSize,
 } from './check-outputs.js';
-import { describeAssets, typedAssets } from './describe-assets.js';
+import { describeAssets } from './describe-assets.js';
 import { createFileMaker } from './make-files.js';
 import { type OutputFolder, replaceFile } from './output-folder.js';
-import { type OutputReport, type OutputsReport, reportsOf } from './report.js';
-import { fingerprintOf, writeTypesModule } from './types-module.js';
+import type { CheckedOutput, Outcome, OutputsReport } from './report.js';
+import { type ShippedAsset, writeTypesModule } from './types-module.js';
 import { type Output, ownOutputs } from './wanted.js';
 
 /** The outputs' side of one build. Its caller holds the pack's lock. */
@@ -37,15 +35,13 @@ export interface OutputBuild {
   finish(): Promise<OutputsReport>;
 }
 
-type Outcome = Omit<OutputReport, 'path' | 'size'> & { files?: OutputFile[] };
-
 /** Enough to keep the engines' queues full. More would only take memory. */
 const STARTED_AT_ONCE = 128;
 /** So that a build which is killed has little to make again. */
 const SAVE_EVERY_MS = 3000;
 
 /** Groups the outputs that share an original. An atlas stands alone. */
-function byOriginal(outputs: readonly Output[]): [Output, ...Output[]][] {
+function byOriginal(outputs: readonly Output[]): Output[][] {
   const groups = groupBy(outputs, ({ atlas, folder, path, parts }) =>
     atlas ? join(folder, path) : `:${parts[0]?.original.file?.path}`,
   );
@@ -53,12 +49,13 @@ function byOriginal(outputs: readonly Output[]): [Output, ...Output[]][] {
 }
 
 export function startOutputs(project: OutputProject): OutputBuild {
-  const { manifest, options, rules, folders, folderOf, isSelected } = project;
+  const { manifest, options, rules, folderOf, isSelected, engineOf } = project;
+  const folders = [...project.folders.values()];
   const makeFiles = createFileMaker(manifest.folder, options);
-  const engineOf = createEngineFinder(options);
   const outcomes = new Map<string, Outcome>();
   const running = new Set<Promise<void>>();
   const warnings: string[] = [];
+  const removed: string[] = [];
   const progress = { made: 0, size: 0 };
   let savedAt = Date.now();
 
@@ -84,13 +81,19 @@ export function startOutputs(project: OutputProject): OutputBuild {
     for (const { size } of files) progress.size += size;
     options.onOutput?.({ ...progress, path: join(output.folder, output.path) });
     if (Date.now() - savedAt < SAVE_EVERY_MS) return;
-    for (const folder of folders.values()) folder.save(manifestName(manifest, folder.path));
+    for (const folder of folders) folder.save();
     savedAt = Date.now();
   }
 
-  async function make(group: [Output, ...Output[]]): Promise<void> {
-    const results = await makeFiles(group);
-    for (const [index, output] of group.entries()) {
+  async function bringUpToDate(group: readonly Output[]): Promise<void> {
+    const due: Output[] = [];
+    for (const output of group) {
+      const outcome = await checkOutput(project, output);
+      if (outcome.files) outcomes.set(keyOf(output), outcome);
+      else if (isSelected(output)) due.push(output);
+    }
+    const results = await makeFiles(due);
+    for (const [index, output] of due.entries()) {
       const origin = { from: output.hash, engine: await engineOf(output) };
       try {
         made(output, folderOf(output).write(results[index] ?? [], origin, setAside));
@@ -98,17 +101,6 @@ export function startOutputs(project: OutputProject): OutputBuild {
         fail(output, error);
       }
     }
-  }
-
-  async function bringUpToDate(group: readonly Output[]): Promise<void> {
-    const due: Output[] = [];
-    for (const output of group) {
-      const files = currentFiles(folderOf(output), output, await engineOf(output));
-      if (files.length > 0) outcomes.set(keyOf(output), { status: 'kept', files });
-      else if (isSelected(output)) due.push(output);
-    }
-    const [first, ...rest] = due;
-    if (first) await make([first, ...rest]);
   }
 
   function start(outputs: readonly Output[]): void {
@@ -123,32 +115,23 @@ export function startOutputs(project: OutputProject): OutputBuild {
   }
 
   /** Removes a folder's stale files, and writes its index. */
-  function settle(folder: OutputFolder, outputs: readonly Output[], stale: string[]): OutputAsset[] {
-    const done = new Map<Output, OutputFile[]>();
-    for (const output of outputs) {
-      const files = outcomes.get(keyOf(output))?.files;
-      if (files) done.set(output, files);
-    }
-    for (const file of staleFiles(folder, outputs, done)) {
+  function settle(folder: OutputFolder, outputs: readonly CheckedOutput[]): ShippedAsset[] {
+    const { own, unfinished, stale } = sortOut(project, folder, outputs);
+    for (const file of stale) {
       const path = join(folder.path, file.path);
-      if (folder.remove(file)) stale.push(path);
+      if (folder.remove(file)) removed.push(path);
       else warnings.push(`${path} is no longer an output, and stays because it was edited.`);
     }
-    const assets = describeAssets([...done]);
-    const unfinished = new Set(outputs.flatMap((output) => (done.has(output) ? [] : output.names)));
-    for (const asset of folder.index?.assets ?? [])
-      if (unfinished.has(asset.name)) assets.set(asset.name, asset);
-    folder.save(manifestName(manifest, folder.path), [...assets.values()]);
-    return [...assets.values()];
+    const assets = describeAssets(own);
+    for (const asset of unfinished) assets.set(asset.name, asset);
+    folder.save([...assets.values()]);
+
+    const byPath = new Map(folder.files().map((file) => [file.path, file]));
+    const filesAt = (paths: string[]): OutputFile[] => paths.flatMap((path) => byPath.get(path) ?? []);
+    return [...assets.values()].map((asset) => ({ ...asset, files: filesAt(asset.files) }));
   }
 
-  function report(output: Output): OutputReport[] {
-    const { files, ...outcome } = outcomes.get(keyOf(output)) ?? { status: 'to-make' };
-    if (!files && !isSelected(output)) return [];
-    return reportsOf(output, outcome.status, files).map((file) => ({ ...file, ...outcome }));
-  }
-
-  if (folders.size > 0) rememberFolders(project, () => true);
+  if (folders.length > 0) rememberFolders(manifest, folders);
 
   return {
     add(entry) {
@@ -157,29 +140,28 @@ export function startOutputs(project: OutputProject): OutputBuild {
 
     async finish() {
       await Promise.all(running);
-      const outputs = project.wanted();
-      for (const group of byOriginal(outputs.filter(({ parts }) => parts.length > 0))) {
+      const wanted = project.wanted();
+      for (const group of byOriginal(wanted.filter(({ parts }) => parts.length > 0))) {
         if (running.size >= STARTED_AT_ONCE) await Promise.race(running);
         start(group);
       }
       await Promise.all(running);
 
-      const stale: string[] = [];
-      const indexes = [...folders.values()].map((folder) => ({
-        assets: settle(folder, outputsIn(project, folder, outputs), stale),
-        files: folder.files(),
-      }));
-      if (folders.size > 0) rememberFolders(project, (folder) => folder.files().length > 0);
-      if (manifest.types) {
-        const assets = typedAssets(manifest, indexes);
-        const done = outputs.filter((output) => outcomes.get(keyOf(output))?.files);
-        writeTypesModule(manifest.types, assets, fingerprintOf(assets, done));
-      }
-      const size = totalSize(
-        project,
-        indexes.flatMap(({ files }) => files),
+      const outputs = wanted.map(
+        (output): CheckedOutput => ({ ...output, status: 'to-make', ...outcomes.get(keyOf(output)) }),
       );
-      return { files: outputs.flatMap(report), size, stale, warnings };
+      const shipped = folders.flatMap((folder) => settle(folder, outputs));
+      const inUse = folders.filter((folder) => folder.files().length > 0);
+      if (folders.length > 0) rememberFolders(manifest, inUse);
+      const done = outputs.filter(({ files }) => files);
+      writeTypesModule(manifest, shipped, done);
+      const held = folders.flatMap((folder) => folder.files());
+      return {
+        files: reportFiles(project, outputs),
+        size: totalSize(project, held),
+        stale: removed,
+        warnings,
+      };
     },
   };
 }

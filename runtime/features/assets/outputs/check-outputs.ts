@@ -8,11 +8,18 @@ import { engineFor, type TransformOptions } from '../../transform/transform-file
 import { openPackFolder, type PackFolder } from '../build/pack-folder.js';
 import type { Manifest } from '../manifest/asset.js';
 import { matchNames, withReferences } from '../manifest/select-assets.js';
-import { OUTPUT_INDEX, type OutputFile } from '../pack/output-index.js';
+import { OUTPUT_INDEX, type OutputAsset, type OutputFile } from '../pack/output-index.js';
 import type { PackEntry } from '../pack/pack-format.js';
-import { describeAssets, typedAssets } from './describe-assets.js';
+import { describeAssets } from './describe-assets.js';
 import { type OutputFolder, openOutputFolder, updateText } from './output-folder.js';
-import { type OutputProgress, type OutputsReport, reportsOf } from './report.js';
+import {
+  type CheckedOutput,
+  type Outcome,
+  type OutputProgress,
+  type OutputReport,
+  type OutputsReport,
+  reportsOf,
+} from './report.js';
 import { type Rule, readRules } from './rules.js';
 import { fingerprintOf, readFingerprint } from './types-module.js';
 import { type Output, wantedOutputs } from './wanted.js';
@@ -33,6 +40,8 @@ export interface OutputProject {
   /** Every output, given the takes that the pack has now. */
   wanted(): Output[];
   isSelected(output: Output): boolean;
+  /** Undefined for a copy, and for a missing ffmpeg. */
+  engineOf(output: Output): Promise<string> | undefined;
 }
 
 /** This clone's own notes on outputs, beside the store and out of Git like it. */
@@ -43,27 +52,18 @@ export function stateFolder({ path }: Manifest): string {
 /** Without this list, nobody would clear a folder that the manifest has stopped naming. */
 function earlierFolders(manifest: Manifest): string[] {
   try {
-    const paths = z
-      .array(z.string())
-      .parse(JSON.parse(readFileSync(join(stateFolder(manifest), 'folders.json'), 'utf8')));
+    const text = readFileSync(join(stateFolder(manifest), 'folders.json'), 'utf8');
+    const paths = z.array(z.string()).parse(JSON.parse(text));
     return paths.map((path) => join(dirname(manifest.path), path));
   } catch {
     return [];
   }
 }
 
-export function rememberFolders(
-  { manifest, folders }: OutputProject,
-  inUse: (folder: OutputFolder) => boolean,
-): void {
-  const paths = [...folders.values()].filter(inUse).map(({ path }) => relative(dirname(manifest.path), path));
+export function rememberFolders(manifest: Manifest, folders: readonly OutputFolder[]): void {
+  const paths = folders.map(({ path }) => relative(dirname(manifest.path), path));
   updateText(join(stateFolder(manifest), '../.gitignore'), '*\n');
   updateText(join(stateFolder(manifest), 'folders.json'), `${JSON.stringify(paths)}\n`);
-}
-
-/** How an index names its manifest: by the way from the folder to it. */
-export function manifestName({ path }: Manifest, folder: string): string {
-  return relative(folder, path).replaceAll('\\', '/');
 }
 
 /** The other manifest that writes to a folder, if one does. Each would remove the other's files as stale. */
@@ -75,14 +75,14 @@ function rivalFor(manifest: Manifest, { path, index }: OutputFolder): string | u
 function openFolders(manifest: Manifest, rules: readonly Rule[]): Map<string, OutputFolder> {
   const folders = new Map<string, OutputFolder>();
   for (const { folder: path, place } of rules) {
-    const folder = folders.get(resolve(path)) ?? openOutputFolder(path);
+    const folder = folders.get(resolve(path)) ?? openOutputFolder(path, manifest.path);
     folders.set(resolve(path), folder);
     const rival = rivalFor(manifest, folder);
     if (rival)
       throw new MediaError('CONFIG_ERROR', `${place()}: ${rival} writes to ${path}. Choose another "to".`);
   }
   for (const path of earlierFolders(manifest).filter((path) => !folders.has(resolve(path)))) {
-    const folder = openOutputFolder(path);
+    const folder = openOutputFolder(path, manifest.path);
     if (!rivalFor(manifest, folder)) folders.set(resolve(path), folder);
   }
   return folders;
@@ -110,45 +110,50 @@ export function openOutputs(
     const record = pack.recordOf(name);
     return record && { ...pack.entryOf(record), name };
   }
+
+  const engines = new Map<string, Promise<string> | undefined>();
+  function engineOf({ family }: Output): Promise<string> | undefined {
+    if (!family) return undefined;
+    if (!engines.has(family)) {
+      const isMissing = family === 'audio' && !findFfmpeg(options.env);
+      engines.set(family, isMissing ? undefined : engineFor(family, options));
+    }
+    return engines.get(family);
+  }
+
   return {
-    ...{ manifest, options, rules, folders },
+    ...{ manifest, options, rules, folders, engineOf },
     folderOf: ({ folder }) => folders.get(resolve(folder)) as OutputFolder,
     wanted: () => wantedOutputs(manifest, rules, entryOf),
     isSelected: ({ names }) => names.some((name) => selected?.has(name) ?? true),
   };
 }
 
-/** Gives an output's engine, or undefined for a copy and for a missing ffmpeg. Each is asked once. */
-export function createEngineFinder({
-  env,
-}: TransformOptions): (output: Output) => Promise<string | undefined> {
-  const engines = new Map<string, Promise<string> | undefined>();
-  return async ({ family }) => {
-    if (!family) return undefined;
-    if (!engines.has(family))
-      engines.set(family, family === 'audio' && !findFfmpeg(env) ? undefined : engineFor(family, { env }));
-    return engines.get(family);
-  };
+/** Keeps an output whose files are intact, and were made by today's engine where there is one. */
+export async function checkOutput({ folderOf, engineOf }: OutputProject, output: Output): Promise<Outcome> {
+  const engine = await engineOf(output);
+  const files = folderOf(output).intactFiles(output.hash);
+  return outcomeOf(engine && files.some((file) => file.engine !== engine) ? [] : files);
 }
 
-/** An output's files, or none where it has to be made. With no `engine`, any engine's will do. */
-export function currentFiles(folder: OutputFolder, { hash }: Output, engine?: string): OutputFile[] {
-  const files = folder.intactFiles(hash);
-  return engine && files.some((file) => file.engine !== engine) ? [] : files;
+function outcomeOf(intact: OutputFile[]): Outcome {
+  return intact.length > 0 ? { status: 'kept', files: intact } : { status: 'to-make' };
 }
 
-/** The files of a folder that no output wants. An asset keeps its old files until all of its new ones are there. */
-export function staleFiles(
+/** What a folder is to hold. An asset keeps its old files, and its entry, until all of its new ones are there. */
+export function sortOut(
+  { folderOf }: OutputProject,
   folder: OutputFolder,
-  outputs: readonly Output[],
-  done: ReadonlyMap<Output, readonly OutputFile[]>,
-): OutputFile[] {
-  const unfinished = new Set(outputs.flatMap((output) => (done.has(output) ? [] : output.names)));
+  outputs: readonly CheckedOutput[],
+): { own: CheckedOutput[]; unfinished: OutputAsset[]; stale: OutputFile[] } {
+  const own = outputs.filter((output) => folderOf(output) === folder);
+  const waiting = new Set(own.flatMap(({ files, names }) => (files ? [] : names)));
+  const unfinished = (folder.index?.assets ?? []).filter(({ name }) => waiting.has(name));
   const wanted = new Set([
-    ...outputs.flatMap((output) => done.get(output)?.map(({ path }) => path) ?? output.path),
-    ...(folder.index?.assets ?? []).flatMap(({ name, files }) => (unfinished.has(name) ? files : [])),
+    ...own.flatMap(({ files, path }) => files?.map((file) => file.path) ?? path),
+    ...unfinished.flatMap(({ files }) => files),
   ]);
-  return folder.files().filter(({ path }) => !wanted.has(path));
+  return { own, unfinished, stale: folder.files().filter(({ path }) => !wanted.has(path)) };
 }
 
 export function totalSize({ folders }: OutputProject, files: readonly { size?: number }[]): number {
@@ -158,25 +163,21 @@ export function totalSize({ folders }: OutputProject, files: readonly { size?: n
   return [...files, ...indexes].reduce((sum: number, file) => sum + (file?.size ?? 0), 0);
 }
 
-export function outputsIn(
-  { folderOf }: OutputProject,
-  folder: OutputFolder,
-  outputs: readonly Output[],
-): Output[] {
-  return outputs.filter((output) => folderOf(output) === folder);
+export function reportFiles(
+  { isSelected }: OutputProject,
+  outputs: readonly CheckedOutput[],
+): OutputReport[] {
+  return outputs.flatMap((output) => {
+    const { status, files, error, code } = output;
+    if (!files && !isSelected(output)) return [];
+    return reportsOf(output, status, files).map((file) => ({ ...file, error, code }));
+  });
 }
 
-function survey(
-  project: OutputProject,
-  outputs: readonly Output[],
-  done: ReadonlyMap<Output, OutputFile[]>,
-): OutputsReport {
-  const files = outputs.flatMap((output) => {
-    if (done.has(output)) return reportsOf(output, 'kept', done.get(output));
-    return project.isSelected(output) ? reportsOf(output, 'to-make') : [];
-  });
+function survey(project: OutputProject, outputs: readonly CheckedOutput[]): OutputsReport {
+  const files = reportFiles(project, outputs);
   const stale = [...project.folders.values()].flatMap((folder) =>
-    staleFiles(folder, outputsIn(project, folder, outputs), done).map(({ path }) => join(folder.path, path)),
+    sortOut(project, folder, outputs).stale.map(({ path }) => join(folder.path, path)),
   );
   return { files, size: totalSize(project, files), stale, warnings: [] };
 }
@@ -186,25 +187,21 @@ export async function planOutputs(
   project: OutputProject,
   plan: readonly { name: string; status: string }[],
 ): Promise<OutputsReport> {
-  const { options } = project;
-  const outputs = project.wanted();
+  const { options, isSelected } = project;
   const toMake = new Set(plan.flatMap(({ name, status }) => (status === 'to-make' ? name : [])));
   const changingFolders = new Set([...toMake].map((name) => posix.dirname(name)));
   const willChange = ({ names, parts }: Output): boolean =>
     names.some((name) => toMake.has(name)) ||
     parts.some(({ trimGroup, original }) => trimGroup && changingFolders.has(posix.dirname(original.name)));
 
-  const engineOf = createEngineFinder(options);
-  const done = new Map<Output, OutputFile[]>();
-  for (const output of outputs.filter((output) => output.parts.length > 0 && !willChange(output))) {
-    const files = currentFiles(project.folderOf(output), output, await engineOf(output));
-    if (files.length > 0) done.set(output, files);
+  const outputs: CheckedOutput[] = [];
+  for (const output of project.wanted()) {
+    const isDue = output.parts.length === 0 || willChange(output);
+    outputs.push({ ...output, ...(isDue ? outcomeOf([]) : await checkOutput(project, output)) });
   }
-  const sound = outputs.find(
-    (output) => output.family === 'audio' && !done.has(output) && project.isSelected(output),
-  );
+  const sound = outputs.find((output) => output.family === 'audio' && !output.files && isSelected(output));
   if (sound) requireFfmpeg(`Nothing was built, because the table at ${sound.place()}`, options.env);
-  return survey(project, outputs, done);
+  return survey(project, outputs);
 }
 
 /**
@@ -214,22 +211,19 @@ export async function planOutputs(
 export function checkFrozenOutputs(project: OutputProject, needsSize: boolean): OutputsReport {
   const { manifest, options, folders, folderOf } = project;
   const wanted = project.wanted();
-  const outputs = wanted.filter((output) => folderOf(output).index);
+  const outputs = wanted
+    .filter((output) => folderOf(output).index)
+    .map((output) => ({ ...output, ...outcomeOf(folderOf(output).intactFiles(output.hash, true)) }));
   if (needsSize && outputs.length < wanted.length) {
     const problem = 'The outputs are not here, so --frozen cannot tell their size';
     throw new MediaError('INVALID_REQUEST', `${problem}. Give --max-size to "mediawire build --offline".`);
   }
-  const done = new Map(
-    outputs
-      .map((output) => [output, folderOf(output).intactFiles(output.hash, true)] as const)
-      .filter(([, files]) => files.length > 0),
-  );
-  const report = survey(project, outputs, done);
+  const report = survey(project, outputs);
   if (options.names?.length) return { ...report, stale: [] };
 
   // Metadata can change while every file stays the same.
-  for (const folder of done.size === outputs.length ? folders.values() : []) {
-    const assets = describeAssets([...done].filter(([output]) => folderOf(output) === folder));
+  for (const folder of outputs.every(({ files }) => files) ? folders.values() : []) {
+    const assets = describeAssets(outputs.filter((output) => folderOf(output) === folder));
     const listed = folder.index?.assets ?? [];
     const isCurrent =
       listed.length === assets.size &&
@@ -238,7 +232,7 @@ export function checkFrozenOutputs(project: OutputProject, needsSize: boolean): 
   }
   const { types } = manifest;
   const written = types && readFingerprint(types);
-  if (types && written !== undefined && written !== fingerprintOf(typedAssets(manifest, []), wanted)) {
+  if (types && written !== undefined && written !== fingerprintOf(manifest, wanted)) {
     report.files.push({ path: types, status: 'to-make' });
   }
   return report;

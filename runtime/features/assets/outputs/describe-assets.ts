@@ -1,14 +1,9 @@
-import type { Manifest } from '../manifest/asset.js';
 import { groupBy } from '../pack/group-by.js';
 import type { OutputAsset, OutputFile } from '../pack/output-index.js';
 import type { PackEntry } from '../pack/pack-format.js';
 import { requestHashOf } from '../pack/request-key.js';
 import { frameName, movedCues } from './make-files.js';
-import type { TypedAsset } from './types-module.js';
-import type { Output } from './wanted.js';
-
-/** An output, and its files as they lie in the folder. */
-type Finished = readonly [Output, readonly OutputFile[]];
+import type { CheckedOutput } from './report.js';
 
 /** What one original became. */
 interface Shipped {
@@ -19,7 +14,9 @@ interface Shipped {
   isFrame: boolean;
 }
 
-function shippedIn([output, files]: Finished): Shipped[] {
+function shippedIn(output: CheckedOutput): Shipped[] {
+  const { files } = output;
+  if (!files) return [];
   const stemOf = ({ path }: OutputFile): string => path.replace(/\.\w+$/, '');
   const pages = new Map(
     files.flatMap((json) => {
@@ -52,30 +49,8 @@ function describeAsset(entry: PackEntry, shipped: readonly Shipped[]): OutputAss
   };
 }
 
-/** The assets of a folder's index, by name. */
-export function describeAssets(finished: readonly Finished[]): Map<string, OutputAsset> {
-  const byEntry = groupBy(finished.flatMap(shippedIn), ({ entry }) => entry.name);
+/** The assets of a folder's index, by name, from those outputs whose files are there. */
+export function describeAssets(outputs: readonly CheckedOutput[]): Map<string, OutputAsset> {
+  const byEntry = groupBy(outputs.flatMap(shippedIn), ({ entry }) => entry.name);
   return new Map([...byEntry].map(([name, shipped]) => [name, describeAsset(shipped[0].entry, shipped)]));
-}
-
-/** Every asset of the manifest, with what the folders hold of it. */
-export function typedAssets(
-  manifest: Manifest,
-  folders: readonly { assets: readonly OutputAsset[]; files: readonly OutputFile[] }[],
-): TypedAsset[] {
-  const listed = [...manifest.assets.values(), ...manifest.files.values()].sort((a, b) =>
-    a.name < b.name ? -1 : 1,
-  );
-  const typed = new Map<string, TypedAsset>(
-    listed.map(({ name, kind, metadata }) => [name, { name, kind, metadata, outputs: [] }]),
-  );
-  for (const { assets, files } of folders) {
-    const byPath = new Map(files.map((file) => [file.path, file]));
-    for (const { name, cues, files: paths } of assets) {
-      const asset = typed.get(name);
-      asset?.outputs.push(...paths.flatMap((path) => byPath.get(path) ?? []));
-      if (asset) asset.cues ??= cues;
-    }
-  }
-  return [...typed.values()];
 }

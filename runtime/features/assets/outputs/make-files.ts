@@ -14,10 +14,13 @@ import type { OutputFile } from '../pack/output-index.js';
 import type { PackFile } from '../pack/pack-format.js';
 import { readPackFile } from '../pack/read-pack.js';
 import type { MadeFile } from './output-folder.js';
-import { type Original, type Output, type Part, spokenCues, type TrimGroup } from './wanted.js';
+import { type Atlas, type Original, type Output, type Part, spokenCues, type TrimGroup } from './wanted.js';
 
 /** Makes outputs that share one original, which is read once, or else one atlas. Gives the files of each. */
-export type FileMaker = (outputs: readonly [Output, ...Output[]]) => Promise<MadeFile[][]>;
+type FileMaker = (outputs: readonly Output[]) => Promise<MadeFile[][]>;
+
+/** For each original's hash, the box around the content of all in its trim group that have its size. */
+type Boxes = Map<string, Box | undefined>;
 
 /** Some twenty seconds as a WAV, and a minute as an MP3. */
 const SHORT_SOUND_BYTES = 1_000_000;
@@ -48,13 +51,9 @@ export function createFileMaker(packFolder: string, options: TransformOptions): 
   const read = ({ file }: Original): Promise<Uint8Array> => readPackFile(packFolder, file as PackFile);
   const ffmpeg = findFfmpeg(options.env);
   const batches = ffmpeg && runInBatches(ffmpeg, options.signal);
-  const sharedBoxes = new Map<string, Promise<Map<string, Box | undefined>>>();
+  const sharedBoxes = new Map<string, Promise<Boxes>>();
 
-  /** For each original's hash, the box around the content of all in the group that have its size. */
-  async function measureGroup(
-    { originals }: TrimGroup,
-    steps: PictureSteps,
-  ): Promise<Map<string, Box | undefined>> {
+  async function measureGroup({ originals }: TrimGroup, steps: PictureSteps): Promise<Boxes> {
     const { renderPicture } = await import('../../transform/picture.js');
     const bySize = new Map<string, Box>();
     const sizes = await eachPicture(originals, options.signal, async (original) => {
@@ -76,28 +75,21 @@ export function createFileMaker(packFolder: string, options: TransformOptions): 
     return { ...(steps as PictureSteps), box: (await boxes).get(original.file?.sha256 ?? '') };
   }
 
-  async function atlasFiles(
-    { path, parts }: Output,
-    atlas: NonNullable<Output['atlas']>,
-  ): Promise<MadeFile[]> {
-    const [{ makeAtlas }, { renderPicture }] = await Promise.all([
-      import('./atlas.js'),
-      import('../../transform/picture.js'),
-    ]);
+  async function atlasFiles({ path, parts }: Output, atlas: Atlas): Promise<MadeFile[]> {
+    const { makeAtlas } = await import('./atlas.js');
     const frames = await Promise.all(
-      parts.map(async (part) => {
-        const steps = (await stepsOf(part)) as PictureSteps;
-        return {
-          name: frameName(part.original),
-          render: async () => renderPicture(await read(part.original), steps),
-        };
-      }),
+      parts.map(async (part) => ({
+        name: frameName(part.original),
+        steps: (await stepsOf(part)) as PictureSteps,
+        read: () => read(part.original),
+      })),
     );
-    return makeAtlas({ path, ...atlas, frames, signal: options.signal });
+    return makeAtlas(path, atlas, frames, options.signal);
   }
 
   return async (outputs) => {
     const [first] = outputs;
+    if (!first) return [];
     if (first.atlas) return [await atlasFiles(first, first.atlas)];
     const { original } = first.parts[0] as Part;
     const recipes = await Promise.all(outputs.flatMap(({ parts }) => parts).map(stepsOf));
@@ -110,11 +102,9 @@ export function createFileMaker(packFolder: string, options: TransformOptions): 
       const { width, height, durationMs } = original.file as PackFile;
       const file = { path, bytes, mime, ...(family ? measures : { width, height, durationMs }) };
       if (!subtitles) return [file];
-      const text = toSubtitles(movedCues(spokenCues(original), file), subtitles.format);
-      return [
-        file,
-        { path: subtitles.path, bytes: Buffer.from(text), mime: SUBTITLE_TYPES[subtitles.format] },
-      ];
+      const { format } = subtitles;
+      const text = toSubtitles(movedCues(spokenCues(original), file), format);
+      return [file, { path: subtitles.path, bytes: Buffer.from(text), mime: SUBTITLE_TYPES[format] }];
     });
   };
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { lstatSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { MediaError, messageOf } from '../../../../sdk/errors.js';
 import { sha256 } from '../../../core/store/bytes.js';
 import { deleteFile } from '../build/pack-writer.js';
@@ -14,10 +14,11 @@ import {
   readOutputIndex,
 } from '../pack/output-index.js';
 
-export type MadeFile = Omit<OutputFile, 'size' | 'sha256' | 'from' | 'engine'> & { bytes: Uint8Array };
+type Origin = Pick<OutputFile, 'from' | 'engine'>;
+export type MadeFile = Omit<OutputFile, 'size' | 'sha256' | keyof Origin> & { bytes: Uint8Array };
 
 /** Gets the path and the bytes of a file of ours that someone edited, before it is replaced. */
-export type SetAside = (path: string, bytes: Buffer) => void;
+type SetAside = (path: string, bytes: Buffer) => void;
 
 /** A folder of outputs. Its index says which files are ours, and no other file is ever replaced or removed. */
 export interface OutputFolder {
@@ -30,15 +31,11 @@ export interface OutputFolder {
    * older than the index is trusted by its size.
    */
   intactFiles(hash: string, thorough?: boolean): OutputFile[];
-  write(
-    files: readonly MadeFile[],
-    origin: Pick<OutputFile, 'from' | 'engine'>,
-    setAside: SetAside,
-  ): OutputFile[];
+  write(files: readonly MadeFile[], origin: Origin, setAside: SetAside): OutputFile[];
   /** Takes a file off the index, and deletes it unless someone edited it. Gives false where one stays. */
   remove(file: OutputFile): boolean;
   /** Without `assets`, the index keeps those that it had. An index that lists nothing is removed. */
-  save(manifest: string, assets?: OutputAsset[]): void;
+  save(assets?: OutputAsset[]): void;
 }
 
 /** The `from` of a file that is ours, and has to be made again. */
@@ -73,7 +70,8 @@ export function updateText(path: string, text: string): void {
   if (readIfThere(path)?.toString().replaceAll('\r\n', '\n') !== text) replaceFile(path, text);
 }
 
-export function openOutputFolder(folder: string): OutputFolder {
+export function openOutputFolder(folder: string, manifestPath: string): OutputFolder {
+  const manifest = relative(folder, manifestPath).replaceAll('\\', '/');
   const indexPath = join(folder, OUTPUT_INDEX);
   const index = readOutputIndex(folder);
   // An index in a merge conflict names no manifest, and does not say which side the disk holds.
@@ -149,7 +147,7 @@ export function openOutputFolder(folder: string): OutputFolder {
       return files;
     },
 
-    save(manifest, assets = index?.assets ?? []) {
+    save(assets = index?.assets ?? []) {
       if (listed.size > 0)
         updateText(indexPath, formatOutputIndex({ manifest, assets, files: [...listed.values()] }));
       else if (index) rmSync(indexPath, { force: true });

@@ -13,6 +13,10 @@ export interface OutputReport {
   code?: MediaErrorCode;
 }
 
+/** An output, with what is to become or became of it. It has `files` where they are all there. */
+export type CheckedOutput = Output & Outcome;
+export type Outcome = Omit<OutputReport, 'path' | 'size'> & { files?: OutputFile[] };
+
 export interface OutputsReport {
   files: OutputReport[];
   /** In bytes, of the files that are kept or made, and of the indexes. */
@@ -34,9 +38,6 @@ export function reportsOf(
   status: OutputReport['status'],
   files?: readonly OutputFile[],
 ): OutputReport[] {
-  return (
-    files?.map((file) => ({ path: join(folder, file.path), status, size: file.size })) ?? [
-      { path: join(folder, path), status },
-    ]
-  );
+  if (!files) return [{ path: join(folder, path), status }];
+  return files.map((file) => ({ path: join(folder, file.path), status, size: file.size }));
 }

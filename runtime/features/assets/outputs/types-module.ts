@@ -1,18 +1,11 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { basename } from 'node:path';
 import { MediaError } from '../../../../sdk/errors.js';
-import type { Cue, Metadata } from '../../../../sdk/index.js';
 import { sha256 } from '../../../core/store/bytes.js';
-import type { OutputFile } from '../pack/output-index.js';
+import type { Manifest } from '../manifest/asset.js';
+import { groupBy } from '../pack/group-by.js';
+import type { OutputAsset, OutputFile } from '../pack/output-index.js';
 import { updateText } from './output-folder.js';
-
-export interface TypedAsset {
-  name: string;
-  kind: string;
-  metadata?: Metadata;
-  cues?: Cue[];
-  outputs: OutputFile[];
-}
 
 const HEADING = '// Written by "mediawire build". Edits are lost.';
 
@@ -35,12 +28,13 @@ function readOwnFile(path: string): string | undefined {
   throw new MediaError('CONFIG_ERROR', `${problem}. Name a new file, such as "src/assets.ts".`);
 }
 
+function assetsIn({ assets, files }: Manifest): Pick<OutputAsset, 'name' | 'kind' | 'metadata'>[] {
+  return [...assets.values(), ...files.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
 /** Covers everything but what an encoder decides, so that it is the same on every platform. */
-export function fingerprintOf(
-  assets: readonly Omit<TypedAsset, 'outputs'>[],
-  outputs: readonly { hash: string }[],
-): string {
-  const described = assets.map(({ name, kind, metadata }) => [name, kind, metadata]);
+export function fingerprintOf(manifest: Manifest, outputs: readonly { hash: string }[]): string {
+  const described = assetsIn(manifest).map(({ name, kind, metadata }) => [name, kind, metadata]);
   return sha256(JSON.stringify([described, outputs.map(({ hash }) => hash).sort()])).slice(0, 16);
 }
 
@@ -57,18 +51,25 @@ export function readFingerprint(path: string): string | undefined {
   return /^<{7} /m.test(text) ? '' : (/Fingerprint: (\w+)/.exec(text)?.[1] ?? '');
 }
 
-function entryOf({ name, outputs, ...described }: TypedAsset): string {
-  const files = outputs.map(({ path, mime, size, width, height, durationMs }) => ({
-    path,
-    mime,
-    size,
-    width,
-    height,
-    durationMs,
-  }));
-  // As a plain key, this name would set the object's prototype.
-  const key = name === '__proto__' ? '["__proto__"]' : JSON.stringify(name);
-  return `  ${key}: ${JSON.stringify({ ...described, outputs: files })},\n`;
+/** An asset of an index, with its files in place of their paths. */
+export type ShippedAsset = Pick<OutputAsset, 'name' | 'cues'> & { files: OutputFile[] };
+
+function describeFile({ path, mime, size, width, height, durationMs }: OutputFile): object {
+  return { path, mime, size, width, height, durationMs };
+}
+
+/** Every asset of the manifest, with what the folders hold of it. */
+function tableOf(manifest: Manifest, shipped: readonly ShippedAsset[]): string {
+  const byName = groupBy(shipped, ({ name }) => name);
+  const lines = assetsIn(manifest).map(({ name, kind, metadata }) => {
+    const own = byName.get(name) ?? [];
+    const cues = own.find((asset) => asset.cues)?.cues;
+    const outputs = own.flatMap(({ files }) => files.map(describeFile));
+    // As a plain key, this name would set the object's prototype.
+    const key = name === '__proto__' ? '["__proto__"]' : JSON.stringify(name);
+    return `  ${key}: ${JSON.stringify({ kind, metadata, cues, outputs })},\n`;
+  });
+  return `{\n${lines.join('')}}`;
 }
 
 function typescriptOf(table: string): string {
@@ -89,15 +90,17 @@ export const assets = /** @type {const} */ (${table});
 `;
 }
 
-export function writeTypesModule(path: string, assets: readonly TypedAsset[], fingerprint: string): void {
-  const table = `{\n${assets.map(entryOf).join('')}}`;
+export function writeTypesModule(
+  manifest: Manifest,
+  shipped: readonly ShippedAsset[],
+  outputs: readonly { hash: string }[],
+): void {
+  const { types: path } = manifest;
+  if (!path) return;
+  const table = tableOf(manifest, shipped);
   const companion = companionOf(path);
-  if (companion) {
-    updateText(
-      companion,
-      `${HEADING}\nimport type { AssetName } from './${basename(path)}';\n\n${DECLARATION}`,
-    );
-  }
+  const importLine = `import type { AssetName } from './${basename(path)}';`;
+  if (companion) updateText(companion, `${HEADING}\n${importLine}\n\n${DECLARATION}`);
   const code = companion ? javascriptOf(table, companion) : typescriptOf(table);
-  updateText(path, `${HEADING} Fingerprint: ${fingerprint}\n${code}`);
+  updateText(path, `${HEADING} Fingerprint: ${fingerprintOf(manifest, outputs)}\n${code}`);
 }

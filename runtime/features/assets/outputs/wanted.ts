@@ -39,6 +39,11 @@ export interface TrimGroup {
   hash: string;
 }
 
+export interface Atlas {
+  maxSide: number;
+  recipe: PictureRecipe;
+}
+
 /** What is made in one step: a file, a sound with its subtitles, or an atlas with its pages. */
 export interface Output {
   folder: string;
@@ -52,7 +57,7 @@ export interface Output {
   names: string[];
   /** Absent for a copy. */
   family?: 'picture' | 'audio';
-  atlas?: { maxSide: number; recipe: PictureRecipe };
+  atlas?: Atlas;
   subtitles?: { path: string; format: 'srt' | 'vtt' };
   place(): string;
 }
@@ -62,7 +67,7 @@ type Draft = Omit<Output, 'hash' | 'names'>;
 /** Until an asset is bought, its type is a guess, which only a plan and the check for clashes use. */
 const USUAL_TYPES = { image: 'image/png', audio: 'audio/mpeg', video: 'video/mp4' };
 
-export function originalsOf(manifest: Manifest, name: string, entry: PackEntry | undefined): Original[] {
+function originalsOf(manifest: Manifest, name: string, entry: PackEntry | undefined): Original[] {
   if (entry) return entry.files.map((file, index) => ({ name, index, mime: file.mime, file, entry }));
   const made = manifest.files.get(name);
   const { family } = KINDS[(manifest.assets.get(name) ?? made)?.kind ?? 'image'];
@@ -86,22 +91,15 @@ function extensionFor(mime: string, steps: Steps): string {
 function fileOutput({ folder, place }: Rule, part: Part, suffix = ''): Draft {
   const { name, index, mime } = part.original;
   const path = `${fileStem(name, index)}${suffix}.${extensionFor(mime, part.steps)}`;
-  return {
-    folder,
-    path,
-    parts: [part],
-    family: isCopied(mime, part.steps) ? undefined : familyOf(mime),
-    place,
-  };
+  const family = isCopied(mime, part.steps) ? undefined : familyOf(mime);
+  return { folder, path, parts: [part], family, place };
 }
 
 function soundOutputs(manifest: Manifest, rule: Rule, original: Original): Draft[] {
   const { name, index } = original;
   return rule.sounds.map((recipe, position) => {
-    const output = fileOutput(rule, {
-      original,
-      steps: isLoop(manifest, name) ? { ...recipe, loop: true } : recipe,
-    });
+    const steps = isLoop(manifest, name) ? { ...recipe, loop: true } : recipe;
+    const output = fileOutput(rule, { original, steps });
     const format = position === 0 && spokenCues(original).length > 0 ? rule.subtitles : undefined;
     return { ...output, subtitles: format && { path: `${fileStem(name, index)}.${format}`, format } };
   });
@@ -115,14 +113,8 @@ function pictureOutputs(rule: Rule, original: Original, trimGroup?: TrimGroup): 
     if (!atlas) return fileOutput(rule, part, suffix);
     const { format = 'png', quality, pixelated } = recipe;
     const sheet = { maxSide: atlas.maxSide, recipe: { format, quality, pixelated } };
-    return {
-      folder,
-      path: `${atlas.name}${suffix}.json`,
-      parts: [part],
-      family: 'picture',
-      atlas: sheet,
-      place,
-    };
+    const path = `${atlas.name}${suffix}.json`;
+    return { folder, path, parts: [part], family: 'picture', atlas: sheet, place };
   });
 }
 
