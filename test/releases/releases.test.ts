@@ -87,6 +87,18 @@ describe.each(versions)('what %s stored', (version) => {
       expect(cover.usedBy.toSorted()).toEqual(['fork', 'story']);
     });
 
+    it('totals the files that were there, and those that come and go', async () => {
+      const { runtime } = await reopen(version, backend);
+      const { store } = runtime;
+      await store.delete((await store.listAssets())[0].id);
+      for (const text of ['once', 'twice', 'twice']) await store.put(Buffer.from(text), 'text/plain');
+      const files = await store.listAssets();
+      expect((await createLibrary(internalsOf(runtime)).list()).totals).toMatchObject({
+        count: files.length,
+        bytes: files.reduce((sum, { size }) => sum + size, 0),
+      });
+    });
+
     it('keeps records, notes, attachments and credentials', async () => {
       const { runtime, expected } = await reopen(version, backend);
       const session = await runtime.getSession('story');

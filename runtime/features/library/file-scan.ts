@@ -7,6 +7,8 @@ import {
   type FileRange,
   findMentions,
   indexedMentions,
+  isFree,
+  isFreeByIndex,
   type Mention,
   spansOf,
   sumFiles,
@@ -117,7 +119,7 @@ export async function scanFiles(
   const digest = createHash('sha256');
   for await (const span of spansOf(database)) {
     const range = { ...span, mentions: within(span, mentions) };
-    const { count, bytes, freeCount, freeBytes, freeIds } = await tally(database, range);
+    const { count, bytes, freeCount, freeBytes, freeIds } = await tally(database, range, isFree);
     ranges.push({ ...range, count });
     totals.count += count;
     totals.bytes += bytes;
@@ -149,7 +151,7 @@ export async function scanNewestFiles(
   const totals: Totals = { ...(await sumFiles(database)), unusedCount: 0, unusedBytes: 0 };
   const digest = createHash('sha256');
   for await (const span of spansOf(database, true)) {
-    const unused = await tally(database, { ...span, mentions: await indexedMentions(database, span) });
+    const unused = await tally(database, { ...span, mentions: [] }, isFreeByIndex);
     totals.unusedCount += unused.freeCount;
     totals.unusedBytes += unused.freeBytes;
     digest.update(unused.freeIds);

@@ -28,9 +28,12 @@ export interface FileRange extends AgeSpan {
   mentions: Mention[];
 }
 
-interface Tally {
+interface Sum {
   count: number;
   bytes: number;
+}
+
+interface Tally extends Sum {
   /** Files that nothing owns, references or mentions. */
   freeCount: number;
   freeBytes: number;
@@ -82,6 +85,10 @@ function filesIn(range: FileRange, tests: readonly FileTest[]): Fragment {
 
 export const isFree: FileTest = ({ mentions }) =>
   sql`CASE WHEN owner_session_id IS NOT NULL OR ${hasRef()} OR ${isAt(mentions)} THEN 0 ELSE 1 END = 1`;
+
+/** Like `isFree` for a file with no owner, but it asks the index of records, and needs no mentions. */
+export const isFreeByIndex: FileTest = () => sql`(NOT (${hasRef()})
+  AND (SELECT 1 FROM media_record_files WHERE media_id = media_assets.id LIMIT 1) IS NULL)`;
 
 export function isOfKind(kind: FileKind): FileTest {
   return () => sql`${KIND} = ${kind}`;
@@ -189,36 +196,27 @@ export async function indexedMentions(database: Database, span: AgeSpan): Promis
   );
 }
 
-/** Summing sizes reads only a narrow index, so a statement may take this many. */
-const SUM_BATCH = 20 * SCAN_BATCH;
-
-export async function sumFiles(database: Database): Promise<{ count: number; bytes: number }> {
-  const total = { count: 0, bytes: 0 };
-  const [{ last = 0 } = {}] = await scanStep<{ last: number }>(
-    database,
-    sql`SELECT COALESCE(MAX(seq), 0) AS last FROM media_assets`,
-  );
-  for (let after = 0; after < last; after += SUM_BATCH) {
-    const [part] = await scanStep<typeof total>(
-      database,
-      sql`SELECT COUNT(*) AS count, CAST(COALESCE(SUM(size), 0) AS BIGINT) AS bytes
-        FROM media_assets WHERE seq > ${after} AND seq <= ${after + SUM_BATCH}`,
-    );
-    total.count += part?.count ?? 0;
-    total.bytes += part?.bytes ?? 0;
-  }
-  return total;
+function sumOf(column: Fragment): Fragment {
+  return sql`CAST(COALESCE(SUM(${column}), 0) AS BIGINT)`;
 }
 
-export async function tally(database: Database, range: FileRange): Promise<Tally> {
+export async function sumFiles(database: Database): Promise<Sum> {
+  const [total] = await scanStep<Sum>(
+    database,
+    sql`SELECT ${sumOf(sql`count`)} AS count, ${sumOf(sql`bytes`)} AS bytes FROM media_file_totals`,
+  );
+  return total as Sum;
+}
+
+export async function tally(database: Database, range: FileRange, free: FileTest): Promise<Tally> {
   // The LIMIT drops nothing. It keeps the planners from testing each file once for each sum.
   const [row] = await scanStep<Tally>(
     database,
-    sql`SELECT COUNT(*) AS count, CAST(COALESCE(SUM(size), 0) AS BIGINT) AS bytes,
+    sql`SELECT COUNT(*) AS count, ${sumOf(sql`size`)} AS bytes,
         COUNT(*) FILTER (WHERE free) AS "freeCount",
-        CAST(COALESCE(SUM(size) FILTER (WHERE free), 0) AS BIGINT) AS "freeBytes",
+        ${sumOf(sql`CASE WHEN free THEN size END`)} AS "freeBytes",
         COALESCE(string_agg(id || ' ', '' ${NEWEST_FIRST}) FILTER (WHERE free), '') AS "freeIds"
-      FROM (SELECT id, size, created_at, seq, ${isFree(range)} AS free ${filesIn(range, [])}
+      FROM (SELECT id, size, created_at, seq, ${free(range)} AS free ${filesIn(range, [])}
         LIMIT ${Number.MAX_SAFE_INTEGER}) AS files`,
   );
   return row as Tally;

@@ -70,10 +70,38 @@ function* indexExistingRecords(): Steps<void> {
   }
 }
 
+/** Files take these rows in turn, so that writers do not queue on one. */
+const TOTALS_PARTS = 1024;
+
+/** How many files there are, and their size. Triggers keep it, so it cannot drift and costs no round trip. */
+function fileTotals({ name }: Dialect): string[] {
+  const added = `INSERT INTO media_file_totals (part, count, bytes) VALUES (NEW.seq % ${TOTALS_PARTS}, 1, NEW.size)
+    ON CONFLICT (part) DO UPDATE SET count = media_file_totals.count + 1, bytes = media_file_totals.bytes + NEW.size`;
+  const removed = `UPDATE media_file_totals SET count = count - 1, bytes = bytes - OLD.size
+    WHERE part = OLD.seq % ${TOTALS_PARTS}`;
+
+  function after(event: 'insert' | 'delete', statement: string): string[] {
+    const trigger = `CREATE TRIGGER media_count_${event} AFTER ${event} ON media_assets FOR EACH ROW`;
+    if (name === 'sqlite') return [`${trigger} BEGIN ${statement}; END`];
+    return [
+      `CREATE OR REPLACE FUNCTION media_count_${event}() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN ${statement}; RETURN NULL; END $$`,
+      `${trigger} EXECUTE FUNCTION media_count_${event}()`,
+    ];
+  }
+
+  return [
+    'CREATE TABLE media_file_totals (part INTEGER PRIMARY KEY, count BIGINT NOT NULL, bytes BIGINT NOT NULL)',
+    ...after('insert', added),
+    ...after('delete', removed),
+    `INSERT INTO media_file_totals (part, count, bytes)
+      SELECT seq % ${TOTALS_PARTS}, COUNT(*), SUM(size) FROM media_assets GROUP BY 1`,
+  ];
+}
+
 /** What the library's first page needs, so that it reads neither every record nor every file's row. */
 function* libraryIndexes(): Steps<void> {
   yield* each([
-    'CREATE INDEX media_assets_sizes ON media_assets (seq, size)',
     'CREATE INDEX media_assets_ownerless ON media_assets (created_at, seq) WHERE owner_session_id IS NULL',
     `CREATE TABLE media_record_files (
       record_seq BIGINT NOT NULL, media_id TEXT NOT NULL, session_id TEXT NOT NULL, PRIMARY KEY (record_seq, media_id))`,
@@ -86,6 +114,7 @@ export function* version3(dialect: Dialect): Steps<void> {
   yield* each(ledgerTables());
   yield* billWarnings();
   yield* each(jobTables(dialect));
+  yield* each(fileTotals(dialect));
   yield* libraryIndexes();
   yield* each([
     // What a third-party store has no place for.
