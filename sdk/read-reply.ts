@@ -1,6 +1,6 @@
 import type { z } from 'zod';
 import { isMediaError, MediaError, messageOf } from './errors.js';
-import { overflowFor } from './overflow.js';
+import { outletsFor } from './overflow.js';
 import { providerMessage, replyFailure } from './reply-failure.js';
 import { parseSplitJson, splitJson } from './split-json.js';
 
@@ -34,7 +34,7 @@ export async function ensureOk(response: Response): Promise<Response> {
 export async function readJson<T>(response: Response, schema: z.ZodType<T>): Promise<T> {
   await ensureOk(response);
   const declaredLength = Number(response.headers.get('content-length')) || 0;
-  const json = await readToEnd(splitJson(response.body ?? [], declaredLength, overflowFor(response)));
+  const json = await readToEnd(splitJson(response.body ?? [], declaredLength, outletsFor(response)));
   let parsed: z.ZodSafeParseResult<T>;
   try {
     parsed = parseSplitJson(json, schema);

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Overflow } from './overflow.js';
+import type { FileOutlets, Overflow, PieceListener } from './overflow.js';
 import { isPlainObject } from './provider-api.js';
 import { safeParse } from './safe-parse.js';
 
@@ -18,6 +18,8 @@ const MAX_RESERVED_BYTES = 64 * 1024 * 1024;
 const IN_MEMORY_BYTES = 8 * 1024 * 1024;
 /** How much of a larger file is gathered for one write. */
 const OVERFLOW_WRITE_BYTES = 512 * 1024;
+/** How much a listener hears at a time. A smaller file is not worth one. */
+const PIECE_BYTES = 256 * 1024;
 
 type DecodedFile = Uint8Array | Overflow;
 
@@ -37,32 +39,44 @@ class Base64Decoder {
   #buffer = Buffer.alloc(0);
   #size = 0;
   #overflow: Overflow | undefined;
-  #openOverflow: (() => Overflow) | undefined;
+  #outlets: FileOutlets | undefined;
+  #listener: PieceListener | undefined;
+  /** How many of the buffered bytes the listener has heard. */
+  #heard = 0;
   readonly #expectedBytes: number;
 
-  constructor(expectedBytes: number, openOverflow?: () => Overflow) {
+  constructor(expectedBytes: number, outlets?: FileOutlets) {
     this.#expectedBytes = Math.min(expectedBytes, MAX_RESERVED_BYTES);
-    this.#openOverflow = openOverflow;
+    this.#outlets = outlets;
   }
 
   get isEmpty(): boolean {
     return this.#size === 0 && !this.#overflow;
   }
 
-  /** Whether to call `flush`. Never after base64 padding, because `add` detects padding from the buffered size. */
-  get isFull(): boolean {
-    const isLarge = this.#overflow || Math.max(this.#size, this.#expectedBytes) > IN_MEMORY_BYTES;
-    return (
-      Boolean(this.#openOverflow && isLarge) && this.#size >= OVERFLOW_WRITE_BYTES && this.#size % 3 === 0
-    );
+  /** Passes the buffered bytes to the outlet that suits the file's size, if there are enough of them. */
+  async passOn(): Promise<void> {
+    if (this.#overflow || Math.max(this.#size, this.#expectedBytes) > IN_MEMORY_BYTES) {
+      this.#listener = undefined;
+      // Never after base64 padding, because `add` detects padding from the buffered size.
+      if (this.#size >= OVERFLOW_WRITE_BYTES && this.#size % 3 === 0) await this.#flush();
+    } else if (this.#size - this.#heard >= PIECE_BYTES) {
+      if (this.#heard === 0) this.#listener = this.#outlets?.openListener?.();
+      this.#tellListener();
+    }
+  }
+
+  #tellListener(): void {
+    this.#listener?.add(this.#buffer.subarray(this.#heard, this.#size));
+    this.#heard = this.#size;
   }
 
   /**
    * Moves the buffered bytes to the overflow file. If the write fails, the whole file stays in memory, since it is paid
    * for.
    */
-  async flush(): Promise<void> {
-    const overflow = this.#overflow ?? this.#openOverflow?.();
+  async #flush(): Promise<void> {
+    const overflow = this.#overflow ?? this.#outlets?.openOverflow();
     if (!overflow) return;
     const bytes = this.#buffer.subarray(0, this.#size);
     if (await overflow.append(bytes)) {
@@ -73,7 +87,7 @@ class Base64Decoder {
     this.#buffer = Buffer.concat([overflow.readAll(), bytes]);
     this.#size = this.#buffer.length;
     this.#overflow = undefined;
-    this.#openOverflow = undefined;
+    this.#outlets = undefined;
   }
 
   /** Adds nothing, and gives false, unless `text` is base64 as an encoder would write it. */
@@ -96,23 +110,24 @@ class Base64Decoder {
 
   /** Gives what was added since the last call. */
   async take(): Promise<DecodedFile> {
-    if (this.#overflow) await this.flush();
-    const overflow = this.#overflow;
-    this.#overflow = undefined;
-    if (overflow) return overflow;
+    if (this.#overflow) await this.#flush();
     const bytes = this.#buffer.subarray(0, this.#size);
+    const file = this.#overflow ?? bytes;
+    this.#tellListener();
+    this.#listener?.end(bytes);
     this.#buffer = this.#buffer.subarray(this.#size);
-    this.#size = 0;
-    return bytes;
+    this.#size = this.#heard = 0;
+    this.#overflow = this.#listener = undefined;
+    return file;
   }
 }
 
 export async function splitJson(
   body: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
   declaredLength: number,
-  openOverflow?: () => Overflow,
+  outlets?: FileOutlets,
 ): Promise<SplitJson> {
-  const decoder = new Base64Decoder(Math.ceil(declaredLength * 0.75), openOverflow);
+  const decoder = new Base64Decoder(Math.ceil(declaredLength * 0.75), outlets);
   const outline: Buffer[] = [];
   const files = new Map<string, DecodedFile>();
   /** The undecoded text since the last quote. Undefined once the current string has proved not to be base64. */
@@ -130,7 +145,7 @@ export async function splitJson(
     const wholeGroups = pending.length - (pending.length % 4);
     if (!decoder.add(pending.slice(0, wholeGroups))) return keepAsText();
     pending = pending.slice(wholeGroups);
-    if (decoder.isFull) await decoder.flush();
+    await decoder.passOn();
   }
 
   async function close(): Promise<void> {

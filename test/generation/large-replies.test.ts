@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { base64Bytes, readJson, z } from 'mediawire/sdk';
 import { samplePng } from 'mediawire/testing';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { offerOverflow } from '../../sdk/overflow.js';
+import { offerOutlets } from '../../sdk/overflow.js';
 import { openaiImages } from '../../wires/openai/images.js';
 import { oneSlot, serveAnswers } from '../support/one-slot.js';
 import { failure } from '../support/rig.js';
@@ -83,7 +83,7 @@ it('loses no byte of a file or of text, whenever the overflow stops taking them'
       return { head, append, readAll: () => Buffer.concat(parts) };
     }
     const response = new Response(ReadableStream.from(chunks), { headers: { 'content-length': '20000000' } });
-    const read = await readJson(offerOverflow(response, open), schema);
+    const read = await readJson(offerOutlets(response, { openOverflow: open }), schema);
     overflowed += read.files.filter((file) => written.has(file)).length;
     const whole = read.files.map((file) => Buffer.concat(written.get(file) ?? [file]));
     return read.text === text && files.every((file, index) => file.equals(whole[index]));

@@ -1,5 +1,4 @@
-import { readdirSync, renameSync } from 'node:fs';
-import { link, statfs } from 'node:fs/promises';
+import { linkSync, readdirSync, renameSync, statfsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { acquireSqliteConnection } from 'mediawire';
 import { samplePng } from 'mediawire/testing';
@@ -10,14 +9,11 @@ import { ownSlots, rig } from '../support/rig.js';
 // A test can neither mount a small disk nor be Windows, so these calls stand in for them.
 vi.mock('node:fs', async (original) => {
   const real = await original<typeof import('node:fs')>();
-  return { ...real, renameSync: vi.fn(real.renameSync) };
-});
-vi.mock('node:fs/promises', async (original) => {
-  const real = await original<typeof import('node:fs/promises')>();
-  return { ...real, statfs: vi.fn(real.statfs), link: vi.fn(real.link) };
+  const { renameSync, statfsSync, linkSync } = real;
+  return { ...real, renameSync: vi.fn(renameSync), statfsSync: vi.fn(statfsSync), linkSync: vi.fn(linkSync) };
 });
 // Nor has this file system hard links, so every file gets its name by a rename.
-beforeEach(() => void vi.mocked(link).mockRejectedValue(new Error('Not supported.')));
+beforeEach(() => void vi.mocked(linkSync).mockImplementation(refuse));
 afterEach(() => vi.resetAllMocks());
 
 const MIB = 1024 ** 2;
@@ -33,7 +29,7 @@ it.each([
   'refuses before paying when the disk fills while puts succeed, $atOnce at once',
   async ({ size, atOnce, disk }) => {
     let free = disk;
-    vi.mocked(statfs).mockImplementation(async () => ({ blocks: disk, bfree: free, bavail: free, bsize: 1 }));
+    vi.mocked(statfsSync).mockImplementation(() => ({ blocks: disk, bfree: free, bavail: free, bsize: 1 }));
     const rename = vi.mocked(renameSync).getMockImplementation();
     vi.mocked(renameSync).mockImplementation((from, to) => {
       if (free < size) throw Object.assign(new Error('no space left on device'), { code: 'ENOSPC' });
@@ -80,8 +76,11 @@ it('stores a file again while another program keeps it open', async () => {
 
 it('keeps a file that a repair took for an orphan before it had its row', async () => {
   const store = await (await sqlite.create()).open();
-  const real = await vi.importActual<typeof import('node:fs/promises')>('node:fs/promises');
-  vi.mocked(link).mockImplementation((from, to) => real.link(from, to).then(() => real.rm(to)));
+  const real = await vi.importActual<typeof import('node:fs')>('node:fs');
+  vi.mocked(linkSync).mockImplementation((from, to) => {
+    real.linkSync(from, to);
+    real.rmSync(to);
+  });
   expect(await store.get(await store.put(samplePng(1), 'image/png'))).toEqual(new Uint8Array(samplePng(1)));
 });
 

@@ -3,6 +3,8 @@ import type { MediaRef, Metadata } from '../../../sdk/media-store.js';
 import type { MediaFacts } from '../formats/inspection.js';
 import { putPinned } from '../media/media-context.js';
 import { readBytes } from '../media/read-media.js';
+import { storeInternals } from '../store/backend.js';
+import type { WriteAhead } from '../store/bytes.js';
 import { retryDuringOutage, type Services } from './services.js';
 
 /** A checked file, on its way to wherever the call's results go. */
@@ -15,6 +17,8 @@ export interface FileSink {
   /** Throws where a file could not be kept now, so that none is bought. */
   assertRoom(): Promise<void>;
   maxBytes: number;
+  /** Gives nothing where the store cannot begin on a file that is still arriving. */
+  writeAhead?(): WriteAhead | undefined;
   keep(file: FinishedFile, pin: string, meta: Metadata): Promise<MediaRef>;
   read(asset: MediaRef): Promise<Uint8Array>;
 }
@@ -30,6 +34,16 @@ export function storeSink(services: Services): FileSink {
   return {
     assertRoom: () => backend.capacity.assertCanKeep(),
     maxBytes: backend.capacity.maxFileBytes,
+    writeAhead() {
+      // A host's own put may change the bytes.
+      if (storeInternals(backend.hostStore)?.methods?.put !== backend.hostStore.put) return undefined;
+      try {
+        return backend.bytes?.writeAhead?.();
+      } catch {
+        // The reply must still be read. If the trouble lasts, the put reports it.
+        return undefined;
+      }
+    },
     async keep({ content, mime, measures }, pin, meta) {
       const stored = await retryDuringOutage(services, async () =>
         putPinned(backend, pin, await content(), mime, meta),

@@ -3,6 +3,7 @@ import type { Readable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import { MediaError } from '../../../sdk/errors.js';
 import type { ByteRange } from '../../../sdk/index.js';
+import type { PieceListener } from '../../../sdk/overflow.js';
 import type { Steps } from './sql/database.js';
 import { rethrowAsStoreError } from './store-error.js';
 
@@ -45,6 +46,12 @@ export interface OpenedBytes {
   stamp?: string;
 }
 
+/** A head start on a put, for bytes that are still arriving. The put of the very array that `end` names uses it. */
+export interface WriteAhead extends PieceListener {
+  /** Always runs last, and removes what no put has used. */
+  discard(): Promise<void>;
+}
+
 /** Where content lives. With SQLite, what runs under the catalog's lock must be synchronous. */
 export interface ByteStore {
   /** The bytes end with the process. */
@@ -55,6 +62,7 @@ export interface ByteStore {
   probe?(): Promise<void>;
   /** Fails if fewer bytes than this are free. It is cheap enough to ask before every request. */
   assertRoom?(size: number): Promise<void>;
+  writeAhead?(): WriteAhead;
   stage(source: ByteSource): Promise<StagedBytes>;
   /** Fails with `NOT_FOUND` if the bytes are gone. */
   read(file: Measure): Promise<Uint8Array>;
@@ -75,14 +83,16 @@ export function sha256(content: Uint8Array | string): string {
   return createHash('sha256').update(content).digest('hex');
 }
 
-/** Lets other work run between slices, so that a large file does not hold up the event loop. */
-export async function contentId(content: Uint8Array): Promise<string> {
-  const hash = createHash('sha256');
+/** Lets other work run between slices, so that hashing a large file does not hold up the event loop. */
+export async function* slicesOf(content: Uint8Array): AsyncIterable<Uint8Array> {
   for (let at = 0; at < content.length; at += HASH_SLICE_BYTES) {
     if (at > 0) await setImmediate();
-    hash.update(content.subarray(at, at + HASH_SLICE_BYTES));
+    yield content.subarray(at, at + HASH_SLICE_BYTES);
   }
-  return hash.digest('hex');
+}
+
+export function contentId(content: Uint8Array): Promise<string> {
+  return streamId(slicesOf(content));
 }
 
 export async function streamId(source: AsyncIterable<Uint8Array>): Promise<string> {

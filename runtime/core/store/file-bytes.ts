@@ -1,45 +1,26 @@
 import { randomUUID } from 'node:crypto';
-import { createReadStream, existsSync, fstatSync, renameSync, statSync, unlinkSync } from 'node:fs';
-import {
-  type FileHandle,
-  link,
-  mkdir,
-  open,
-  readdir,
-  readFile,
-  rename,
-  rm,
-  statfs,
-  writeFile,
-} from 'node:fs/promises';
+import { createReadStream, existsSync, renameSync, rmSync, statfsSync, statSync } from 'node:fs';
+import { mkdir, open, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { MediaError } from '../../../sdk/errors.js';
-import { writeFully } from '../formats/scratch-file.js';
 import {
   assertSize,
   type ByteSource,
   type ByteStore,
   bytesMissing,
-  contentId,
   contentPath,
   idAtPath,
-  type Measure,
-  measuring,
   READ_CHUNK_BYTES,
   type StagedBytes,
+  slicesOf,
   streamId,
   type Temporary,
+  type WriteAhead,
   webStream,
+  withinLimit,
 } from './bytes.js';
-
-/** Makes a rename in this directory survive a power cut. */
-export async function syncDirectory(path: string): Promise<void> {
-  // Windows cannot open a directory, and journals the rename itself.
-  if (process.platform === 'win32') return;
-  const directory = await open(path, 'r');
-  await directory.sync().finally(() => directory.close());
-}
+import { type SyncedFile, syncDirectory, TemporaryFile } from './temporary-file.js';
 
 /** A second write within one tick of a file system's clock leaves a file's times as they were. */
 const COARSEST_CLOCK_MS = 2_000;
@@ -51,10 +32,6 @@ const TEMPORARY_PATH = /^([0-9a-f]{2}\/[0-9a-f]{2}\/)?[0-9a-f-]{36}\.tmp$/;
 const MAX_FILE_BYTES = 64 * 1024 ** 3;
 /** About five seconds in all, which outlasts a virus scanner's look at a new file. */
 const BUSY_PAUSES_MS = [10, 20, 50, 100, 200, 500, 1000, 1000, 2000];
-
-function isAbsent(error: unknown): boolean {
-  return (error as NodeJS.ErrnoException).code === 'ENOENT';
-}
 
 /** Windows refuses a rename while another program, such as a virus scanner or a player, has either file open. */
 function isBusy(error: unknown): boolean {
@@ -75,70 +52,51 @@ export async function renamePatiently(from: string, to: string): Promise<void> {
   return rename(from, to);
 }
 
-interface Written extends Measure {
-  temporary: string;
-  /** Set where the file stands at its target already, under this inode number. */
-  inode?: bigint;
-}
-
-/**
- * Syncs a file and, where nothing is at its target yet, its name there too: together they take one commit of the file
- * system, not two. Until it has a row, the file there is an orphan that nobody reads.
- */
-async function syncWithTarget(
-  file: FileHandle,
-  temporary: string,
-  target: string,
-): Promise<bigint | undefined> {
-  const isLinked = await link(temporary, target).then(
-    () => true,
-    () => false,
-  );
-  await Promise.all([file.sync(), isLinked && syncDirectory(dirname(target))]);
-  return isLinked ? fstatSync(file.fd, { bigint: true }).ino : undefined;
-}
-
 /** Writes `source` to a new file in the root, and to the disk itself: these bytes cost money. */
-async function writeTemporary(root: string, source: ByteSource): Promise<Written> {
-  async function makeFolder(measure: Measure): Promise<Measure> {
-    await mkdir(dirname(join(root, contentPath(measure.id))), { recursive: true });
-    return measure;
-  }
-
-  async function write(file: FileHandle): Promise<Measure> {
-    if (!(source instanceof Uint8Array)) {
-      const { chunks, measure } = measuring(source, MAX_FILE_BYTES);
-      await writeFile(file, chunks);
-      return makeFolder(measure());
-    }
-    // The bytes are hashed while the system writes them.
-    const [, measure] = await Promise.all([
-      writeFully(file, source, 0),
-      contentId(source).then((id) => makeFolder({ id, size: source.length })),
-    ]);
-    return measure;
-  }
-
-  await mkdir(root, { recursive: true });
-  const temporary = join(root, `${randomUUID()}.tmp`);
-  const file = await open(temporary, 'wx');
+async function writeTemporary(root: string, source: ByteSource): Promise<SyncedFile> {
+  const file = new TemporaryFile(root);
   try {
-    const measure = await write(file);
-    return {
-      temporary,
-      ...measure,
-      inode: await syncWithTarget(file, temporary, join(root, contentPath(measure.id))),
-    };
+    for await (const chunk of source instanceof Uint8Array ? slicesOf(source) : source) {
+      withinLimit(file.size + chunk.length, MAX_FILE_BYTES);
+      file.add(chunk);
+      await file.written;
+    }
+    return await file.sync();
   } catch (error) {
-    await rm(temporary, { force: true });
+    await file.discard();
     throw error;
-  } finally {
-    await file.close();
   }
 }
 
-async function stageFile(root: string, source: ByteSource): Promise<StagedBytes> {
-  const { id, size, temporary, inode } = await writeTemporary(root, source);
+/** The files that were written while their bytes arrived, by those bytes. Each serves one put. */
+type WrittenAhead = Map<Uint8Array, TemporaryFile>;
+
+function writeAhead(root: string, waiting: WrittenAhead): WriteAhead {
+  const file = new TemporaryFile(root);
+  let whole: Uint8Array | undefined;
+  // After a timeout, a wire may go on reading its reply.
+  let isDiscarded = false;
+  return {
+    add: (piece) => void (isDiscarded || file.add(piece)),
+    end(bytes) {
+      whole = bytes;
+      if (!isDiscarded) waiting.set(bytes, file);
+    },
+    async discard() {
+      isDiscarded = true;
+      if (!whole || waiting.delete(whole)) await file.discard();
+    },
+  };
+}
+
+/** Gives nothing if the bytes were not written ahead, or if that failed. They are still in memory. */
+async function takeWrittenAhead(waiting: WrittenAhead, bytes: Uint8Array): Promise<SyncedFile | undefined> {
+  const file = waiting.get(bytes);
+  waiting.delete(bytes);
+  return file?.sync().catch(() => file.discard().then(() => undefined));
+}
+
+function stageFile(root: string, { id, size, temporary, inode }: SyncedFile): StagedBytes {
   const target = join(root, contentPath(id));
   const pauses = [...BUSY_PAUSES_MS];
   let isTargetIntact = false;
@@ -163,7 +121,7 @@ async function stageFile(root: string, source: ByteSource): Promise<StagedBytes>
       isTargetIntact = (await streamId(createReadStream(target)).catch(() => undefined)) === id;
       return true;
     },
-    finish: () => (isRenamed ? syncDirectory(dirname(target)) : rm(temporary, { force: true })),
+    finish: async () => (isRenamed ? syncDirectory(dirname(target)) : rmSync(temporary, { force: true })),
   };
 }
 
@@ -175,7 +133,7 @@ async function probeFolder(root: string): Promise<void> {
 
 async function assertRoom(root: string, size: number): Promise<void> {
   if (!existsSync(root)) return;
-  const { blocks, bfree, bavail, bsize } = await statfs(root);
+  const { blocks, bfree, bavail, bsize } = statfsSync(root);
   const free = (process.getuid?.() === 0 ? bfree : bavail) * bsize;
   // Some network file systems report no size at all.
   if (blocks === 0 || free >= size) return;
@@ -201,11 +159,12 @@ async function* inventoryOf(root: string, folder = ''): AsyncIterable<string | T
 
 /** Keeps each file at `{root}/{ab}/{cd}/{sha256}.bin`. */
 export function createFileBytes(root: string): ByteStore {
+  const writtenAhead: WrittenAhead = new Map();
   const pathOf = (id: string): string => join(root, contentPath(id));
 
   async function orMissing<T>(id: string, opening: Promise<T>): Promise<T> {
     return opening.catch((error: unknown) => {
-      throw isAbsent(error) ? bytesMissing(id, root) : error;
+      throw Object(error).code === 'ENOENT' ? bytesMissing(id, root) : error;
     });
   }
 
@@ -213,7 +172,12 @@ export function createFileBytes(root: string): ByteStore {
     maxFileBytes: MAX_FILE_BYTES,
     probe: () => probeFolder(root),
     assertRoom: (size) => assertRoom(root, size),
-    stage: (source) => stageFile(root, source),
+    writeAhead: () => writeAhead(root, writtenAhead),
+
+    async stage(source) {
+      const ready = source instanceof Uint8Array ? await takeWrittenAhead(writtenAhead, source) : undefined;
+      return stageFile(root, ready ?? (await writeTemporary(root, source)));
+    },
 
     async read({ id }) {
       const buffer = await orMissing(id, readFile(pathOf(id)));
@@ -239,13 +203,7 @@ export function createFileBytes(root: string): ByteStore {
 
     has: (id) => existsSync(pathOf(id)),
 
-    remove(id) {
-      try {
-        unlinkSync(pathOf(id));
-      } catch (error) {
-        if (!isAbsent(error)) throw error;
-      }
-    },
+    remove: (id) => rmSync(pathOf(id), { force: true }),
 
     inventory: () => inventoryOf(root),
 

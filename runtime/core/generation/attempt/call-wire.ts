@@ -9,7 +9,7 @@ import type {
   WireMethod,
   WireParams,
 } from '../../../../sdk/index.js';
-import { offerOverflow } from '../../../../sdk/overflow.js';
+import { offerOutlets } from '../../../../sdk/overflow.js';
 import { safeParse } from '../../../../sdk/safe-parse.js';
 import { isBuiltInWire } from '../../../../wires/built-in.js';
 import { abortable, pause } from '../../concurrency/abortable.js';
@@ -161,7 +161,7 @@ export function connectWire(
     const { baseUrl, apiKey, protocol } = slot;
     const config = { baseUrl, apiKey, headers: { ...slot.headers }, protocol, signal };
     const fetch: WireContext['fetch'] = mayOverflow
-      ? async (url, init) => offerOverflow(await exchange.fetch(url, init), overflow.open)
+      ? async (url, init) => offerOutlets(await exchange.fetch(url, init), overflow)
       : exchange.fetch;
     const context = {
       fetch,

@@ -1,31 +1,32 @@
 import { amended, isMediaError } from '../../../../sdk/errors.js';
-import type { Overflow } from '../../../../sdk/overflow.js';
+import type { FileOutlets } from '../../../../sdk/overflow.js';
 import { checkMedia, checkScratchFile, spoolMedia } from '../../formats/check-media.js';
 import { openScratchFile, type ScratchFile } from '../../formats/scratch-file.js';
 import { KINDS } from '../../kinds/index.js';
 import type { Output } from '../../kinds/kind.js';
 import { redact } from '../../net/redact.js';
-import type { FinishedFile } from '../file-sink.js';
+import type { WriteAhead } from '../../store/bytes.js';
+import type { FileSink, FinishedFile } from '../file-sink.js';
 import type { Assignment } from './assignment.js';
 
 export const MAX_RESULT_BYTES = 256 * 1024 * 1024;
 /** More than a wire reads to tell what a file is. */
 const HEAD_BYTES = 64 * 1024;
 
-/** The temporary files that hold the large pictures and videos of one attempt's replies. */
-export interface OverflowFiles {
-  open(): Overflow;
+/** The temporary files that take the pictures and videos of one attempt's replies while they arrive. */
+export interface OverflowFiles extends FileOutlets {
   /** Finds the temporary file whose `head` a wire returned. */
   find(head: Uint8Array): ScratchFile | undefined;
   dispose(): Promise<void>;
 }
 
-export function createOverflowFiles(): OverflowFiles {
+export function createOverflowFiles({ writeAhead }: FileSink): OverflowFiles {
+  const writtenAhead: WriteAhead[] = [];
   const files = new Map<Uint8Array, ScratchFile>();
   let isDisposed = false;
 
   return {
-    open() {
+    openOverflow() {
       const file = openScratchFile(0);
       const head = new Uint8Array(HEAD_BYTES);
       files.set(head, file);
@@ -42,10 +43,19 @@ export function createOverflowFiles(): OverflowFiles {
         readAll: () => Buffer.from(file.reader().subarray(0, file.size())),
       };
     },
+    openListener() {
+      const file = isDisposed ? undefined : writeAhead?.();
+      if (!file) return undefined;
+      writtenAhead.push(file);
+      return file;
+    },
     find: (head) => files.get(head),
     async dispose() {
       isDisposed = true;
-      await Promise.allSettled([...files.values()].map((file) => file.dispose()));
+      await Promise.allSettled([
+        ...[...files.values()].map((file) => file.dispose()),
+        ...writtenAhead.map((file) => file.discard()),
+      ]);
     },
   };
 }

@@ -250,7 +250,14 @@ export async function runSteps(
 ): Promise<void> {
   const { attempt } = lease;
   const plan = { ...assignment.plan, ...attempt.plan };
-  const work = { ...assignment, plan, lease, attempt, signal, overflow: createOverflowFiles() };
+  const work = {
+    ...assignment,
+    plan,
+    lease,
+    attempt,
+    signal,
+    overflow: createOverflowFiles(assignment.files),
+  };
   try {
     const answer = attempt.state === 'saving' ? undefined : await submitAndPoll(work);
     const outcome = answer && (KINDS[work.slot.kind].mend?.(answer, plan.expectedUsage) ?? answer);

@@ -1,5 +1,5 @@
-import { realpathSync } from 'node:fs';
-import { open as openFile } from 'node:fs/promises';
+import { closeSync, fdatasync, openSync, realpathSync } from 'node:fs';
+import { promisify } from 'node:util';
 import Sqlite from 'better-sqlite3';
 import { OutdatedStore, rethrowAsStoreError, storeClosed, storeError } from '../store-error.js';
 import type { Database, Dialect, Step, Steps, WriteOptions } from './database.js';
@@ -29,8 +29,8 @@ function logSyncer(path: string): () => Promise<void> {
   let next: Promise<void> | undefined;
   async function sync(): Promise<void> {
     try {
-      const log = await openFile(path, 'r+');
-      await log.datasync().finally(() => log.close());
+      const log = openSync(path, 'r+');
+      await promisify(fdatasync)(log).finally(() => closeSync(log));
     } catch (error) {
       // The last connection has closed, and synced the log into the database.
       if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;

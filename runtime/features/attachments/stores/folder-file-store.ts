@@ -4,7 +4,8 @@ import { mkdir, open, readdir, readFile, rm, stat, writeFile } from 'node:fs/pro
 import { dirname, join, resolve } from 'node:path';
 import { z } from 'zod';
 import type { FileStore } from '../../../../sdk/index.js';
-import { renamePatiently, syncDirectory } from '../../../core/store/file-bytes.js';
+import { renamePatiently } from '../../../core/store/file-bytes.js';
+import { syncDirectory } from '../../../core/store/temporary-file.js';
 import { parseInput } from '../../../core/validation/parse-input.js';
 import { createPlainFileStore, type Disk } from './plain-file-store.js';
 
