@@ -5,32 +5,21 @@ import {
   formatCost,
 } from '../../features/assets/build/report.js';
 import type { BuildProgress } from '../../features/assets/build/run-build.js';
-import type { OutputProgress, OutputReport, OutputsReport } from '../../features/assets/outputs/report.js';
-import { counted } from './syntax/quantities.js';
+import type { OutputProgress, OutputsReport } from '../../features/assets/outputs/report.js';
+import { groupBy } from '../../features/assets/pack/group-by.js';
+import { counted, listNames } from './syntax/quantities.js';
 import type { Terminal } from './terminal.js';
-
-/** Of the assets that share a message, this many are named. `--json` has them all. */
-const MAX_NAMED = 5;
-
-function listNames(names: readonly string[]): string {
-  const more = names.length - MAX_NAMED;
-  return names.slice(0, MAX_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '');
-}
 
 /** One line for each distinct message, so that a mistake which all assets share is read once. */
 function byMessage(
   assets: readonly AssetReport[],
   messagesOf: (asset: AssetReport) => string[] | string | undefined,
 ): string[] {
-  const groups = new Map<string, string[]>();
-  for (const asset of assets) {
-    for (const message of [messagesOf(asset) ?? []].flat()) {
-      const names = groups.get(message) ?? [];
-      names.push(asset.name);
-      groups.set(message, names);
-    }
-  }
-  return [...groups].map(([message, names]) => `${listNames(names)}: ${message}`);
+  const said = assets.flatMap((asset) =>
+    [messagesOf(asset) ?? []].flat().map((text) => ({ ...asset, text })),
+  );
+  const groups = groupBy(said, ({ text }) => text);
+  return [...groups].map(([text, group]) => `${listNames(group.map(({ name }) => name))}: ${text}`);
 }
 
 /** A limit refuses each asset with other figures, so one refusal stands for them all. */
@@ -48,13 +37,17 @@ function describeFailures(reports: readonly AssetReport[]): string[] {
   ];
 }
 
-function tally(assets: readonly AssetReport[]): string {
+/** Such as "2 made" and "198 kept". */
+function countsOf(reports: readonly { status: AssetStatus }[]): string[] {
   const statuses: AssetStatus[] = ['made', 'to-make', 'kept', 'failed', 'skipped'];
-  const counts = statuses.flatMap((status) => {
-    const { length } = assets.filter((asset) => asset.status === status);
+  return statuses.flatMap((status) => {
+    const { length } = reports.filter((report) => report.status === status);
     return length > 0 ? `${length} ${status.replace('-', ' ')}` : [];
   });
-  return counts.join(', ') || 'No assets';
+}
+
+function tally(assets: readonly AssetReport[]): string {
+  return countsOf(assets).join(', ') || 'No assets';
 }
 
 function priceOf({ requests, cost }: AssetReport): string {
@@ -98,16 +91,8 @@ export function showProgress(terminal: Terminal, { done, total, spent, asset }: 
 }
 
 /** Everything that needs the reader's attention, on standard error. */
-export function showNotices(
-  terminal: Terminal,
-  {
-    assets,
-    leftOut = [],
-    unlisted = [],
-    pruned = [],
-    outputs,
-  }: Partial<BuildReport> & Pick<BuildReport, 'assets'>,
-): void {
+export function showNotices(terminal: Terminal, report: Partial<BuildReport>): void {
+  const { assets = [], leftOut = [], unlisted = [], pruned = [], outputs } = report;
   for (const line of byMessage(assets, ({ warnings }) => warnings)) terminal.warning(line);
   const changes = byMessage(assets, ({ slotChange }) => slotChange);
   for (const line of changes)
@@ -129,11 +114,7 @@ export function showNotices(
   for (const line of skips) terminal.note(line);
 }
 
-export function describeOutcome({
-  assets,
-  cost,
-  possibleCost,
-}: Pick<BuildReport, 'assets' | 'cost' | 'possibleCost'>): string {
+export function describeOutcome({ assets, cost, possibleCost }: BuildReport): string {
   const unpriced = assets.filter((asset) => asset.status === 'made' && asset.cost === undefined).length;
   const rest = unpriced > 0 ? `, not counting ${counted(unpriced, 'asset')} with no price` : '';
   const doubt = possibleCost
@@ -152,16 +133,9 @@ function formatDownload(bytes: number): string {
 
 /** Such as "Outputs: 2 made, 198 kept, 1 removed. 12.4 MB." */
 export function describeOutputs({ files, stale, size }: OutputsReport, isDone: boolean): string {
-  const count = (status: OutputReport['status']): number =>
-    files.filter((file) => file.status === status).length;
-  const counts = [
-    [count('made'), 'made'],
-    [count('to-make'), 'to make'],
-    [count('kept'), 'kept'],
-    [count('failed'), 'failed'],
-    [stale.length, isDone ? 'removed' : 'to remove'],
-  ].flatMap(([number, word]) => (number ? `${number} ${word}` : []));
-  const isWhole = count('to-make') + count('failed') === 0;
+  const counts = countsOf(files);
+  if (stale.length > 0) counts.push(`${stale.length} ${isDone ? 'removed' : 'to remove'}`);
+  const isWhole = files.every(({ status }) => status === 'made' || status === 'kept');
   return `Outputs: ${counts.join(', ')}. ${formatDownload(size)}${isWhole ? '' : ' so far'}.`;
 }
 

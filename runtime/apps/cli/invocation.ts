@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { decodeText } from '../../../sdk/decode-text.js';
 import { MediaError } from '../../../sdk/errors.js';
 import { defaultManifest, findProject } from '../../core/config/project.js';
@@ -31,8 +32,16 @@ export interface Invocation<Options = object> extends Shell {
 /** As shells report them. */
 export const EXIT = { ok: 0, failed: 1, misused: 2, interrupted: 130 } as const;
 
+/** What a command ends with: its exit status, or nothing where all is well. */
+export type Status = Promise<void> | Promise<number | undefined>;
+
 export function configPath({ options }: Invocation): string {
   return options.config ?? findProject().config;
+}
+
+/** Whether `--config` names no file, and none is found either. */
+export function lacksConfig(invocation: Invocation): boolean {
+  return invocation.options.config === undefined && !existsSync(configPath(invocation));
 }
 
 export function manifestPath({ options }: Invocation<{ file?: string }>): string {
@@ -42,7 +51,10 @@ export function manifestPath({ options }: Invocation<{ file?: string }>): string
 /** As much as one commit takes, and far more than the longest text to speak. */
 const MAX_BYTES = 32 * 1024 * 1024;
 
-export async function readTextStream(stream: NodeJS.ReadableStream, source: string): Promise<string> {
+export async function readTextStream(
+  stream: NodeJS.ReadableStream,
+  source = 'Standard input',
+): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of stream) {
@@ -51,8 +63,4 @@ export async function readTextStream(stream: NodeJS.ReadableStream, source: stri
     chunks.push(Buffer.from(chunk));
   }
   return decodeText(Buffer.concat(chunks), source, 'INVALID_REQUEST');
-}
-
-export function readStandardInput(stdin: NodeJS.ReadableStream): Promise<string> {
-  return readTextStream(stdin, 'Standard input');
 }

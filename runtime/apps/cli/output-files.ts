@@ -97,3 +97,11 @@ export async function writeOutput(path: string, content: Uint8Array | string): P
 export function describeFile({ mime, size }: Pick<MediaRef, 'mime' | 'size'>): string {
   return `${mime}, ${formatSize(size)}`;
 }
+
+export type Origin = 'generated' | 'resumed' | 'cached';
+
+/** A resumed result is no cache hit: an earlier command paid for it, and this one collected it. */
+export function originOf({ cached, source }: { cached: boolean; source?: string }): Origin {
+  if (source === 'resumed') return 'resumed';
+  return cached ? 'cached' : 'generated';
+}

@@ -27,12 +27,9 @@ export async function runCli(argv: string[], shell: Shell): Promise<number> {
     });
 
   let status: number = EXIT.ok;
-  defineCommands((usage, description, load) => {
-    const command = program.command(usage).description(description);
-    return command.action(async () => {
-      const options = command.optsWithGlobals() as never;
-      status = await (await load())({ ...shell, args: command.args, options });
-    });
+  defineCommands(program, async (handler, command) => {
+    const options = command.optsWithGlobals() as never;
+    status = (await handler({ ...shell, args: command.args, options })) ?? EXIT.ok;
   });
 
   try {

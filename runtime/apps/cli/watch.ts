@@ -105,14 +105,10 @@ export function prepareWatcher(
 
     function reload(isAsked: boolean): Promise<ReloadReport> {
       const next = queue.then(() => apply(isAsked));
-      queue = next
-        .then(
-          ({ warnings }) => warnings,
-          (error: unknown) => [messageOf(error)],
-        )
-        .then((problems) => {
-          status = { version: status.version + 1, problems };
-        });
+      const outcome = next.catch((error: unknown) => ({ warnings: [messageOf(error)] }));
+      queue = outcome.then(({ warnings }) => {
+        status = { version: status.version + 1, problems: warnings };
+      });
       return queue.then(() => next);
     }
 

@@ -18,7 +18,7 @@ import type { RunPolicy } from '../../features/sessions/plugin-context.js';
 import type { Run } from '../../features/sessions/run.js';
 import { type Features, featuresOf } from '../../runtime-features.js';
 import type { Runtime, RuntimeOptions } from '../../runtime-types.js';
-import { configPath, EXIT, type Invocation } from './invocation.js';
+import { configPath, EXIT, type Invocation, type Status } from './invocation.js';
 import { type CliSettings, inspectSettings, readSettings, type StoreSettings } from './settings.js';
 import { counted } from './syntax/quantities.js';
 
@@ -46,7 +46,7 @@ function fieldsText(fields: object): string {
 }
 
 /** Creates the store, or upgrades it to this release's format. */
-export async function openStore(settings: StoreSettings): Promise<MediaStore> {
+async function openStore(settings: StoreSettings): Promise<MediaStore> {
   if ('path' in settings) return createSqliteMediaStore(settings.path);
   return openPgStore(settings.url, { schema: settings.schema, s3: settings.s3 }, true);
 }
@@ -115,16 +115,22 @@ export interface SpendingFlags {
 /** What a command sets in place of its flags and `llm.toml`. */
 export type RunOptions = RunPolicy & Pick<RuntimeOptions, 'config'> & { session?: string };
 
-type Work = (runtime: Runtime) => Promise<number>;
+type Work = (runtime: Runtime) => Status;
 
+/** Unless `options` say otherwise, the runtime has no slots, and a store in memory. */
 async function runWith(invocation: Invocation, options: RuntimeOptions, work: Work): Promise<number> {
+  const {
+    config = { toml: '' },
+    store = createMemoryMediaStore(),
+    logger = terminalLogger(invocation),
+  } = options;
   let runtime: Runtime | undefined;
   try {
-    runtime = await createRuntime({ env: invocation.env, logger: terminalLogger(invocation), ...options });
-    return await work(runtime);
+    runtime = await createRuntime({ ...options, env: invocation.env, config, store, logger });
+    return (await work(runtime)) ?? EXIT.ok;
   } finally {
     await runtime?.close();
-    await options.store?.close?.();
+    await store.close?.();
   }
 }
 
@@ -140,38 +146,28 @@ export async function withRuntime(
   const isAbsent = 'path' in store && !existsSync(store.path);
   // A command typed in the wrong folder should fail before it leaves a database there. A plan leaves none.
   if (isAbsent) await loadConfig(config, invocation.env);
-  const opened = plan ? ((await openStoreToRead(store)) ?? createMemoryMediaStore()) : await openStore(store);
+  const opened = await (plan ? openStoreToRead(store) : openStore(store));
   return runWith(invocation, { ...options, config, tier, cacheOnly, store: opened }, work);
 }
 
 /** For commands about what is stored. They need no slot, load no plugin and create no SQLite file. */
-export async function withStore(
-  invocation: Invocation,
-  work: Work,
-  { onlyReads = false } = {},
-): Promise<number> {
+export async function withStore(invocation: Invocation, use: 'read' | 'write', work: Work): Promise<number> {
   const { tier, store } = readSettings(invocation);
   const isAbsent = 'path' in store && !existsSync(store.path);
   // Otherwise a script that verifies a backup would pass on a mistyped path.
   if (isAbsent && invocation.options.database) {
     throw new MediaError('NOT_FOUND', `There is no store at ${store.path}. Check --database.`);
   }
-  const found = await (onlyReads || isAbsent ? openStoreToRead(store) : openStore(store));
-  if (!found)
-    invocation.terminal.note(
-      `There is no store ${'path' in store ? `at ${store.path}` : 'in the database'}.`,
-    );
-  const opened = found ?? createMemoryMediaStore();
-  return runWith(invocation, { config: { toml: '' }, tier, store: opened }, work);
+  const found = await (use === 'read' || isAbsent ? openStoreToRead(store) : openStore(store));
+  const where = 'path' in store ? `at ${store.path}` : 'in the database';
+  if (!found) invocation.terminal.note(`There is no store ${where}.`);
+  return runWith(invocation, { tier, store: found }, work);
 }
 
-/**
- * For commands that may pay. Neither Ctrl-C nor a failure drops a request that is already sent.
- * The work may give an exit status.
- */
+/** For commands that may pay. Neither Ctrl-C nor a failure drops a request that is already sent. */
 export function withRun(
   invocation: Invocation<{ session?: string } & SpendingFlags>,
-  work: (run: Run, runtime: Runtime) => Promise<void> | Promise<number>,
+  work: (run: Run, runtime: Runtime) => Status,
   { config, session = invocation.options.session ?? 'cli', ...own }: RunOptions = {},
 ): Promise<number> {
   const { terminal, options } = invocation;
@@ -211,23 +207,14 @@ export interface Inspection {
 /** For commands that only look. It opens no database, and goes on past whatever fails to load. */
 export async function withPlugins(
   invocation: Invocation,
-  work: (inspection: Inspection) => number | Promise<number>,
+  work: (found: Inspection) => Status,
 ): Promise<number> {
-  const { env } = invocation;
   const settings = inspectSettings(invocation);
   const failures: string[] = [];
   const record = (error: unknown): undefined => void failures.push(messageOf(error));
-  const config = await loadConfig(configPath(invocation), env).catch(record);
+  const config = await loadConfig(configPath(invocation), invocation.env).catch(record);
 
-  const store = createMemoryMediaStore();
-  const runtime = await createRuntime({
-    config: { toml: '' },
-    env,
-    store,
-    tier: settings.tier,
-    logger: terminalLogger(invocation),
-  });
-  try {
+  return runWith(invocation, { tier: settings.tier }, async (runtime) => {
     const features = featuresOf(runtime);
     const { plugins = [], directory = '' } = config ?? {};
     for (const name of plugins) {
@@ -235,8 +222,6 @@ export async function withPlugins(
         .then(({ plugin, trust }) => features.plugins.install(plugin, trust))
         .catch(record);
     }
-    return await work({ settings, config, features, failures });
-  } finally {
-    await runtime.close();
-  }
+    return (await work({ settings, config, features, failures })) ?? EXIT.ok;
+  });
 }

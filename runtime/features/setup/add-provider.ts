@@ -3,14 +3,20 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { decodeText } from '../../../sdk/decode-text.js';
 import { MediaError } from '../../../sdk/errors.js';
-import { PROVIDERS } from '../../../wires/models.js';
 import { findKey, keyVariableOf } from '../../core/config/credentials.js';
 import { setOverallBudget } from '../../core/config/edit-document.js';
 import { knownProvider } from '../../core/config/providers.js';
 import type { Env } from '../../core/config/variables.js';
 import { formatAmount } from '../../core/ledger/index.js';
 import type { Addition, ProviderSummary } from './addition.js';
-import { type Choice, choicesOf, describePrice, draftSlot, type Edit } from './draft-slot.js';
+import {
+  type Choice,
+  choicesOf,
+  describePrice,
+  distinctProviders,
+  draftSlot,
+  type Edit,
+} from './draft-slot.js';
 import { findEngines, starterConfig } from './starter.js';
 
 /** What needs no quotes in `.env`, and cannot end its line. */
@@ -18,9 +24,7 @@ const PLAIN_KEY = /^[\w.:/+=~-]{1,4096}$/;
 
 /** The providers and models that we know, without those that are shutting down. */
 export function listProviders(env: Env): ProviderSummary[] {
-  // "gemini" is another name for "google".
-  const known = [...PROVIDERS].filter(([name]) => name !== 'gemini');
-  return known.flatMap(([name, provider]) => {
+  return distinctProviders().flatMap(([name, provider]) => {
     const models = provider.models
       .filter(({ shutdown }) => !shutdown)
       .flatMap((facts) => facts.kinds.map((kind) => ({ id: facts.id, kind, price: describePrice(facts) })));
@@ -58,10 +62,8 @@ export function writeProvider(
   const env = key ? { ...host.env, [variable]: key } : host.env;
   const before = existsSync(path) ? readFileSync(path, 'utf8') : starterConfig(findEngines(env));
   const edit = { ...host, env, providerName, provider, options: addition, text: before };
-  const { write, label, chosen, isSame, note, warning } = draftSlot(
-    edit,
-    choicesOf(providerName, provider, addition)[0] as Choice,
-  );
+  const choice = choicesOf(providerName, provider, addition)[0] as Choice;
+  const { write, label, chosen, isSame, note, warning } = draftSlot(edit, choice);
   const isKept = chosen !== undefined && !replace;
   if (isKept && !isSame) {
     throw new MediaError('CONFLICT', `${label} has ${chosen}. Choose to replace it, or name another slot.`);

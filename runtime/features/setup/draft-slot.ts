@@ -1,7 +1,7 @@
 import { MediaError } from '../../../sdk/errors.js';
 import type { MediaKind, Metadata } from '../../../sdk/index.js';
 import type { Model, Provider, Rates } from '../../../wires/model.js';
-import { datedPricing, findModel } from '../../../wires/models.js';
+import { datedPricing, findModel, PROVIDERS } from '../../../wires/models.js';
 import { findKey } from '../../core/config/credentials.js';
 import { setSlotKeys } from '../../core/config/edit-document.js';
 import { OPENAI_WIRES } from '../../core/config/providers.js';
@@ -51,6 +51,11 @@ interface SlotDraft {
   /** What was written, as a sentence. */
   note: string;
   warning?: string;
+}
+
+/** Each provider once: "gemini" is another name for "google". */
+export function distinctProviders(): [string, Provider][] {
+  return [...PROVIDERS].filter(([name]) => name !== 'gemini');
 }
 
 /** The first that a model has is its main rate. */
@@ -120,14 +125,9 @@ export function choicesOf(name: string, provider: Provider, { kind, model, slot 
     const facts = findModel(name, model);
     const known = facts?.kinds[0] ?? (kinds.length === 1 ? kinds[0] : undefined);
     if (kind && facts && !facts.kinds.includes(kind)) refuse(`"${model}" makes ${known}, not ${kind}.`);
-    return [
-      {
-        kind:
-          kind ?? known ?? refuse(`"${model}" is not a model that we know. Say what it makes with --kind.`),
-        model,
-        facts,
-      },
-    ];
+    const made = kind ?? known;
+    if (!made) refuse(`"${model}" is not a model that we know. Say what it makes with --kind.`);
+    return [{ kind: made, model, facts }];
   }
   const choices = usualChoices(provider).filter((one) => (kind ? one.kind === kind : !isOnRequest(one)));
   if (choices.length === 0) refuse(`We know no ${kind ?? 'priced'} model of ${name}. Name one with --model.`);

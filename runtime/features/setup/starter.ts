@@ -26,7 +26,7 @@ export function findEngines({ PATH = '' }: Env): Engines {
 }
 
 /** One of the slots that work with no key and no network. */
-export interface StarterSlot {
+interface StarterSlot {
   kind: MediaKind;
   wire: string;
   model: string;
@@ -34,36 +34,25 @@ export interface StarterSlot {
   gives: string;
 }
 
-const placeholder = (kind: MediaKind, model: string, gives: string): StarterSlot => ({
-  kind,
-  wire: `offline/${model}`,
-  model,
-  gives,
-});
-
 export function starterSlots({ speech, transcription, video }: Engines): StarterSlot[] {
-  const slots: Record<MediaKind, StarterSlot | undefined> = {
-    image: placeholder('image', 'art', 'placeholder pictures'),
+  type Row = [wire: string, gives: string, model?: string];
+  const rows: Record<MediaKind, Row | undefined> = {
+    image: ['offline/art', 'placeholder pictures'],
     speech: speech
-      ? { kind: 'speech', wire: 'local-voice/speak', model: speech, gives: `real speech through ${speech}` }
-      : placeholder('speech', 'blips', 'placeholder blips, as neither flite nor espeak-ng is on PATH'),
+      ? ['local-voice/speak', `real speech through ${speech}`, speech]
+      : ['offline/blips', 'placeholder blips, as neither flite nor espeak-ng is on PATH'],
     transcription: transcription
-      ? {
-          kind: 'transcription',
-          wire: 'local-voice/listen',
-          model: transcription,
-          gives: `English, through ${transcription}`,
-        }
+      ? ['local-voice/listen', `English, through ${transcription}`, transcription]
       : undefined,
-    music: placeholder('music', 'synth', 'placeholder tunes'),
-    sound: placeholder('sound', 'effects', 'placeholder sound effects'),
-    video: placeholder(
-      'video',
-      'film',
-      video ? 'placeholder video' : 'placeholder video, once ffmpeg is on PATH',
-    ),
+    music: ['offline/synth', 'placeholder tunes'],
+    sound: ['offline/effects', 'placeholder sound effects'],
+    video: ['offline/film', video ? 'placeholder video' : 'placeholder video, once ffmpeg is on PATH'],
   };
-  return Object.values(slots).filter((slot) => slot !== undefined);
+  return Object.entries(rows).flatMap(([kind, row]) => {
+    if (!row) return [];
+    const [wire, gives, model = wire.slice('offline/'.length)] = row;
+    return { kind: kind as MediaKind, wire, model, gives };
+  });
 }
 
 const SLOT_COMMENT = '# Until you add a provider: ';

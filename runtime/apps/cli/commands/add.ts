@@ -75,6 +75,7 @@ export async function add(invocation: Invocation<AddOptions>): Promise<number> {
   const { terminal, options, args, env } = invocation;
   const [providerName, provider] = knownProvider(args[0] ?? '');
   const choices = choicesOf(providerName, provider, options);
+  const target = { invocation, options, env, providerName, provider };
   const path = configPath(invocation);
   const before = existsSync(path) ? readFileSync(path, 'utf8') : undefined;
 
@@ -82,17 +83,7 @@ export async function add(invocation: Invocation<AddOptions>): Promise<number> {
     withQuestions(invocation, async (ask) => {
       if (before !== undefined && !config) throw new MediaError('CONFIG_ERROR', failures.join('\n'));
       const { wires } = features.slots;
-      const edit = {
-        invocation,
-        options,
-        env,
-        providerName,
-        provider,
-        config,
-        wires,
-        ask,
-        text: before ?? '',
-      };
+      const edit = { ...target, config, wires, ask, text: before ?? '' };
       const added: boolean[] = [];
       for (const choice of choices) added.push(await addSlot(edit, choice));
       const isAdded = added.includes(true);
@@ -105,14 +96,13 @@ export async function add(invocation: Invocation<AddOptions>): Promise<number> {
 
   const key = findKey(providerName, env);
   if (key) terminal.print(`The key comes from ${key}.`);
-  for (const { kind } of usualChoices(provider).filter(
-    (one) => isOnRequest(one) && !options.kind && !options.model,
-  )) {
+  const isNarrowed = options.kind || options.model;
+  for (const { kind } of isNarrowed ? [] : usualChoices(provider).filter(isOnRequest)) {
     // Not a command to paste: one without the user's --base-url would send their key elsewhere.
     terminal.print(`For ${kind} too, repeat the command with --kind ${kind}.`);
   }
   // This names a key that is still missing, a model that is shutting down, and a slot that the budget cannot count.
-  return withPlugins(invocation, ({ config, features }) => {
+  return withPlugins(invocation, async ({ config, features }) => {
     const problems = config ? features.slots.problems(config) : [];
     const keyProblems = problems.filter((problem) => problem.key === 'apiKey');
     const missing = config?.slots.filter(({ name }) => keyProblems.some(({ slot }) => slot === name));
@@ -121,6 +111,5 @@ export async function add(invocation: Invocation<AddOptions>): Promise<number> {
     }
     for (const { message } of problems.filter((problem) => !keyProblems.includes(problem)))
       terminal.warning(message);
-    return EXIT.ok;
   });
 }

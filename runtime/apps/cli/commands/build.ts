@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { MediaError } from '../../../../sdk/errors.js';
 import { loadConfig } from '../../../core/config/load-config.js';
 import type { Config } from '../../../core/config/slot.js';
@@ -28,7 +27,7 @@ import {
   showProgress,
 } from '../build-output.js';
 import { loadEnvFile } from '../env-file.js';
-import { configPath, EXIT, type Invocation, manifestPath } from '../invocation.js';
+import { configPath, EXIT, type Invocation, lacksConfig, manifestPath } from '../invocation.js';
 import type { SpendingFlags } from '../with-runtime.js';
 
 /** The flags that `build`, `reroll`, `pick` and `adopt` share. */
@@ -44,8 +43,8 @@ type Call = Invocation<
 
 /** Only to compare the pack with, so a project with no `llm.toml` can still be checked. */
 function readSlots(call: Call): Promise<Config> | undefined {
+  if (lacksConfig(call)) return undefined;
   const path = configPath(call);
-  if (call.options.config === undefined && !existsSync(path)) return undefined;
   loadEnvFile(path, call.env);
   return loadConfig(path, call.env);
 }

@@ -11,19 +11,21 @@ import type {
   TranscriptionResult,
 } from '../../../../sdk/index.js';
 import { toSubtitles } from '../../../../sdk/subtitles.js';
-import { toResult, toTranscription } from '../../../core/generation/index.js';
+import { type Generated, type Quote, toResult, toTranscription } from '../../../core/generation/index.js';
+import { formatAmount } from '../../../core/ledger/index.js';
 import { isMediaId } from '../../../core/validation/identifiers.js';
 import type { Run } from '../../../features/sessions/run.js';
-import { type Invocation, readStandardInput, readTextStream } from '../invocation.js';
+import { type Invocation, readTextStream } from '../invocation.js';
 import {
   describeFile,
   inNamedFormat,
   type OutputPath,
+  originOf,
   pathFor,
   prepareDestination,
   writeOutput,
 } from '../output-files.js';
-import { describeEstimate, originOf } from '../spending-output.js';
+import { counted } from '../syntax/quantities.js';
 import { type SpendingFlags, withRun } from '../with-runtime.js';
 
 /** A name and a colon. The space after it tells it from the colon in "10:30" or in an address. */
@@ -90,19 +92,30 @@ function subtitlesOf({ text, segments = [] }: TranscriptionResult, file: Subtitl
 
 const STANDARD_STREAM = '-';
 
-/** Beside these, each flag is the request field of the same name. */
-type Call<Flags = object> = Invocation<
-  { session: string; slot?: string; out?: string; subtitles?: string } & SpendingFlags & Flags
->;
+interface Flags extends SpendingFlags {
+  session: string;
+  slot?: string;
+  out?: string;
+  subtitles?: string;
+  reference?: string[];
+  mask?: string;
+  image?: string;
+  script?: string;
+  timestamps?: boolean;
+  n?: number;
+}
 
-function requestOf({ options }: Call): object {
-  const { config, database, verbose, json, session, out, slot, subtitles, plan, maxCost, frozen, ...fields } =
-    options;
+type Call = Invocation<Flags>;
+
+/** Beside the command's own, each flag is the request field of the same name. */
+function fieldsOf({ options }: Call): object {
+  const { config, database, verbose, json, plan, maxCost, frozen, ...rest } = options;
+  const { session, out, slot, subtitles, reference, ...fields } = rest;
   return { ...fields, presetId: slot };
 }
 
 async function textOf({ args: [text = ''], stdin }: Call): Promise<string> {
-  return text === STANDARD_STREAM ? readStandardInput(stdin) : text;
+  return text === STANDARD_STREAM ? readTextStream(stdin) : text;
 }
 
 function refuseUnreadable(path: string, cause: unknown): never {
@@ -112,7 +125,7 @@ function refuseUnreadable(path: string, cause: unknown): never {
 }
 
 async function scriptOf({ stdin }: Call, path: string): Promise<ScriptLine[]> {
-  if (path === STANDARD_STREAM) return parseScript(await readStandardInput(stdin), 'Standard input');
+  if (path === STANDARD_STREAM) return parseScript(await readTextStream(stdin), 'Standard input');
   const text = await readTextStream(createReadStream(path), path).catch((cause: unknown) =>
     refuseUnreadable(path, cause),
   );
@@ -120,14 +133,42 @@ async function scriptOf({ stdin }: Call, path: string): Promise<ScriptLine[]> {
 }
 
 /** A file on disk, which is sent without being stored, or the id of one that the session holds. */
-async function inputFile(path: string): Promise<MediaBytes | MediaRef> {
+async function inputFile(path: string | undefined): Promise<MediaBytes | MediaRef | undefined> {
+  if (path === undefined) return undefined;
   if (isMediaId(path) && !existsSync(path)) return { id: path, mime: '', size: 0 };
   const data = await readFile(path).catch((cause: unknown) => refuseUnreadable(path, cause));
   return { data, mimeType: 'application/octet-stream', fileName: basename(path) };
 }
 
-function destinationOf({ options: { out } }: Call): OutputPath | undefined {
-  return out === undefined || out === STANDARD_STREAM ? undefined : prepareDestination(out);
+async function wordsOf(call: Call): Promise<object> {
+  const { script, subtitles, timestamps } = call.options;
+  if ((script === undefined) === (call.args.length === 0)) {
+    throw new MediaError('INVALID_REQUEST', 'Give either a text to speak or --script <file>.');
+  }
+  if (script !== undefined) return { script: await scriptOf(call, script) };
+  return { text: await textOf(call), timestamps: timestamps ?? subtitles !== undefined };
+}
+
+const promptOf = async (call: Call): Promise<object> => ({ prompt: await textOf(call) });
+
+/** The fields that come from a command's argument, and from files. The pipeline takes bytes wherever it takes a ref. */
+const INPUTS: Record<MediaKind, (call: Call) => Promise<object>> = {
+  image: async (call) => ({
+    prompt: await textOf(call),
+    references: await Promise.all((call.options.reference ?? []).map(inputFile)),
+    mask: await inputFile(call.options.mask),
+  }),
+  speech: wordsOf,
+  transcription: async ({ args }) => ({ audio: await inputFile(args[0]) }),
+  music: promptOf,
+  sound: promptOf,
+  video: async (call) => ({ image: await inputFile(call.options.image), prompt: await textOf(call) }),
+};
+
+/** Where a result goes. */
+interface Places {
+  out?: OutputPath;
+  subtitles?: SubtitleFile;
 }
 
 function subtitleFileOf({ options: { out, subtitles } }: Call): SubtitleFile | undefined {
@@ -136,7 +177,7 @@ function subtitleFileOf({ options: { out, subtitles } }: Call): SubtitleFile | u
   throw new MediaError('INVALID_REQUEST', `--out and --subtitles both name ${out}. Give each its own file.`);
 }
 
-function refuseUnlessPiped({ options, terminal }: Call<{ n?: number }>): void {
+function refuseUnlessPiped({ options, terminal }: Call): void {
   if (!terminal.isInteractive && !options.json && (options.n ?? 1) === 1) return;
   const rule = '"--out -" sends one file into a pipe, so it cannot go with a terminal, --json or -n';
   throw new MediaError('INVALID_REQUEST', `${rule}. Give --out a file name.`);
@@ -151,16 +192,26 @@ function warnAboutSlot({ options, terminal }: Call, kind: MediaKind, { config }:
   }
 }
 
-function plan(call: Call, kind: MediaKind, request: object): Promise<number> {
-  const { options, terminal } = call;
-  return withRun(call, async (run) => {
-    warnAboutSlot(call, kind, run);
-    const estimate = await run.estimate(kind, request);
-    if (options.json) terminal.json({ ...estimate, resent: estimate.resent || undefined });
-    else terminal.print(describeEstimate(estimate));
-    const planned = [{ ...estimate, kind, presetId: options.slot }];
-    for (const warning of await run.planWarnings(planned)) terminal.warning(warning);
-  });
+function describeEstimate({ requests, cost, resent }: Quote): string {
+  if (requests === 0) return 'It is paid for already. Nothing to pay.';
+  const price =
+    cost === undefined
+      ? 'of unknown cost: set "pricing" on the slot, with "maxPerCall" if it counts tokens or unknown seconds'
+      : `costing ${formatAmount(cost)}`;
+  return `${counted(requests, 'request')}, ${price}. ${resent > 0 ? `${resent} of them may have been billed before, and would be paid for again.` : 'Nothing was sent.'}`;
+}
+
+async function showPlan(
+  { options, terminal }: Call,
+  run: Run,
+  kind: MediaKind,
+  request: object,
+): Promise<void> {
+  const estimate = await run.estimate(kind, request);
+  if (options.json) terminal.json({ ...estimate, resent: estimate.resent || undefined });
+  else terminal.print(describeEstimate(estimate));
+  const planned = [{ ...estimate, kind, presetId: options.slot }];
+  for (const warning of await run.planWarnings(planned)) terminal.warning(warning);
 }
 
 async function saveAs(
@@ -176,107 +227,65 @@ async function saveAs(
   return { mime, size: bytes.length };
 }
 
-function generate(call: Call, kind: MediaKind, request: object): Promise<number> {
+async function deliverFiles(call: Call, places: Places, made: Generated, ctx: PluginContext): Promise<void> {
   const { options, terminal } = call;
-  if (options.plan) return plan(call, kind, request);
-  const isPiped = options.out === STANDARD_STREAM;
-  if (isPiped) refuseUnlessPiped(call);
-  const subtitles = subtitleFileOf(call);
-  const destination = destinationOf(call);
-
-  return withRun(call, async (run) => {
-    warnAboutSlot(call, kind, run);
-    const ctx = run.context();
-    const result = toResult(await run.generate(kind, request));
-    const { refs, warnings, cues = [] } = result;
-    for (const warning of warnings) terminal.warning(warning);
-    if (subtitles) await writeOutput(subtitles.path, toSubtitles(cues, subtitles.format));
-    if (isPiped) {
-      if (refs.length > 1) terminal.warning(`Only the first of ${refs.length} files is sent. Add -n 1.`);
-      for (const ref of refs.slice(0, 1)) terminal.bytes(await ctx.media.get(ref));
-      return;
-    }
-
-    const rows: string[][] = [];
-    for (const [index, ref] of refs.entries()) {
-      const path = destination && pathFor(destination, ref, index, refs.length);
-      const written = path ? await saveAs(call, ctx, ref, path) : ref;
-      rows.push([path ?? ref.id, originOf(result), describeFile(written)]);
-    }
-    if (subtitles) rows.push([subtitles.path, originOf(result), 'subtitles']);
-    if (options.json) return terminal.json(result);
-    terminal.table(rows);
-    const isShort = refs.length < (Object(request).n ?? 1);
-    if (!destination && !isShort)
-      terminal.note('It is in the store. Repeat with --out to get a file, at no cost.');
-  });
-}
-
-async function image(call: Call<{ reference?: string[]; mask?: string }>): Promise<number> {
-  const { reference = [], mask, ...options } = call.options;
-  const request = {
-    ...requestOf({ ...call, options }),
-    prompt: await textOf(call),
-    references: await Promise.all(reference.map(inputFile)),
-    mask: mask === undefined ? undefined : await inputFile(mask),
-  };
-  // The pipeline takes bytes wherever it takes a ref.
-  return generate(call, 'image', request);
-}
-
-async function speech(call: Call<{ script?: string; timestamps?: boolean }>): Promise<number> {
-  const { script, subtitles, timestamps } = call.options;
-  if ((script === undefined) === (call.args.length === 0)) {
-    throw new MediaError('INVALID_REQUEST', 'Give either a text to speak or --script <file>.');
+  const { out, subtitles } = places;
+  const result = toResult(made);
+  const { refs, warnings, cues = [] } = result;
+  for (const warning of warnings) terminal.warning(warning);
+  if (subtitles) await writeOutput(subtitles.path, toSubtitles(cues, subtitles.format));
+  if (options.out === STANDARD_STREAM) {
+    if (refs.length > 1) terminal.warning(`Only the first of ${refs.length} files is sent. Add -n 1.`);
+    for (const ref of refs.slice(0, 1)) terminal.bytes(await ctx.media.get(ref));
+    return;
   }
-  const words =
-    script === undefined
-      ? { text: await textOf(call), timestamps: timestamps ?? subtitles !== undefined }
-      : { script: await scriptOf(call, script) };
-  return generate(call, 'speech', { ...requestOf(call), ...words });
+
+  const rows: string[][] = [];
+  for (const [index, ref] of refs.entries()) {
+    const path = out && pathFor(out, ref, index, refs.length);
+    const written = path ? await saveAs(call, ctx, ref, path) : ref;
+    rows.push([path ?? ref.id, originOf(result), describeFile(written)]);
+  }
+  if (subtitles) rows.push([subtitles.path, originOf(result), 'subtitles']);
+  if (options.json) return terminal.json(result);
+  terminal.table(rows);
+  const isShort = refs.length < (options.n ?? 1);
+  if (!out && !isShort) terminal.note('It is in the store. Repeat with --out to get a file, at no cost.');
 }
 
-async function video(call: Call<{ image?: string }>): Promise<number> {
-  const { image: path } = call.options;
-  const image = path === undefined ? undefined : await inputFile(path);
-  return generate(call, 'video', { ...requestOf(call), prompt: await textOf(call), image });
-}
-
-function fromPrompt(kind: MediaKind): (call: Call) => Promise<number> {
-  return async (call) => generate(call, kind, { ...requestOf(call), prompt: await textOf(call) });
-}
-
-async function transcription(call: Call): Promise<number> {
+async function deliverTranscript(call: Call, { out, subtitles }: Places, made: Generated): Promise<void> {
   const { args, options, terminal } = call;
-  const [file = ''] = args;
-  const request = { ...requestOf(call), audio: await inputFile(file) };
-  if (options.plan) return plan(call, 'transcription', request);
-  const subtitles = subtitleFileOf(call);
-  const destination = destinationOf(call);
-  const path = destination?.isFolder ? join(destination.path, `${parse(file).name}.txt`) : destination?.path;
-
-  return withRun(call, async (run) => {
-    warnAboutSlot(call, 'transcription', run);
-    const result = toTranscription(await run.generate('transcription', request));
-    for (const warning of result.warnings) terminal.warning(warning);
-    if (path) {
-      const format = subtitleFormatOf(path);
-      await writeOutput(path, format ? subtitlesOf(result, { path, format }) : `${result.text}\n`);
-    }
-    if (subtitles) await writeOutput(subtitles.path, subtitlesOf(result, subtitles));
-    if (options.json) terminal.json(result);
-    else if (path)
-      terminal.table([path, subtitles?.path].flatMap((name) => (name ? [[name, originOf(result)]] : [])));
-    else terminal.print(result.text);
-  });
+  const result = toTranscription(made);
+  const path = out?.isFolder ? join(out.path, `${parse(args[0] ?? '').name}.txt`) : out?.path;
+  for (const warning of result.warnings) terminal.warning(warning);
+  if (path) {
+    const format = subtitleFormatOf(path);
+    await writeOutput(path, format ? subtitlesOf(result, { path, format }) : `${result.text}\n`);
+  }
+  if (subtitles) await writeOutput(subtitles.path, subtitlesOf(result, subtitles));
+  if (options.json) return terminal.json(result);
+  if (!path) return terminal.print(result.text);
+  terminal.table([path, subtitles?.path].flatMap((name) => (name ? [[name, originOf(result)]] : [])));
 }
 
-/** The command that makes one call of each kind. */
-export const GENERATE: Record<MediaKind, (call: Call<never>) => Promise<number>> = {
-  image,
-  speech,
-  transcription,
-  music: fromPrompt('music'),
-  sound: fromPrompt('sound'),
-  video,
-};
+function preparePlaces(call: Call, kind: MediaKind): Places {
+  const { out } = call.options;
+  const isPiped = out === STANDARD_STREAM;
+  if (isPiped && kind !== 'transcription') refuseUnlessPiped(call);
+  const subtitles = subtitleFileOf(call);
+  return { subtitles, out: out === undefined || isPiped ? undefined : prepareDestination(out) };
+}
+
+/** The command that makes one call of a kind. */
+export function commandFor(kind: MediaKind): (call: Call) => Promise<number> {
+  return async (call) => {
+    const request = { ...fieldsOf(call), ...(await INPUTS[kind](call)) };
+    const places = call.options.plan ? undefined : preparePlaces(call, kind);
+    return withRun(call, async (run) => {
+      warnAboutSlot(call, kind, run);
+      if (!places) return showPlan(call, run, kind, request);
+      const deliver = kind === 'transcription' ? deliverTranscript : deliverFiles;
+      return deliver(call, places, await run.generate(kind, request), run.context());
+    });
+  };
+}

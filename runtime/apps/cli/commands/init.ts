@@ -15,7 +15,7 @@ import {
   starterSlots,
 } from '../../../features/setup/starter.js';
 import { loadEnvFile } from '../env-file.js';
-import { EXIT, type Invocation } from '../invocation.js';
+import type { Invocation } from '../invocation.js';
 
 const IGNORED = ['.env', '.mediawire/', 'node_modules/'];
 
@@ -76,7 +76,7 @@ async function suggestedAdds(config: string, env: Env): Promise<string[]> {
   });
 }
 
-export async function init(invocation: Invocation): Promise<number> {
+export async function init(invocation: Invocation): Promise<void> {
   const { terminal, env } = invocation;
   // Never an enclosing project's file: this starts a project here.
   const config = invocation.options.config ?? 'llm.toml';
@@ -96,10 +96,8 @@ export async function init(invocation: Invocation): Promise<number> {
     terminal.print(isNew ? `Wrote ${path}` : `Kept ${path}, which exists`);
     return isNew;
   }
-  const isNewConfig = offer(
-    config,
-    schemaComment(folder, 'llm') + starterConfig(engines, canLoadStarter ? [entry] : []),
-  );
+  const slots = starterConfig(engines, canLoadStarter ? [entry] : []);
+  const isNewConfig = offer(config, schemaComment(folder, 'llm') + slots);
   const isNewPlugin = Object.entries(STARTER_FILES)
     .map(([name, content]) => offer(join(folder, STARTER_FOLDER, name), content))
     .includes(true);
@@ -127,5 +125,4 @@ export async function init(invocation: Invocation): Promise<number> {
   if (adds.length > 0) terminal.print(`\nTo use your keys, which nothing does yet:\n${adds.join('\n')}`);
   else if (isNewConfig)
     terminal.print('\nFor a real provider: npx mediawire add openai (see "mediawire models")');
-  return EXIT.ok;
 }

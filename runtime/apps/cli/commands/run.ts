@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { MediaError, messageOf } from '../../../../sdk/errors.js';
-import type { MediaRef } from '../../../../sdk/index.js';
+import type { Action, MediaRef } from '../../../../sdk/index.js';
 import { extensionOf } from '../../../core/formats/mime.js';
 import { type ResultPart, resultParts } from '../../../core/validation/find-refs.js';
 import type { BuildHost } from '../../../features/assets/build/maker.js';
@@ -8,12 +8,13 @@ import type { RunPolicy } from '../../../features/sessions/plugin-context.js';
 import { findAction } from '../../../features/sessions/run-action.js';
 import { featuresOf } from '../../../runtime-features.js';
 import { actionInput, type Field, fieldsOf, flagOf, synopsisOf } from '../action-input.js';
-import { EXIT, type Invocation, readStandardInput } from '../invocation.js';
-import { describeFile, prepareDestination, writeOutput } from '../output-files.js';
-import { type Origin, originOf } from '../spending-output.js';
+import { type Invocation, readTextStream } from '../invocation.js';
+import { describeFile, type Origin, originOf, prepareDestination, writeOutput } from '../output-files.js';
 import { counted } from '../syntax/quantities.js';
 import type { Terminal } from '../terminal.js';
 import { withPlugins, withRun } from '../with-runtime.js';
+
+type Call = Invocation<{ session: string; out?: string; pack?: string; help?: boolean }>;
 
 function explain({ schema, isRequired }: Field): string {
   const notes = [
@@ -25,44 +26,29 @@ function explain({ schema, isRequired }: Field): string {
 }
 
 /** `run <action> --help`. */
-function actionHelp(call: Invocation, name: string): Promise<number> {
-  const { terminal } = call;
-  return withPlugins(call, ({ features, failures }) => {
-    for (const failure of failures) terminal.warning(failure);
-    const action = findAction(features.plugins, name);
-    const fields = fieldsOf(action);
-    terminal.print(['Usage: mediawire run', name, ...(fields?.map(synopsisOf) ?? ['[json]'])].join(' '));
-    if (action.description) terminal.print(`\n${action.description}`);
-    if (fields?.length) {
-      terminal.print('\nFlags:');
-      terminal.table(fields.map((field) => [`  ${flagOf(field)}`, explain(field)]));
-    }
-    terminal.print(
-      '\nThe whole input may be one JSON argument. "mediawire run --help" lists the other options.',
-    );
-    return EXIT.ok;
-  });
+function showHelp({ terminal }: Call, name: string, action: Action): void {
+  const fields = fieldsOf(action);
+  terminal.print(['Usage: mediawire run', name, ...(fields?.map(synopsisOf) ?? ['[json]'])].join(' '));
+  if (action.description) terminal.print(`\n${action.description}`);
+  if (fields?.length) {
+    terminal.print('\nFlags:');
+    terminal.table(fields.map((field) => [`  ${flagOf(field)}`, explain(field)]));
+  }
+  terminal.print(
+    '\nThe whole input may be one JSON argument. "mediawire run --help" lists the other options.',
+  );
 }
 
-type Call = Invocation<{ session: string; out?: string; pack?: string; help?: boolean }>;
-
-function listActions(call: Call): Promise<number> {
-  const { terminal, options } = call;
-  return withPlugins(call, ({ features, failures }) => {
-    for (const failure of failures) terminal.warning(failure);
-    const actions = [...features.plugins.actions].map(([id, action]) => ({
-      id,
-      description: action.description,
-      flags: (fieldsOf(action) ?? []).map(synopsisOf),
-    }));
-    if (options.json) terminal.json(actions);
-    else if (actions.length === 0) terminal.note('No plugin in [mediawire] plugins has an action.');
-    else
-      terminal.table(
-        actions.map(({ id, flags, description = '' }) => [[id, ...flags].join(' '), description]),
-      );
-    return EXIT.ok;
-  });
+function listActions({ terminal, options }: Call, known: ReadonlyMap<string, Action>): void {
+  const actions = [...known].map(([id, action]) => ({
+    id,
+    description: action.description,
+    flags: (fieldsOf(action) ?? []).map(synopsisOf),
+  }));
+  if (options.json) terminal.json(actions);
+  else if (actions.length === 0) terminal.note('No plugin in [mediawire] plugins has an action.');
+  else
+    terminal.table(actions.map(({ id, flags, description = '' }) => [[id, ...flags].join(' '), description]));
 }
 
 function asJson(result: unknown, action: string): unknown {
@@ -120,15 +106,20 @@ async function recordingTo(
 export async function run(call: Call): Promise<number> {
   const { terminal, options } = call;
   const [name, ...given] = call.args;
-  if (name === undefined) return listActions(call);
-  if (options.help) return actionHelp(call, name);
+  if (name === undefined || options.help) {
+    return withPlugins(call, async ({ features: { plugins }, failures }) => {
+      for (const failure of failures) terminal.warning(failure);
+      if (name === undefined) listActions(call, plugins.actions);
+      else showHelp(call, name, findAction(plugins, name));
+    });
+  }
   if (options.out === '-') {
     throw new MediaError(
       'INVALID_REQUEST',
       'A result may hold many files, so "--out -" cannot send it. Name a folder.',
     );
   }
-  const args = given.join() === '-' ? [await readStandardInput(call.stdin)] : given;
+  const args = given.join() === '-' ? [await readTextStream(call.stdin)] : given;
   const folder = options.out === undefined ? undefined : prepareDestination(options.out, true).path;
 
   return withRun(call, async (run, runtime) => {

@@ -5,18 +5,13 @@ import type { LibraryItem } from '../../../features/library/listing.js';
 import { featuresOf } from '../../../runtime-features.js';
 import type { Runtime } from '../../../runtime-types.js';
 import { EXIT, type Invocation } from '../invocation.js';
-import { counted, formatSize } from '../syntax/quantities.js';
+import { counted, formatSize, listNames } from '../syntax/quantities.js';
 import type { Terminal } from '../terminal.js';
 import { withStore } from '../with-runtime.js';
 
 const HEADINGS = ['ID', 'TYPE', 'SIZE', 'STORED', 'USAGE', 'SESSIONS', 'SLOT', 'MODEL', 'COST', 'LABEL'];
 const SHOWN_SESSIONS = 3;
 const SHOWN_CHARACTERS = 60;
-
-function sessionList(ids: string[]): string {
-  const more = ids.length > SHOWN_SESSIONS ? ` and ${ids.length - SHOWN_SESSIONS} more` : '';
-  return ids.slice(0, SHOWN_SESSIONS).join(', ') + more;
-}
 
 function shortened(label: string): string {
   const characters = [...label];
@@ -28,7 +23,7 @@ function shortened(label: string): string {
 function toRow(item: LibraryItem): (string | number)[] {
   const { id, mime, size, createdAt, usage, usedBy, slot = '', model = '', cost, label = item.name } = item;
   return [
-    ...[id, mime, formatSize(size), `${createdAt.slice(0, 16)}Z`, usage, sessionList(usedBy)],
+    ...[id, mime, formatSize(size), `${createdAt.slice(0, 16)}Z`, usage, listNames(usedBy, SHOWN_SESSIONS)],
     ...[slot, model, cost === undefined ? '' : Number(cost.toPrecision(6)), shortened(label ?? '')],
   ];
 }
@@ -45,25 +40,16 @@ function show(terminal: Terminal, { items, total, offset, totals }: LibraryPage)
 export function ls(invocation: Invocation<LibraryQuery & { search?: string }>): Promise<number> {
   const { terminal, options } = invocation;
   const { kind, usage, search: q, session, limit, offset, scanLimit } = options;
-  const work = async (runtime: Runtime): Promise<number> => {
-    const page = await featuresOf(runtime).library.list({
-      kind,
-      usage,
-      q,
-      session,
-      limit,
-      offset,
-      scanLimit,
-    });
+  const query = { kind, usage, q, session, limit, offset, scanLimit };
+  return withStore(invocation, 'read', async (runtime) => {
+    const page = await featuresOf(runtime).library.list(query);
     for (const { sessionId, reason } of page.scan.gaps) {
       const cause = reason === 'over-limit' ? 'has more records than --scan-limit' : 'could not be read';
       terminal.warning(`Session "${sessionId}" ${cause}, so no file is known to be unused.`);
     }
     if (options.json) terminal.json(page);
     else show(terminal, page);
-    return EXIT.ok;
-  };
-  return withStore(invocation, work, { onlyReads: true });
+  });
 }
 
 const LINES_PER_WRITE = 5000;
@@ -136,7 +122,7 @@ async function printJson(terminal: Terminal, outcome: Outcome, dryRun: boolean):
 export function gc(invocation: Invocation<GcOptions>): Promise<number> {
   const { terminal, options } = invocation;
   const { yes, deleteSession: sessionId } = options;
-  const work = async (runtime: Runtime): Promise<number> => {
+  return withStore(invocation, yes ? 'write' : 'read', async (runtime) => {
     const outcome = await (sessionId === undefined
       ? applyPolicy(runtime, options)
       : deleteSession(runtime, sessionId, options));
@@ -151,9 +137,7 @@ export function gc(invocation: Invocation<GcOptions>): Promise<number> {
       terminal.print(`${yes ? 'Deleted' : 'Would delete'} ${session}${files}, ${kept}.`);
     }
     if (!yes) terminal.note('This was a dry run. Add --yes to delete.');
-    return EXIT.ok;
-  };
-  return withStore(invocation, work, { onlyReads: !yes });
+  });
 }
 
 const FINDINGS = [
@@ -165,7 +149,7 @@ const FINDINGS = [
 
 export function verify(invocation: Invocation<{ repair?: boolean }>): Promise<number> {
   const { terminal, options } = invocation;
-  const work = async (runtime: Runtime): Promise<number> => {
+  return withStore(invocation, options.repair ? 'write' : 'read', async (runtime) => {
     const { wrongTotals, ...report } = await featuresOf(runtime).reports.verify(options);
     const findings = FINDINGS.flatMap(([key, label]) => report[key].map((name) => [label, name]));
     const isSound = findings.length === 0 || report.repaired;
@@ -193,6 +177,5 @@ export function verify(invocation: Invocation<{ repair?: boolean }>): Promise<nu
       terminal.note('file was removed is paid for again.');
     }
     return isSound && (wrongTotals === 0 || options.repair) ? EXIT.ok : EXIT.failed;
-  };
-  return withStore(invocation, work, { onlyReads: !options.repair });
+  });
 }

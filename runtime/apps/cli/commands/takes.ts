@@ -20,29 +20,24 @@ import type { AssetFlags } from './build.js';
 
 type Call = Invocation<AssetFlags>;
 
-/** Prints the report, and gives the exit status. */
-function show({ terminal, options }: Call, report: TakeReport): number {
-  showNotices(terminal, report);
-  if (options.json) terminal.json(report);
-  else describeChoice(terminal, report);
-  return report.outputs?.files.some(({ status }) => status === 'failed') ? EXIT.failed : EXIT.ok;
-}
-
-function describeChoice(terminal: Terminal, { assets: [asset, ...stale] }: TakeReport): void {
-  if (!asset) return;
-  const spent = asset.cost === undefined ? '' : ` ${formatCost(asset.cost)} spent.`;
-  terminal.print(`${asset.file} is now take ${asset.take}.${spent}`);
-  showStale(
-    terminal,
-    stale.map(({ name }) => name),
-    'will bring',
-  );
-}
-
 function showStale(terminal: Terminal, names: string[], verb: string): void {
   if (names.length === 0) return;
   terminal.print(`"mediawire build" ${verb} ${counted(names.length, 'asset')} up to date with it:`);
   terminal.table(names.map((name) => ['', name]));
+}
+
+/** Prints what was chosen, and gives the exit status. */
+function showChoice({ terminal, options }: Call, report: TakeReport): number {
+  const [asset, ...others] = report.assets;
+  showNotices(terminal, report);
+  if (options.json) terminal.json(report);
+  else if (asset) {
+    const spent = asset.cost === undefined ? '' : ` ${formatCost(asset.cost)} spent.`;
+    const stale = others.map(({ name }) => name);
+    terminal.print(`${asset.file} is now take ${asset.take}.${spent}`);
+    showStale(terminal, stale, 'will bring');
+  }
+  return report.outputs?.files.some(({ status }) => status === 'failed') ? EXIT.failed : EXIT.ok;
 }
 
 export function reroll(call: Call): Promise<number> {
@@ -52,7 +47,7 @@ export function reroll(call: Call): Promise<number> {
 
   return withRun(call, async (run, runtime) => {
     const host = { runtime, run };
-    if (!options.plan) return show(call, await rerollAsset(manifest, name, host, options.force));
+    if (!options.plan) return showChoice(call, await rerollAsset(manifest, name, host, options.force));
     const plan = await planReroll(manifest, name, host, options.force);
     if (options.json) terminal.json(plan);
     else {
@@ -78,7 +73,7 @@ export function pick(call: Call): Promise<number> {
   const take = parseTake(written);
   const manifest = readManifest(manifestPath(call));
   return withRun(call, async (run, runtime) =>
-    show(call, await pickTake(manifest, name, take, { runtime, run }, options.force)),
+    showChoice(call, await pickTake(manifest, name, take, { runtime, run }, options.force)),
   );
 }
 
@@ -87,6 +82,6 @@ export async function adopt(call: Call): Promise<number> {
   const manifest = readManifest(manifestPath(call));
   const file = path === undefined ? undefined : await readLocalFile(path);
   return withRun(call, async (run, runtime) =>
-    show(call, await adoptFile(manifest, name, file, { runtime, run }, call.options.force)),
+    showChoice(call, await adoptFile(manifest, name, file, { runtime, run }, call.options.force)),
   );
 }

@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import { MediaError, messageOf } from '../../../../sdk/errors.js';
 import type { Usage } from '../../../../sdk/index.js';
 import { loadConfig } from '../../../core/config/load-config.js';
@@ -11,9 +10,9 @@ import {
   type UsageReport,
   type UsageTotals,
 } from '../../../core/ledger/index.js';
+import { groupBy } from '../../../features/assets/pack/group-by.js';
 import { featuresOf } from '../../../runtime-features.js';
-import type { Runtime } from '../../../runtime-types.js';
-import { configPath, EXIT, type Invocation } from '../invocation.js';
+import { configPath, type Invocation, lacksConfig } from '../invocation.js';
 import { counted } from '../syntax/quantities.js';
 import type { Terminal } from '../terminal.js';
 import { withStore } from '../with-runtime.js';
@@ -21,16 +20,10 @@ import { withStore } from '../with-runtime.js';
 /** A spreadsheet runs a cell that starts like this as a formula, quoted or not. Some take the full-width signs too. */
 const FORMULA_START = /^(\s*[=+\-@＝＋－＠]|[\t\r\n])/;
 
-type CsvCell = string | number | undefined;
-
-function csvCell(cell: CsvCell): string {
+/** Text is always quoted, and an apostrophe goes before any that could be taken for a formula. */
+function csvCell(cell: string | number | undefined): string {
   if (typeof cell !== 'string') return `${cell ?? ''}`;
   return `"${FORMULA_START.test(cell) ? "'" : ''}${cell.replaceAll('"', '""')}"`;
-}
-
-/** One record. Text is always quoted, and an apostrophe goes before any that could be taken for a formula. */
-function csvLine(cells: readonly CsvCell[]): string {
-  return cells.map(csvCell).join(',');
 }
 
 type Group = UsageReport['groups'][number];
@@ -64,12 +57,7 @@ function figures(totals: readonly UsageTotals[]): Row {
 }
 
 function rowsByPayer(groups: readonly Group[]): Row[] {
-  const payers = new Map<string, Group[]>();
-  for (const group of groups) {
-    const own = payers.get(group.payer) ?? [];
-    own.push(group);
-    payers.set(group.payer, own);
-  }
+  const payers = groupBy(groups, ({ payer }) => payer);
   return [...payers].flatMap(([payer, own]) => [
     ...own.map((group) => [...NAMES.map((name) => group[name]), ...figures([group])]),
     ...(payers.size > 1 && own.length > 1 ? [[payer, 'Subtotal', '', '', ...figures(own)]] : []),
@@ -81,20 +69,9 @@ function showUsage(terminal: Terminal, { total, groups, unknown }: UsageReport):
     terminal.print('No requests to providers were found.');
     return;
   }
+  const counts = COUNTS.map((name) => name.toUpperCase());
   terminal.table([
-    [
-      'PAYER',
-      'SESSION',
-      'PLUGIN',
-      'SLOT',
-      'DONE',
-      'FAILED',
-      'UNKNOWN',
-      'PENDING',
-      'COST',
-      'POSSIBLE',
-      'USED',
-    ],
+    ['PAYER', 'SESSION', 'PLUGIN', 'SLOT', ...counts, 'COST', 'POSSIBLE', 'USED'],
     ...rowsByPayer(groups),
     ['Total', '', '', '', ...figures([total])],
   ]);
@@ -131,7 +108,9 @@ function showUsageCsv(terminal: Terminal, { groups }: UsageReport): void {
   for (const group of groups) {
     const { usage, possibleCost } = group;
     const leading = [...NAMES, ...COUNTS].map((field) => group[field]);
-    terminal.print(csvLine([...leading, usage.cost, possibleCost, ...measures.map((key) => usage[key])]));
+    terminal.print(
+      [...leading, usage.cost, possibleCost, ...measures.map((key) => usage[key])].map(csvCell).join(),
+    );
   }
 }
 
@@ -148,11 +127,10 @@ interface Options {
 
 /** The report does not need `llm.toml`, so a missing or broken file only leaves out the budgets. */
 async function readBudgets(invocation: Invocation): Promise<Budget[]> {
-  const { terminal, options, env } = invocation;
-  const path = configPath(invocation);
-  if (options.config === undefined && !existsSync(path)) return [];
+  const { terminal, env } = invocation;
+  if (lacksConfig(invocation)) return [];
   try {
-    const { budgets, budgetErrors } = await loadConfig(path, env);
+    const { budgets, budgetErrors } = await loadConfig(configPath(invocation), env);
     for (const error of budgetErrors) terminal.warning(error);
     return budgetErrors.length > 0 ? [] : budgets;
   } catch (error) {
@@ -170,40 +148,30 @@ export function usage(invocation: Invocation<Options>): Promise<number> {
       '--since is later than --until, so nothing can match. Swap them.',
     );
   }
-  const work = async (runtime: Runtime): Promise<number> => {
+  return withStore(invocation, prune ? 'write' : 'read', async (runtime) => {
     if (prune) {
       const pruned = await runtime.pruneAttempts(prune);
-      if (json) terminal.json({ pruned });
-      else terminal.print(`Deleted ${counted(pruned, 'failed attempt')} from before ${prune.toISOString()}.`);
-      return EXIT.ok;
+      if (json) return terminal.json({ pruned });
+      return terminal.print(
+        `Deleted ${counted(pruned, 'failed attempt')} from before ${prune.toISOString()}.`,
+      );
     }
     const filter = { payer, sessionId, pluginId, slot, since, until };
     const report = await runtime.usage(filter);
-    if (csv) {
-      showUsageCsv(terminal, report);
-      return EXIT.ok;
-    }
+    if (csv) return showUsageCsv(terminal, report);
     const { reports } = featuresOf(runtime);
     const budgets = await reports.budgets(await readBudgets(invocation), [filter, ...report.groups]);
-    if (json) terminal.json({ ...report, budgets });
-    else {
-      showUsage(terminal, report);
-      showBudgets(terminal, budgets);
-    }
-    return EXIT.ok;
-  };
-  return withStore(invocation, work, { onlyReads: !prune });
+    if (json) return terminal.json({ ...report, budgets });
+    showUsage(terminal, report);
+    showBudgets(terminal, budgets);
+  });
 }
 
 export function settle(invocation: Invocation<{ cost: number }>): Promise<number> {
-  const {
-    args: [attemptId = ''],
-    options: { cost },
-    terminal,
-  } = invocation;
-  return withStore(invocation, async (runtime) => {
+  const [attemptId = ''] = invocation.args;
+  const { cost } = invocation.options;
+  return withStore(invocation, 'write', async (runtime) => {
     await runtime.settle(attemptId, { cost });
-    terminal.print(`Attempt ${attemptId} is settled at ${formatAmount(cost)}.`);
-    return EXIT.ok;
+    invocation.terminal.print(`Attempt ${attemptId} is settled at ${formatAmount(cost)}.`);
   });
 }

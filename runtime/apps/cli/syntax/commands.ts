@@ -3,7 +3,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { MediaKind } from '../../../../sdk/index.js';
 import { KIND_NAMES } from '../../../core/kinds/index.js';
-import type { Invocation } from '../invocation.js';
+import type { Invocation, Status } from '../invocation.js';
 import {
   parseCost,
   parseCount,
@@ -15,9 +15,32 @@ import {
   parseTime,
 } from './quantities.js';
 
-/** Imports a command only when it is the one to run, which keeps a cache hit quick. */
-type Loader = () => Promise<(invocation: Invocation<never>) => Promise<number>>;
-type Define = (usage: string, description: string, load: Loader) => Command;
+type Handler = (invocation: Invocation<never>) => Status;
+type Loader = () => Promise<Handler>;
+type Define = (usage: string, description: string, load?: Loader) => Command;
+
+/** A command is imported only when it is the one to run, which keeps a cache hit quick. */
+const LOADERS: Record<string, Loader> = {
+  init: async () => (await import('../commands/init.js')).init,
+  add: async () => (await import('../commands/add.js')).add,
+  models: async () => (await import('../commands/models.js')).models,
+  voices: async () => (await import('../commands/wires.js')).voices,
+  doctor: async () => (await import('../commands/doctor.js')).doctor,
+  wires: async () => (await import('../commands/wires.js')).wires,
+  run: async () => (await import('../commands/run.js')).run,
+  build: async () => (await import('../commands/build.js')).build,
+  reroll: async () => (await import('../commands/takes.js')).reroll,
+  pick: async () => (await import('../commands/takes.js')).pick,
+  adopt: async () => (await import('../commands/takes.js')).adopt,
+  usage: async () => (await import('../commands/usage.js')).usage,
+  settle: async () => (await import('../commands/usage.js')).settle,
+  ls: async () => (await import('../commands/stored-files.js')).ls,
+  gc: async () => (await import('../commands/stored-files.js')).gc,
+  verify: async () => (await import('../commands/stored-files.js')).verify,
+  serve: async () => (await import('../commands/serve.js')).serve,
+  studio: async () => (await import('../commands/studio.js')).studio,
+  mcp: async () => (await import('../commands/mcp.js')).mcp,
+};
 
 const JSON_FLAG = ['--json', 'print the result as JSON'] as const;
 const SESSION_FLAG = ['--session <id>', 'the session that keeps the result', 'cli'] as const;
@@ -38,35 +61,19 @@ function parseAddress(text: string): string {
 }
 
 function defineSetup(define: Define): void {
-  define(
-    'init',
-    'write llm.toml, assets.toml and a starter plugin',
-    async () => (await import('../commands/init.js')).init,
-  );
-  define(
-    'add <provider>',
-    "write a provider's slots into llm.toml, with prices",
-    async () => (await import('../commands/add.js')).add,
-  )
+  define('init', 'write llm.toml, assets.toml and a starter plugin');
+  define('add <provider>', "write a provider's slots into llm.toml, with prices")
     .addOption(new Option('--kind <kind>', 'only the slot of this kind').choices(KIND_NAMES))
     .option('--model <id>', 'this model, instead of the one that we choose', parseName)
     .option('--slot <name>', "the slot's name (default: its kind)", parseName)
     .option('--base-url <url>', "another address than the provider's own", parseAddress)
     .option('--replace', 'replace a slot that is not a placeholder')
     .option('--budget <amount>', 'the most to spend, on all slots together', parseCost);
-  define(
-    'models [provider]',
-    'list the models that we know, with prices and dates',
-    async () => (await import('../commands/models.js')).models,
-  ).option(...JSON_FLAG);
-  define('voices', "list a speech slot's voices", async () => (await import('../commands/wires.js')).voices)
+  define('models [provider]', 'list the models that we know, with prices and dates').option(...JSON_FLAG);
+  define('voices', "list a speech slot's voices")
     .option('--slot <name>', 'the slot in llm.toml', parseName)
     .option(...JSON_FLAG);
-  define(
-    'doctor',
-    'check the set-up: offline, unless --live',
-    async () => (await import('../commands/doctor.js')).doctor,
-  )
+  define('doctor', 'check the set-up: offline, unless --live')
     .option(...JSON_FLAG)
     .addOption(
       new Option('--live', 'make the smallest real request on each slot, after showing the cost').conflicts(
@@ -76,22 +83,25 @@ function defineSetup(define: Define): void {
     .option('--slot <name>', 'with --live: only this slot', parseName)
     .option('--yes', 'with --live: do not ask')
     .option(...MAX_COST_FLAG);
-  define('wires', 'list the wires', async () => (await import('../commands/wires.js')).wires).option(
-    ...JSON_FLAG,
-  );
+  define('wires', 'list the wires').option(...JSON_FLAG);
 }
 
 const FORMAT_FLAG = ['--format <name>', 'such as mp3 or wav'] as const;
 const SEED_FLAG = ['--seed <number>', "the provider's random seed", parseCount] as const;
 const DURATION_FLAG = ['--duration-seconds <number>', 'the length', parseNumber] as const;
-const LOOP_FLAG = ['--loop', 'the end should run into the start'] as const;
 const SUBTITLES_FLAG = ['--subtitles <file>', 'also write subtitles, to an .srt or .vtt file'] as const;
 
+type AddFlags = (command: Command) => Command;
+
+const addAudioFlags: AddFlags = (command) =>
+  command
+    .option(...DURATION_FLAG)
+    .option('--loop', 'the end should run into the start')
+    .option(...FORMAT_FLAG)
+    .option(...SEED_FLAG);
+
 /** For each kind: its command, and the flags of its own inputs. */
-const CALLS: Record<
-  MediaKind,
-  [usage: string, description: string, addFlags: (command: Command) => Command]
-> = {
+const CALLS: Record<MediaKind, [usage: string, description: string, addFlags: AddFlags]> = {
   image: [
     'image <prompt>',
     'generate pictures',
@@ -131,24 +141,11 @@ const CALLS: Record<
     'music <prompt>',
     'compose music',
     (command) =>
-      command
-        .option('--lyrics <text>', 'the words to sing')
-        .option('--instrumental', 'no singing')
-        .option(...DURATION_FLAG)
-        .option(...LOOP_FLAG)
-        .option(...FORMAT_FLAG)
-        .option(...SEED_FLAG),
+      addAudioFlags(
+        command.option('--lyrics <text>', 'the words to sing').option('--instrumental', 'no singing'),
+      ),
   ],
-  sound: [
-    'sound <prompt>',
-    'make a sound effect',
-    (command) =>
-      command
-        .option(...DURATION_FLAG)
-        .option(...LOOP_FLAG)
-        .option(...FORMAT_FLAG)
-        .option(...SEED_FLAG),
-  ],
+  sound: ['sound <prompt>', 'make a sound effect', addAudioFlags],
   video: [
     'video <prompt>',
     'generate a video',
@@ -170,7 +167,7 @@ const CALLS: Record<
 /** The command of each kind, and `run`. */
 function defineGeneration(define: Define): void {
   for (const [kind, [usage, description, addFlags]] of Object.entries(CALLS)) {
-    const load: Loader = async () => (await import('../commands/generate.js')).GENERATE[kind as MediaKind];
+    const load: Loader = async () => (await import('../commands/generate.js')).commandFor(kind as MediaKind);
     addFlags(
       define(usage, description, load)
         .showHelpAfterError('Put text in quotes, and after -- if it starts with a dash. Or see --help.')
@@ -188,7 +185,6 @@ function defineGeneration(define: Define): void {
   define(
     'run [action] [input...]',
     'run <plugin>/<action> with one JSON argument or --field value flags; alone, list the actions',
-    async () => (await import('../commands/run.js')).run,
   )
     .allowUnknownOption()
     .option('--out <folder>', 'write every file of the result there')
@@ -205,8 +201,8 @@ function defineGeneration(define: Define): void {
 }
 
 function defineAssets(define: Define): void {
-  const command: Define = (usage, description, load) =>
-    define(usage, description, load)
+  const command: Define = (usage, description) =>
+    define(usage, description)
       .option(
         '--file <path>',
         'the manifest; it builds into assets/ beside it (default: assets.toml)',
@@ -222,7 +218,6 @@ function defineAssets(define: Define): void {
   command(
     'build [names...]',
     'make the assets of assets.toml that are not up to date; names may be folders or globs',
-    async () => (await import('../commands/build.js')).build,
   )
     .option(...PLAN_FLAG)
     .option(...MAX_COST_FLAG)
@@ -243,11 +238,7 @@ function defineAssets(define: Define): void {
       ]),
     );
 
-  command(
-    'reroll <name>',
-    "make an asset's next take, and choose it",
-    async () => (await import('../commands/takes.js')).reroll,
-  )
+  command('reroll <name>', "make an asset's next take, and choose it")
     .option(...PLAN_FLAG)
     .option(...MAX_COST_FLAG)
     .option(...FROZEN_FLAG);
@@ -255,22 +246,13 @@ function defineAssets(define: Define): void {
   command(
     'pick <name> <take>',
     'choose a take of an asset by its number or hash, at no cost; it settles a merge conflict too',
-    async () => (await import('../commands/takes.js')).pick,
   );
 
-  command(
-    'adopt <name> [file]',
-    "make that file, or the edited one in the pack, the asset's chosen take",
-    async () => (await import('../commands/takes.js')).adopt,
-  );
+  command('adopt <name> [file]', "make that file, or the edited one in the pack, the asset's chosen take");
 }
 
 function defineUpkeep(define: Define): void {
-  define(
-    'usage',
-    'total what was spent, and show the budgets',
-    async () => (await import('../commands/usage.js')).usage,
-  )
+  define('usage', 'total what was spent, and show the budgets')
     .option('--payer <id>', 'only this payer')
     .option('--session <id>', 'only this session')
     .option('--plugin <id>', 'only this plugin')
@@ -288,14 +270,9 @@ function defineUpkeep(define: Define): void {
   define(
     'settle <attempt>',
     "replace an attempt's possible cost by what the provider's bill shows",
-    async () => (await import('../commands/usage.js')).settle,
   ).requiredOption('--cost <amount>', 'what was billed; 0 frees it', parseCost);
 
-  define(
-    'ls',
-    'list the stored files, newest first',
-    async () => (await import('../commands/stored-files.js')).ls,
-  )
+  define('ls', 'list the stored files, newest first')
     .addOption(new Option('--kind <kind>', 'only this kind').choices(['image', 'audio', 'video', 'other']))
     .addOption(new Option('--usage <usage>', 'only these').choices(['in-use', 'unused']))
     .option('--search <words>', 'only those whose label holds all these words')
@@ -305,11 +282,7 @@ function defineUpkeep(define: Define): void {
     .option(...SCAN_FLAG)
     .option(...JSON_FLAG);
 
-  define(
-    'gc',
-    'delete the files that nothing uses',
-    async () => (await import('../commands/stored-files.js')).gc,
-  )
+  define('gc', 'delete the files that nothing uses')
     .option('--yes', 'really delete; without it, this is a dry run')
     .option('--older-than <duration>', 'only those older than this, such as 30d', parseDuration)
     .option('--keep-recent <size>', 'keep this much of the newest, such as 500MB', parseSize)
@@ -324,11 +297,7 @@ function defineUpkeep(define: Define): void {
     .option(...SCAN_FLAG)
     .option(...JSON_FLAG);
 
-  define(
-    'verify',
-    'check the stored files and the totals that budgets read',
-    async () => (await import('../commands/stored-files.js')).verify,
-  )
+  define('verify', 'check the stored files and the totals that budgets read')
     .option('--repair', 'remove what is damaged or left over, and correct the totals')
     .option(...JSON_FLAG);
 }
@@ -342,25 +311,17 @@ const DRAIN_FLAG = [
 const WATCHING = 'take up edits to plugins, llm.toml and .env';
 
 function defineServers(define: Define): void {
-  define('serve', 'serve the HTTP routes', async () => (await import('../commands/serve.js')).serve)
+  define('serve', 'serve the HTTP routes')
     .option('--host <address>', 'the address to listen on (default: 127.0.0.1)', parseName)
     .option(...PORT_FLAG)
     .option(...DRAIN_FLAG)
     .option('--watch', WATCHING);
-  define(
-    'studio',
-    'see, hear and manage media in a browser',
-    async () => (await import('../commands/studio.js')).studio,
-  )
+  define('studio', 'see, hear and manage media in a browser')
     .option(...PORT_FLAG)
     .option(...DRAIN_FLAG)
     .option('--watch', WATCHING, true)
     .option('--no-watch', 'take them up only when Reload is pressed');
-  define(
-    'mcp',
-    'serve the actions and slots to an agent, as MCP tools on standard input and output',
-    async () => (await import('../commands/mcp.js')).mcp,
-  )
+  define('mcp', 'serve the actions and slots to an agent, as MCP tools on standard input and output')
     .option('--session <id>', 'the one session that the agent can reach', 'mcp')
     .option('--out <folder>', 'also write every file of a result there', parseName)
     .addOption(
@@ -372,7 +333,16 @@ function defineServers(define: Define): void {
     .option(...FROZEN_FLAG);
 }
 
-export function defineCommands(define: Define): void {
+/** `run` gets the handler of the command that the line names. */
+export function defineCommands(
+  program: Command,
+  run: (handler: Handler, command: Command) => Promise<void>,
+): void {
+  const define: Define = (usage, description, own) => {
+    const command = program.command(usage).description(description);
+    const load = own ?? (LOADERS[command.name()] as Loader);
+    return command.action(async () => run(await load(), command));
+  };
   for (const group of [defineSetup, defineGeneration, defineAssets, defineUpkeep, defineServers])
     group(define);
 }
