@@ -5,8 +5,9 @@ import type { Storm } from './storm.js';
 /** Many times what the survivor needs to finish a job. */
 const PATIENCE_MS = 90_000;
 
-/** A job waits out an outage, and sends again what a killed process had sent. */
+/** A job waits out an outage, and sends again what a killed process had sent, until five have died under it. */
 function isNotItsOwn({ code, transient, message }: MediaError) {
+  if (code === 'PLUGIN_ERROR') return !message.includes('its process died 5 times');
   return code === 'STORE_ERROR' ? transient : code === 'OUTCOME_UNKNOWN' && message.includes('its process');
 }
 

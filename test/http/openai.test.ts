@@ -158,6 +158,19 @@ describe('paying once', () => {
     expect([repeat.headers.get('x-should-retry'), mock.charges]).toEqual(['false', 1]);
   });
 
+  test('a repeat gets the short batch that was paid for, and a person who asks again a new one', async () => {
+    const { call, app, mock } = await serve();
+    const another = clientOf(app.request);
+    const json = { prompt, n: 2 };
+    mock.misbehave('submit', 'fewer');
+    const { data } = (await call(GENERATIONS, { json })).body;
+    const marked = await call(GENERATIONS, { json, headers: { 'x-stainless-retry-count': '1' } });
+    const unmarked = await another.call(GENERATIONS, { json });
+    expect([data.length, marked.body.data, unmarked.body.data, mock.charges]).toEqual([1, data, data, 1]);
+    expect(warningsOf(marked)).toEqual([expect.stringContaining('returned 1')]);
+    expect([(await call(GENERATIONS, { json })).body.data.length, mock.charges]).toEqual([2, 2]);
+  });
+
   test.each(['the same', 'another'])(
     'a reply lost while its client was away is reported by %s server, before anyone pays again',
     async (which) => {

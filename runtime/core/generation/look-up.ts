@@ -82,18 +82,22 @@ async function every<T>(items: readonly T[], test: (item: T) => Promise<boolean>
   return (await Promise.all(items.map(test))).every(Boolean);
 }
 
+export function hasAllFiles({ services }: GenerationCall, { assets }: StoredResult): Promise<boolean> {
+  return every(assets, ({ id }) => services.backend.store.exists(id));
+}
+
 /** It writes nothing, so that an estimate can use it. */
 export async function lookUp(call: GenerationCall): Promise<Found> {
   const { caller } = call;
   if (!caller) return { call };
-  const { ledger, store, fileMetadata } = call.services.backend;
+  const { ledger, fileMetadata } = call.services.backend;
   const attempt = await ledger.find(keyOf(call));
   const stored = attempt ? resultOf(attempt) : await findByMetadata(call);
   if (!stored) return { call, running: attempt ?? undefined };
 
   const owner = { sessionId: caller.session.id, pluginId: caller.pluginId };
   const held = await every(stored.assets, ({ id }) => fileMetadata.holds(owner, id));
-  if (!held && !(await every(stored.assets, ({ id }) => store.exists(id)))) return { call, broken: stored };
+  if (!held && !(await hasAllFiles(call, stored))) return { call, broken: stored };
   return { call, delivery: { ...stored, held, source: attempt?.pinned && !held ? 'resumed' : 'store' } };
 }
 

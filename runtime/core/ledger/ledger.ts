@@ -193,7 +193,7 @@ export interface Candidacy extends Constraints {
   lease: Lease;
   /** The request's promptHash under each of the chain's other slots. */
   rivalHashes: readonly string[];
-  /** When the request was asked for, by this process's clock. A failure since then is this call's failure too. */
+  /** When the request was asked for, by this process's clock. A failure or a short batch since then is this call's too. */
   askedAt: number;
   /** For a part: the reservation of its own call, which it draws on. */
   reservationId?: string;

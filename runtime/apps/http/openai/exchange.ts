@@ -28,6 +28,8 @@ const MAX_REMEMBERED = 10_000;
 /** Clients refuse headers of more than some 16 kB. */
 const MAX_WARNINGS_LENGTH = 4000;
 
+type Inputs = Record<string, unknown> & { n?: number };
+
 export interface Exchange<Fields> {
   fields: Fields;
   session: SessionRecord;
@@ -36,7 +38,7 @@ export interface Exchange<Fields> {
   presence: Presence;
   /** For work that is free, such as a conversion. */
   run: Run;
-  generate(request: object, onAudio?: AudioListener): Promise<Generated>;
+  generate(request: Inputs, onAudio?: AudioListener): Promise<Generated>;
 }
 
 export type OpenExchange = <Fields extends { model?: string; take?: number }>(
@@ -72,11 +74,11 @@ function fingerprint({ id, incarnation }: SessionRecord, request: object): strin
 
 /** Tells a client's own repeat from a request that somebody makes again on purpose. Keys are fingerprints. */
 interface Repeats {
-  /** The request hears of a loss since this time, and is then not sent again. */
+  /** The request gets a loss or a short batch since this time, and is then not sent again. */
   askedAt(key: string, isMarked: boolean): number;
   /** A client left without its answer. */
   noteUnanswered(key: string): void;
-  /** A client was told of a failure that may have cost money. */
+  /** A client was told of a failure that may have cost money, or got a short batch. */
   noteTold(key: string): void;
 }
 
@@ -112,7 +114,7 @@ export function exchangeOpener({ access, rateLimit, features }: RouteContext): O
   async function generate(
     c: Context,
     { session, presence: { signal } }: Pick<Exchange<unknown>, 'session' | 'presence'>,
-    request: object,
+    request: Inputs,
     call: (run: Run) => Promise<Generated>,
   ): Promise<Generated> {
     const key = fingerprint(session, request);
@@ -120,7 +122,9 @@ export function exchangeOpener({ access, rateLimit, features }: RouteContext): O
     const askedAt = repeats.askedAt(key, Number(c.req.header('x-stainless-retry-count')) > 0);
     const run = sessions.run(session, { signal, askedAt });
     try {
-      return await call(run);
+      const result = await call(run);
+      if (result.refs.length < (request.n ?? 0)) repeats.noteTold(key);
+      return result;
     } catch (error) {
       // A reply that has begun can only be cut off.
       if (signal.aborted || c.finalized) repeats.noteUnanswered(key);

@@ -12,7 +12,7 @@ import {
   liveHashes,
   selectAttempt,
 } from './attempt-rows.js';
-import { elect, latestLoss } from './election.js';
+import { elect, latestEnded } from './election.js';
 import {
   markCollected,
   resend,
@@ -93,7 +93,10 @@ export function createSqlLedger(database: Database): Ledger {
     reserve: (reservation) => database.transaction(reserve(dialect, reservation)),
     isReserved: (whole) => database.run(isReserved(dialect, whole)),
     withdraw: (id, lease, reservationId) => database.transaction(withdraw(dialect, id, lease, reservationId)),
-    latestLoss: (key) => database.run(latestLoss(dialect, key, [])),
+    async latestLoss(key) {
+      const ended = await database.run(latestEnded(dialect, key, []));
+      return ended?.error ? ended : null;
+    },
     settle: (id, cost) => database.transaction(settle(dialect, id, cost), DURABLE),
     async totalOf(runId) {
       const sql = `SELECT ${sumOfMoney('cost')} AS cost, ${sumOfMoney('possible_cost')} AS "possibleCost"
