@@ -51,7 +51,8 @@ export function isPlainObject(value: unknown): value is Metadata {
   return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
-function overlay(under: Metadata, over: Metadata): Metadata {
+/** Merges tables at every depth. `undefined` sets nothing. */
+export function overlay(under: Metadata, over: Metadata): Metadata {
   const merged = new Map(Object.entries(under));
   for (const [key, value] of Object.entries(over)) {
     if (value === undefined) continue;

@@ -8,7 +8,7 @@ export type { AiSdkModel, AiSdkWarning } from './ai-sdk/model.js';
 export { type AiSdkVideoModel, aiSdkVideoWire } from './ai-sdk/video.js';
 export { elevenlabsMusic } from './elevenlabs/music-and-sound.js';
 export { falMusic } from './fal/queue.js';
-export { lyriaMusic } from './google/music.js';
+export { lyriaMusic } from './google/interactions.js';
 export { replicateMusic } from './replicate/predictions.js';
 
 /** The wire of an image slot that names none. */

@@ -3,9 +3,8 @@ import { expect, it, onTestFinished } from 'vitest';
 import { startMockProvider } from '../../runtime/testing/mock-provider.js';
 import { samplePng, sampleWav } from '../../runtime/testing/sample-media.js';
 import type { MediaBytes, WireConfig } from '../../sdk/index.js';
+import { openaiSpeech, openaiTranscription } from '../../wires/openai/audio.js';
 import { openaiImages } from '../../wires/openai/images.js';
-import { openaiSpeech } from '../../wires/openai/speech.js';
-import { openaiTranscription } from '../../wires/openai/transcription.js';
 import { wireConfig, wireContext } from './wire-call.js';
 
 const png = (name: string) => ({ data: samplePng(name), mimeType: 'image/png', fileName: `${name}.png` });

@@ -3,7 +3,7 @@ import type { ImageWireResult, WireTask } from 'mediawire/sdk';
 import { type MockFault, type MockProviderOptions, sampleWav, startMockProvider } from 'mediawire/testing';
 import OpenAI from 'openai';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { dashscopeWan } from '../../wires/dashscope/images.js';
+import { dashscopeWan } from '../../wires/dashscope/wan.js';
 import { enterProject, mediawire } from '../cli/project.js';
 import { wireConfig, wireContext } from '../support/wire-call.js';
 

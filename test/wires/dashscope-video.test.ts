@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { dashscopeVideo } from '../../wires/dashscope/video.js';
+import { dashscopeVideo } from '../../wires/dashscope/wan.js';
 import { ignored, itFails, type ScriptedReply, script } from '../support/provider-mocks/scripted.js';
 import { wireConfig, wireContext } from '../support/wire-call.js';
 

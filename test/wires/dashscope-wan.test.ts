@@ -1,7 +1,7 @@
 import type { ImageParams } from 'mediawire/sdk';
 import nock from 'nock';
 import { afterEach, describe, expect, it } from 'vitest';
-import { dashscopeWan } from '../../wires/dashscope/images.js';
+import { dashscopeWan } from '../../wires/dashscope/wan.js';
 import { wireConfig, wireContext } from '../support/wire-call.js';
 
 nock.disableNetConnect();

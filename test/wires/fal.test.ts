@@ -1,14 +1,14 @@
 import { falMusic } from 'mediawire/wires';
 import { describe, expect, it } from 'vitest';
-import { falImages, falSound, falSpeech, falVideo } from '../../wires/fal/queue.js';
+import { falWires } from '../../wires/fal/queue.js';
 import { ignored, itFails, type ScriptedReply, script } from '../support/provider-mocks/scripted.js';
 import { wireConfig, wireContext } from '../support/wire-call.js';
 
 const model = 'fal-ai/flux/dev';
 const draw = (params = {}) =>
-  falImages.generate(wireConfig(), { model, prompt: 'a fox', n: 1, ...params }, wireContext());
+  falWires.image.generate(wireConfig(), { model, prompt: 'a fox', n: 1, ...params }, wireContext());
 const task = { path: '/fal-ai/flux/requests/r1', count: 2, model };
-const poll = async () => falImages.poll?.(wireConfig(), task, wireContext());
+const poll = async () => falWires.image.poll?.(wireConfig(), task, wireContext());
 
 const queued: ScriptedReply = [
   200,
@@ -19,7 +19,7 @@ const images = [{ url: 'https://fal.media/a' }, { url: 'https://fal.media/b' }];
 
 describe.each([
   ['image', () => draw()],
-  ['speech', () => falSpeech.synthesize(wireConfig(), { model, text: 'Hello' }, wireContext())],
+  ['speech', () => falWires.speech.synthesize(wireConfig(), { model, text: 'Hello' }, wireContext())],
   ['music', () => falMusic.compose(wireConfig(), { model, prompt: 'a waltz' }, wireContext())],
 ])('fal %s submit', (_kind, call) => {
   itFails(call, [
@@ -109,7 +109,7 @@ describe("fal's models", () => {
   const image = { data: Buffer.from('quay'), mimeType: 'image/png' };
   const link = `data:image/png;base64,${btoa('quay')}`;
   const film = (params: object) =>
-    falVideo.render(wireConfig(), { model, prompt: 'a fox', ...params }, wireContext());
+    falWires.video.render(wireConfig(), { model, prompt: 'a fox', ...params }, wireContext());
 
   it.each([
     [model, '16:9', { image_size: 'landscape_16_9' }, []],
@@ -169,7 +169,7 @@ describe("fal's models", () => {
     ],
   ])('honours or warns of a loop on %s, given %j', async (model, params, input, warnings) => {
     const sent = script(queued, queued);
-    for (const wire of [falSound, falMusic]) {
+    for (const wire of [falWires.sound, falMusic]) {
       const result = await wire.compose(wireConfig(), { model, prompt: 'rain', ...params }, wireContext());
       expect(result.warnings).toEqual(warnings);
     }
@@ -177,7 +177,7 @@ describe("fal's models", () => {
   });
 
   it.each([
-    ['video', falVideo],
+    ['video', falWires.video],
     ['audio', falMusic],
   ])('takes the %s from an output that holds other files too', async (key, wire) => {
     const file = (name: string) => ({ url: `https://fal.media/${name}` });

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { geminiVideo } from '../../wires/google/video.js';
+import { geminiVideo } from '../../wires/google/interactions.js';
 import { itFails, type ScriptedReply, script } from '../support/provider-mocks/scripted.js';
 import { wireConfig, wireContext } from '../support/wire-call.js';
 

@@ -1,6 +1,6 @@
 import { sampleWav } from 'mediawire/testing';
 import { describe, expect, it } from 'vitest';
-import { geminiImages } from '../../wires/google/images.js';
+import { geminiImages } from '../../wires/google/generate-content.js';
 import { geminiSpeech } from '../../wires/google/speech.js';
 import { oneSlot, serveAnswers } from '../support/one-slot.js';
 import { ignored, itFails, type ScriptedReply, script } from '../support/provider-mocks/scripted.js';

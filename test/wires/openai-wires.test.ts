@@ -2,9 +2,8 @@ import { buffer } from 'node:stream/consumers';
 import type { ImageParams, SpeechParams, TranscriptionParams } from 'mediawire/sdk';
 import nock from 'nock';
 import { afterEach, describe, expect, it } from 'vitest';
+import { openaiSpeech, openaiTranscription } from '../../wires/openai/audio.js';
 import { openaiImages } from '../../wires/openai/images.js';
-import { openaiSpeech } from '../../wires/openai/speech.js';
-import { openaiTranscription } from '../../wires/openai/transcription.js';
 import { wireConfig, wireContext } from '../support/wire-call.js';
 
 nock.disableNetConnect();

@@ -1,18 +1,18 @@
 import { replicateMusic } from 'mediawire/wires';
 import { describe, expect, it } from 'vitest';
-import { replicateImages, replicateSpeech, replicateVideo } from '../../wires/replicate/predictions.js';
+import { replicateWires } from '../../wires/replicate/predictions.js';
 import { ignored, itFails, type ScriptedReply, script } from '../support/provider-mocks/scripted.js';
 import { wireConfig, wireContext } from '../support/wire-call.js';
 
 const model = 'owner/pictures';
 const draw = (params = {}) =>
-  replicateImages.generate(wireConfig(), { model, prompt: 'a fox', n: 1, ...params }, wireContext());
+  replicateWires.image.generate(wireConfig(), { model, prompt: 'a fox', n: 1, ...params }, wireContext());
 const say = (params = {}) =>
-  replicateSpeech.synthesize(wireConfig(), { model, text: 'Hello', ...params }, wireContext());
+  replicateWires.speech.synthesize(wireConfig(), { model, text: 'Hello', ...params }, wireContext());
 const compose = (params = {}) =>
   replicateMusic.compose(wireConfig(), { model, prompt: 'a waltz', ...params }, wireContext());
 const task = { path: '/predictions/p1', count: 1, model };
-const poll = async (job = task) => replicateImages.poll?.(wireConfig(), job, wireContext());
+const poll = async (job = task) => replicateWires.image.poll?.(wireConfig(), job, wireContext());
 
 const created: ScriptedReply = [
   201,
@@ -103,7 +103,7 @@ describe('replicate', () => {
   ])('gives %s the first frame as %s', async (model, name) => {
     const sent = script(created);
     const image = { data: Buffer.from('quay'), mimeType: 'image/png' };
-    await replicateVideo.render(wireConfig(), { model, prompt: 'waves', image }, wireContext());
+    await replicateWires.video.render(wireConfig(), { model, prompt: 'waves', image }, wireContext());
     expect(sent[0]?.body).toEqual({
       input: { prompt: 'waves', [name]: `data:image/png;base64,${btoa('quay')}` },
     });
@@ -131,7 +131,7 @@ describe('replicate', () => {
     [`data:audio/wav;base64,${btoa('sound')}`, { data: Buffer.from('sound'), mimeType: 'audio/wav' }],
   ])('finds the audio in %j', async (output, audio) => {
     script(state('succeeded', { output }));
-    expect(await replicateSpeech.poll?.(wireConfig(), task, wireContext())).toEqual({ audio });
+    expect(await replicateWires.speech.poll?.(wireConfig(), task, wireContext())).toEqual({ audio });
   });
 
   it.each([

@@ -6,7 +6,7 @@ import { createGateway } from 'ai';
 import { sampleVideo } from 'mediawire/testing';
 import { type AiSdkVideoModel, aiSdkImageWire, aiSdkVideoWire } from 'mediawire/wires';
 import { describe, expect, it } from 'vitest';
-import { dashscopeVideo } from '../../wires/dashscope/video.js';
+import { dashscopeVideo } from '../../wires/dashscope/wan.js';
 import { hasPostgres, postgres } from '../support/backends.js';
 import { type Answer, oneSlot, serveAnswers } from '../support/one-slot.js';
 import { serve } from '../support/serve.js';

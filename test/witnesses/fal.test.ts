@@ -1,7 +1,7 @@
 import { createFalClient } from '@fal-ai/client';
 import { falMusic } from 'mediawire/wires';
 import { describe, expect, it } from 'vitest';
-import { falImages, falSound, falSpeech, falVideo } from '../../wires/fal/queue.js';
+import { falWires } from '../../wires/fal/queue.js';
 import { apiKey, expectSameRequests, through } from './compare.js';
 
 const prompt = 'a harbour';
@@ -21,13 +21,13 @@ describe('the wires send what @fal-ai/client sends', () => {
   it.each([
     {
       model: 'fal-ai/flux/dev',
-      ours: [falImages, 'generate', { prompt, n: 2, size: '16:9' }],
+      ours: [falWires.image, 'generate', { prompt, n: 2, size: '16:9' }],
       theirs: { prompt, num_images: 2, image_size: 'landscape_16_9' },
     },
     {
       model: 'fal-ai/kokoro/american-english',
       ours: [
-        falSpeech,
+        falWires.speech,
         'synthesize',
         { text: 'Ahoy', providerRequestMetadata: { inputNames: { text: 'prompt' } } },
       ],
@@ -40,12 +40,12 @@ describe('the wires send what @fal-ai/client sends', () => {
     },
     {
       model: 'fal-ai/elevenlabs/sound-effects/v2',
-      ours: [falSound, 'compose', { prompt, durationSeconds: 2, loop: true }],
+      ours: [falWires.sound, 'compose', { prompt, durationSeconds: 2, loop: true }],
       theirs: { text: prompt, duration_seconds: 2, loop: true },
     },
     {
       model: 'fal-ai/veo3.1/image-to-video',
-      ours: [falVideo, 'render', { prompt, durationSeconds: 8, image }],
+      ours: [falWires.video, 'render', { prompt, durationSeconds: 8, image }],
       theirs: { prompt, duration: '8s', image_url: `data:image/png;base64,${btoa('quay')}` },
     },
   ])('for $model', ({ model, ours: [wire, method, params], theirs }) =>

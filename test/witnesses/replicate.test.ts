@@ -1,12 +1,7 @@
 import { replicateMusic } from 'mediawire/wires';
 import Replicate from 'replicate';
 import { describe, expect, it } from 'vitest';
-import {
-  replicateImages,
-  replicateSound,
-  replicateSpeech,
-  replicateVideo,
-} from '../../wires/replicate/predictions.js';
+import { replicateWires } from '../../wires/replicate/predictions.js';
 import { apiKey, expectSameRequests, through } from './compare.js';
 
 const image = { data: Buffer.from('quay'), mimeType: 'image/png' };
@@ -24,25 +19,25 @@ describe('the wires send what the replicate client sends', () => {
     const model = 'black-forest-labs/flux-schnell';
     return expectSameRequests(
       predicts({ model }, { prompt, num_outputs: 2, aspect_ratio: '16:9' }),
-      through(replicateImages, 'generate', { model, prompt, n: 2, size: '16:9' }),
+      through(replicateWires.image, 'generate', { model, prompt, n: 2, size: '16:9' }),
     );
   });
 
   it('for a model with a version', () =>
     expectSameRequests(
       predicts({ version }, { prompt }),
-      through(replicateImages, 'generate', { model: `someone/sketch:${version}`, prompt, n: 1 }),
+      through(replicateWires.image, 'generate', { model: `someone/sketch:${version}`, prompt, n: 1 }),
     ));
 
   it('for speech', () =>
     expectSameRequests(
       predicts({ model: 'owner/speech' }, { text: 'Ahoy' }),
-      through(replicateSpeech, 'synthesize', { model: 'owner/speech', text: 'Ahoy' }),
+      through(replicateWires.speech, 'synthesize', { model: 'owner/speech', text: 'Ahoy' }),
     ));
 
   it.each([
     ['music', replicateMusic],
-    ['sound', replicateSound],
+    ['sound', replicateWires.sound],
   ])('for %s', (name, wire) =>
     expectSameRequests(
       predicts({ model: `owner/${name}` }, { prompt, duration: 5 }),
@@ -54,7 +49,7 @@ describe('the wires send what the replicate client sends', () => {
     const model = 'bytedance/seedance-1-lite';
     return expectSameRequests(
       predicts({ model }, { prompt, duration: 5, image: `data:image/png;base64,${btoa('quay')}` }),
-      through(replicateVideo, 'render', { model, prompt, durationSeconds: 5, image }),
+      through(replicateWires.video, 'render', { model, prompt, durationSeconds: 5, image }),
     );
   });
 });

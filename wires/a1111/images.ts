@@ -3,24 +3,21 @@ import {
   type ImageWire,
   ignoredInputs,
   MediaError,
-  providerApi,
   readJson,
   requestBody,
   z,
 } from '../../sdk/index.js';
+import { apiAt } from '../shared/api.js';
+import { jsonAs } from '../shared/failures.js';
 import { pixelsOf } from '../shared/pictures.js';
+
+const a1111Api = apiAt(
+  (baseUrl = 'http://127.0.0.1:7860') => baseUrl.replace(/\/sdapi(\/v1)?$/, ''),
+  (userAndPassword) => ({ authorization: `Basic ${Buffer.from(userAndPassword).toString('base64')}` }),
+);
 
 const checkpoint = z.object({ sd_model_name: z.string().min(1), sd_model_hash: z.string().nullish() });
 type Checkpoint = z.infer<typeof checkpoint>;
-
-/** `info` is JSON inside a string, and empty on some imitators. */
-function checkpointIn(info: string): Checkpoint | undefined {
-  try {
-    return checkpoint.parse(JSON.parse(info));
-  } catch {
-    return undefined;
-  }
-}
 
 /** A checkpoint goes by its hash, or by its file's name with or without the folder, extension and hash. */
 function isNameOf(asked: string, { sd_model_name: name, sd_model_hash: hash }: Checkpoint): boolean {
@@ -31,7 +28,8 @@ function isNameOf(asked: string, { sd_model_name: name, sd_model_hash: hash }: C
 
 /** The server does not refuse a name that it does not know. It draws with the checkpoint that is loaded. */
 function refuseOtherCheckpoint(asked: string, info: string): void {
-  const used = checkpointIn(info);
+  // It is JSON inside a string, and empty on some imitators.
+  const used = jsonAs(info, checkpoint);
   if (asked === 'default' || !used || isNameOf(asked, used)) return;
   const problem = `The server drew with the checkpoint "${used.sd_model_name}", not "${asked}"`;
   const remedy = 'Set the slot\'s model to a title from /sdapi/v1/sd-models, or to "default"';
@@ -50,12 +48,6 @@ export const a1111: ImageWire = {
   limits: () => ({ maxBatch: MAX_BATCH }),
 
   async generate(config, params, context) {
-    const baseUrl = (config.baseUrl ?? 'http://127.0.0.1:7860').replace(/\/sdapi(\/v1)?$/, '');
-    const api = providerApi({ ...config, baseUrl }, context, {
-      auth: (userAndPassword) => ({
-        authorization: `Basic ${Buffer.from(userAndPassword).toString('base64')}`,
-      }),
-    });
     const pixels = pixelsOf(params.size);
     const body = requestBody(params, {
       prompt: params.prompt,
@@ -66,20 +58,17 @@ export const a1111: ImageWire = {
       ...pixels,
     });
 
-    const { images, info } = await readJson(await api.post('/sdapi/v1/txt2img', body), reply);
+    const response = await a1111Api(config, context).post('/sdapi/v1/txt2img', body);
+    const { images, info } = await readJson(response, reply);
     refuseOtherCheckpoint(params.model, info);
 
     // A server that saves a batch puts a contact sheet first. Extensions add their own pictures last.
     const first = body.save_images === true && params.n > 1 && images.length > params.n ? 1 : 0;
     const isSized = pixels !== undefined || params.size === 'auto';
+    const pictures = images.slice(first, first + params.n);
     return {
-      images: images
-        .slice(first, first + params.n)
-        .map((bytes) => ({ kind: 'bytes', bytes, mime: 'image/png' })),
-      warnings: ignoredInputs(
-        params,
-        isSized ? ['quality', 'background'] : ['size', 'quality', 'background'],
-      ),
+      images: pictures.map((bytes) => ({ kind: 'bytes', bytes, mime: 'image/png' })),
+      warnings: ignoredInputs(params, [...(isSized ? [] : ['size' as const]), 'quality', 'background']),
     };
   },
 };

@@ -6,15 +6,22 @@ import {
   type Metadata,
   type SpeechWire,
   type TranscriptionWire,
-  type WireConfig,
-  type WireContext,
+  type TranscriptSegment,
   type WireFeature,
 } from '../../sdk/index.js';
 import { refuseIgnoredSpeed } from '../elevenlabs/speech.js';
+import type { WireCall } from '../hosted/inputs.js';
 import { dataUrl, inlinePicture } from '../shared/pictures.js';
 import { languageCode } from '../shared/speech.js';
-import { hostedOptions, providerOf } from './hosted.js';
-import { type AiSdkModel, bytesOf, callModel, commonOptions, fileOf, identityOf } from './model.js';
+import {
+  type AiSdkModel,
+  bytesOf,
+  fileOf,
+  fingerprintOf,
+  hostedOptions,
+  providerOf,
+  submit,
+} from './model.js';
 
 /** An AI SDK image model, such as `openai.image(…)`. */
 export type AiSdkImageModel = AiSdkModel<{
@@ -55,41 +62,31 @@ function featuresOf(model: AiSdkImageModel): WireFeature[] {
 }
 
 /** The options that carry the references and the mask. */
-async function picturesFor(
-  model: AiSdkImageModel,
-  config: WireConfig,
-  params: ImageParams,
-  context: WireContext,
-): Promise<Metadata> {
-  const { references = [], mask } = params;
+async function picturesFor(model: AiSdkImageModel, call: WireCall<ImageParams>): Promise<Metadata> {
+  const [, { references = [], mask }] = call;
   if (references.length === 0) return {};
   const fields = (): Metadata => ({ references: references.map(dataUrl), mask: mask && dataUrl(mask) });
-  const hosted = await hostedOptions(model, [config, params, context], fields);
-  return hosted
-    ? { providerOptions: hosted.providerOptions }
-    : { files: references.map(fileOf), mask: mask && fileOf(mask) };
+  const hosted = await hostedOptions(model, call, fields);
+  return hosted?.options ?? { files: references.map(fileOf), mask: mask && fileOf(mask) };
 }
 
 /** Makes an image wire of an AI SDK model. The model brings its own key, address and `fetch`. */
 export function aiSdkImageWire(id: string, model: AiSdkImageModel): ImageWire {
-  const identity = identityOf(model);
   return {
     id,
+    fingerprint: fingerprintOf(model),
     supports: featuresOf(model),
-    fingerprint: () => identity,
     limits: () => ({ maxBatch: batchOf(model) }),
-    prepare: (config, params, context) => picturesFor(model, config, params, context),
+    prepare: (...call) => picturesFor(model, call),
 
     async generate(config, params, context) {
       const { prompt, n, seed } = params;
       const size = params.size?.match(/^\d+x\d+$/)?.[0];
       const aspectRatio = params.size?.match(/^\d+:\d+$/)?.[0];
-      const pictures = await picturesFor(model, config, params, context);
+      const pictures = await picturesFor(model, [config, params, context]);
       const options = { prompt, n, seed, size, aspectRatio, ...pictures };
-      const [{ images, usage }, warnings] = await callModel(model, {
-        ...commonOptions(config, params, context),
-        ...options,
-      });
+      const { result, warnings } = await submit(model, model.doGenerate, [config, params, context], options);
+      const { images, usage } = result;
       if (images.length === 0) {
         const message = `${model.modelId} returned no picture. Try another prompt.`;
         throw new MediaError('PROVIDER_FAILED', message, { billed: 'maybe' });
@@ -107,14 +104,14 @@ export function aiSdkImageWire(id: string, model: AiSdkImageModel): ImageWire {
 
 /** Makes a speech wire of an AI SDK model. The model brings its own key, address and `fetch`. */
 export function aiSdkSpeechWire(id: string, model: AiSdkSpeechModel): SpeechWire {
-  const identity = identityOf(model);
   return {
     id,
     supports: ['speed', 'instructions'],
-    fingerprint: () => identity,
+    fingerprint: fingerprintOf(model),
 
     async synthesize(config, params, context) {
-      const { text, voice, format, speed, instructions, language } = params;
+      const { text, voice, format, speed, instructions } = params;
+      const language = languageCode(params.language);
       if (providerOf(model) === 'elevenlabs') refuseIgnoredSpeed(model.modelId, speed);
       if (format === 'pcm') {
         const remedy = 'Ask for "wav" or "mp3", or for a format that names the rate, such as "pcm_24000".';
@@ -123,21 +120,11 @@ export function aiSdkSpeechWire(id: string, model: AiSdkSpeechModel): SpeechWire
           `The AI SDK does not tell the sample rate of "pcm". ${remedy}`,
         );
       }
-      const options = {
-        text,
-        voice,
-        outputFormat: format,
-        speed,
-        instructions,
-        language: languageCode(language),
-      };
-      const [{ audio }, warnings] = await callModel(model, {
-        ...commonOptions(config, params, context),
-        ...options,
-      });
+      const options = { text, voice, outputFormat: format, speed, instructions, language };
+      const { result, warnings } = await submit(model, model.doGenerate, [config, params, context], options);
       const rate = format?.match(/^pcm_(\d+)$/)?.[1];
       return {
-        audio: { data: bytesOf(audio), mimeType: rate ? `audio/L16;rate=${rate}` : UNKNOWN_TYPE },
+        audio: { data: bytesOf(result.audio), mimeType: rate ? `audio/L16;rate=${rate}` : UNKNOWN_TYPE },
         usage: { characters: text.length },
         warnings,
       };
@@ -145,30 +132,23 @@ export function aiSdkSpeechWire(id: string, model: AiSdkSpeechModel): SpeechWire
   };
 }
 
+function segmentOf(timed: { text: string; startSecond: number; endSecond: number }): TranscriptSegment {
+  return { start: timed.startSecond, end: timed.endSecond, text: timed.text.trim() };
+}
+
 /** Makes a transcription wire of an AI SDK model. The model brings its own key, address and `fetch`. */
 export function aiSdkTranscriptionWire(id: string, model: AiSdkTranscriptionModel): TranscriptionWire {
-  const identity = identityOf(model);
   return {
     id,
-    fingerprint: () => identity,
+    fingerprint: fingerprintOf(model),
 
     async transcribe(config, params, context) {
       const options = { audio: params.audio.data, mediaType: params.audio.mimeType };
-      const [result, warnings] = await callModel(model, {
-        ...commonOptions(config, params, context),
-        ...options,
-      });
-      const [segments, words] = [result.segments, result.words ?? []].map((timed) =>
-        timed.map(({ text, startSecond, endSecond }) => ({
-          start: startSecond,
-          end: endSecond,
-          text: text.trim(),
-        })),
-      );
+      const { result, warnings } = await submit(model, model.doGenerate, [config, params, context], options);
       return {
         text: result.text.trim(),
-        segments,
-        words,
+        segments: result.segments.map(segmentOf),
+        words: (result.words ?? []).map(segmentOf),
         usage: { seconds: result.durationInSeconds },
         warnings: [...warnings, ...ignoredInputs(params, ['language'])],
       };

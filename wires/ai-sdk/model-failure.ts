@@ -1,8 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { subscribe } from 'node:diagnostics_channel';
-import { z } from 'zod';
 import { amended, messageOf } from '../../sdk/errors.js';
-import { isMediaError, MediaError, type MediaErrorCode } from '../../sdk/index.js';
+import { isMediaError, MediaError, type MediaErrorCode, z } from '../../sdk/index.js';
 import { isPlainObject } from '../../sdk/provider-api.js';
 import { redactSecrets } from '../../sdk/redact-secrets.js';
 import { providerMessage, reasonInWords, refusal, replyFailure } from '../../sdk/reply-failure.js';
@@ -38,18 +37,6 @@ function keysOf({ path, headers }: FetchMessage['request']): string[] {
   return [...query, ...list].filter((_, at, all) => at % 2 === 1 && KEY_NAME.test(all[at - 1] ?? ''));
 }
 
-/** The runtime knows only the slot's key. A model brings its own, which a provider's words may quote. */
-export function withoutKeys(text: string, seen: readonly SeenRequest[]): string {
-  return redactSecrets(
-    text,
-    seen.flatMap(({ keys }) => keys),
-  );
-}
-
-export function failureWithoutKeys(error: unknown, seen: readonly SeenRequest[]): unknown {
-  return isMediaError(error) ? amended(error, { message: withoutKeys(error.message, seen) }) : error;
-}
-
 function subscribeOnce(): void {
   if (isSubscribed) return;
   isSubscribed = true;
@@ -70,12 +57,27 @@ function subscribeOnce(): void {
 }
 
 /**
- * Runs `call`, and adds to `seen` each request that it sends through Node's `fetch`.
- * A model owns its `fetch`, and its errors do not say what it had sent before.
+ * Runs `work` with a list of the requests that it has sent through Node's `fetch`: a model owns its `fetch`, and its
+ * errors do not say what it had sent before. The runtime knows only the slot's key, so the model's own key is taken out
+ * of the error or the warnings here.
  */
-export function watchRequests<T>(seen: SeenRequest[], call: () => T): T {
+export async function watchRequests<Result extends { warnings?: string[] }>(
+  signal: AbortSignal,
+  work: (seen: readonly SeenRequest[]) => Promise<Result>,
+): Promise<Result> {
+  // Given a form and a signal that has fired, Node 24's `fetch` crashes the process.
+  signal.throwIfAborted();
   subscribeOnce();
-  return watching.run(seen, call);
+  const seen: SeenRequest[] = [];
+  const keys = (): string[] => seen.flatMap((request) => request.keys);
+  try {
+    const result = await watching.run(seen, () => work(seen));
+    if (result.warnings) result.warnings = result.warnings.map((warning) => redactSecrets(warning, keys()));
+    return result;
+  } catch (error) {
+    signal.throwIfAborted();
+    throw isMediaError(error) ? amended(error, { message: redactSecrets(error.message, keys()) }) : error;
+  }
 }
 
 /** Errors that the AI SDK throws while it builds a request. */
@@ -85,12 +87,7 @@ const UNSENT = new Map<string, MediaErrorCode>([
   ['AI_InvalidArgumentError', 'INVALID_REQUEST'],
   ['AI_UnsupportedFunctionalityError', 'INVALID_REQUEST'],
 ]);
-const NEVER_CONNECTED: readonly unknown[] = [
-  'ECONNREFUSED',
-  'ENOTFOUND',
-  'EAI_AGAIN',
-  'UND_ERR_CONNECT_TIMEOUT',
-];
+const NEVER_CONNECTED: unknown[] = ['ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN', 'UND_ERR_CONNECT_TIMEOUT'];
 const DOUBT = 'The provider may have done the work and billed it.';
 
 /** By the name of a provider's package. */

@@ -11,28 +11,22 @@ import {
 } from '../../sdk/index.js';
 import { reasonInWords, replyFailure } from '../../sdk/reply-failure.js';
 import { MODEL_FAILURES, modelFailure } from '../fal/queue.js';
+import type { WireCall } from '../hosted/inputs.js';
 import { clipIn, filesIn, videoFields } from '../hosted/wires.js';
-import { isOfficial, outcomeOf, prediction } from '../replicate/predictions.js';
-import { errorBody, type FailedReply, jobFailure, underRuleOf } from '../shared/failures.js';
+import { BY_NAME, outcomeOf, prediction } from '../replicate/predictions.js';
+import { type FailedReply, jobFailure, jsonAs, underRuleOf } from '../shared/failures.js';
 import { pixelsOf } from '../shared/pictures.js';
-import { hostedOptions, providerOf } from './hosted.js';
 import {
   type AiSdkWarning,
   bytesOf,
-  commonOptions,
   describeWarning,
   fileOf,
-  identityOf,
+  fingerprintOf,
+  hostedOptions,
+  providerOf,
   submit,
 } from './model.js';
-import {
-  callError,
-  failureWithoutKeys,
-  readModelError,
-  type SeenRequest,
-  watchRequests,
-  withoutKeys,
-} from './model-failure.js';
+import { callError, readModelError, type SeenRequest, watchRequests } from './model-failure.js';
 
 /** An AI SDK 7 video model, such as `fal.video(…)`. */
 export interface AiSdkVideoModel {
@@ -78,8 +72,14 @@ function isResumable(model: AiSdkVideoModel): model is Resumable {
   return typeof model.doStart === 'function' && typeof model.doStatus === 'function';
 }
 
-/** The options that say what to film, for any provider but fal and Replicate. */
-function usualOptions(params: VideoParams): { options: Metadata; warnings: string[] } {
+/** The options that say what to film. */
+async function optionsFor(
+  model: Resumable,
+  call: WireCall<VideoParams>,
+): Promise<{ options: Metadata; warnings: string[] }> {
+  const [, params] = call;
+  const hosted = await hostedOptions(model, call, () => videoFields(params));
+  if (hosted) return hosted;
   const { prompt, aspectRatio, durationSeconds: duration, seed, image, resolution: asked } = params;
   const resolution = pixelsOf(asked) ? asked : RESOLUTIONS.get(asked?.toLowerCase() ?? '');
   return {
@@ -92,7 +92,7 @@ function usualOptions(params: VideoParams): { options: Metadata; warnings: strin
 function endedJob(model: Resumable, words: string): MediaError {
   const failure = jobFailure(model.modelId, words, reasonInWords(words));
   const provider = providerOf(model);
-  if (provider === 'replicate' && (!isOfficial(model.modelId) || words.endsWith('was canceled')))
+  if (provider === 'replicate' && (!BY_NAME.test(model.modelId) || words.endsWith('was canceled')))
     return failure;
   return underRuleOf(provider === 'alibaba' ? 'dashscope' : provider, failure, model.modelId);
 }
@@ -120,9 +120,8 @@ async function afterThrow(model: Resumable, error: unknown): Promise<Polled> {
       : jobFailure(model.modelId, error.message);
   }
   const { statusCode, responseBody = '' } = callError.parse(error);
-  const state =
-    providerOf(model) === 'replicate' && statusCode === 200 && errorBody(responseBody, prediction);
-  const finished = state && (await outcomeOf(state, async () => isOfficial(model.modelId)));
+  const state = providerOf(model) === 'replicate' && statusCode === 200 && jsonAs(responseBody, prediction);
+  const finished = state && (await outcomeOf(state, async () => BY_NAME.test(model.modelId)));
   if (!finished) throw readModelError(error, providerOf(model));
   const [file] = filesIn(finished.output, 'video', 1);
   if (!file) throw jobFailure(model.modelId, 'its output holds no file');
@@ -160,24 +159,20 @@ async function videoAt(
 
 async function pollOnce(
   model: Resumable,
-  [config, task, context]: [WireConfig, VideoTask, WireContext],
-  seen: SeenRequest[],
+  [config, task, context]: WireCall<VideoTask>,
+  seen: readonly SeenRequest[],
 ): Promise<Polled> {
   const { headers, signal } = config;
   const { operation } = task;
-  signal.throwIfAborted();
   let status: Status;
   try {
-    status = await watchRequests(seen, () =>
-      model.doStatus({ operation, headers, abortSignal: signal } as never),
-    );
+    status = await model.doStatus({ operation, headers, abortSignal: signal } as never);
   } catch (error) {
-    signal.throwIfAborted();
     return afterThrow(model, error);
   }
   if (status.status === 'error') return afterError(model, task, status, seen.at(-1));
   if (status.status === 'pending') return { task: { operation } };
-  const warnings = status.warnings.map(describeWarning).map((warning: string) => withoutKeys(warning, seen));
+  const warnings = status.warnings.map(describeWarning);
   const { url, data, mediaType: mimeType = '' } = status.videos[0] ?? {};
   if (data) return { video: { data: bytesOf(data), mimeType }, warnings };
   if (url) return { video: await videoAt(url, mimeType, config, context), warnings };
@@ -189,7 +184,7 @@ export function aiSdkVideoWire(
   id: string,
   model: AiSdkVideoModel,
 ): VideoWire<{ operation: unknown; failedPolls?: number }> {
-  const identity = identityOf(model);
+  const fingerprint = fingerprintOf(model);
   if (!isResumable(model)) {
     const remedy = 'Use a model from AI SDK 7 that has doStart and doStatus.';
     throw new MediaError('CONFIG_ERROR', `A job of ${model.modelId} could not be resumed. ${remedy}`);
@@ -197,31 +192,19 @@ export function aiSdkVideoWire(
   return {
     id,
     supports: ['image', 'seed'],
-    fingerprint: () => identity,
+    fingerprint,
     // Vercel's gateway answers a repeated key with the first job. No other provider promises that.
     idempotent: model.provider === 'gateway',
 
-    prepare: (config, params, context) =>
-      hostedOptions(model, [config, params, context], () => videoFields(params)),
+    prepare: (...call) => optionsFor(model, call),
 
-    async render(config, params, context) {
-      const hosted = await hostedOptions(model, [config, params, context], () => videoFields(params));
-      const { options, warnings } = hosted
-        ? { options: { providerOptions: hosted.providerOptions }, warnings: hosted.warnings }
-        : usualOptions(params);
-      const [{ operation }, given] = await submit(model, (all) => model.doStart(all), {
-        ...commonOptions(config, params, context),
-        ...options,
-        n: 1,
-      });
-      return { task: { operation }, warnings: [...given, ...warnings] };
+    async render(...call) {
+      const { options, warnings } = await optionsFor(model, call);
+      const started = await submit(model, model.doStart, call, { ...options, n: 1 });
+      return { task: { operation: started.result.operation }, warnings: [...started.warnings, ...warnings] };
     },
 
-    async poll(config, task, context) {
-      const seen: SeenRequest[] = [];
-      return pollOnce(model, [config, task, context], seen).catch((error: unknown) => {
-        throw failureWithoutKeys(error, seen);
-      });
-    },
+    poll: (config, task, context) =>
+      watchRequests(config.signal, (seen) => pollOnce(model, [config, task, context], seen)),
   };
 }

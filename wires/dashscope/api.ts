@@ -6,16 +6,15 @@ import {
   MediaError,
   type Metadata,
   type ProviderApi,
-  providerApi,
   readJson,
   requestBody,
-  type WireConfig,
-  type WireContext,
   type WireParams,
 } from '../../sdk/index.js';
 import { isPlainObject } from '../../sdk/provider-api.js';
 import { refusal } from '../../sdk/reply-failure.js';
-import { errorBody, underRuleOf } from '../shared/failures.js';
+import { apiAt } from '../shared/api.js';
+import { jsonAs, underRuleOf } from '../shared/failures.js';
+import { dashscope } from './models.js';
 
 /** The first match counts. The status misleads: an unpaid account gets 400, 403 or 429. */
 const REASONS: [code: RegExp, reason: FailureReason][] = [
@@ -45,7 +44,7 @@ export function describeProblem({ code, message }: Problem): string {
 
 /** The `readFailure` of the DashScope wires. */
 export function dashscopeFailure({ body }: { body: string }): FailureMeaning | undefined {
-  const said = errorBody(body, problem) ?? {};
+  const said = jsonAs(body, problem) ?? {};
   const reason = reasonOf(said) ?? (OWN_FAULT.test(said.code ?? '') ? 'unreachable' : undefined);
   return reason && { reason };
 }
@@ -58,7 +57,7 @@ export function taskFailure(what: string, cause: Problem, transient = false): Me
   return new MediaError('PROVIDER_FAILED', `${said}. Try again.`, { transient });
 }
 
-interface DashscopeTask {
+export interface DashscopeTask {
   id: string;
 }
 
@@ -71,11 +70,9 @@ export const taskState = problem.extend({
   task_status: z.enum([...WAITING, 'SUCCEEDED', 'FAILED', 'CANCELED', 'UNKNOWN']),
 });
 
-export function dashscopeApi(config: WireConfig, context: WireContext): ProviderApi {
-  const base = config.baseUrl ?? 'https://dashscope.aliyuncs.com';
-  const baseUrl = `${base.replace(/\/(api|compatible-mode)(\/v1)?$/, '')}/api/v1`;
-  return providerApi({ ...config, baseUrl }, context);
-}
+export const dashscopeApi = apiAt(
+  (baseUrl = dashscope.baseUrl) => `${baseUrl.replace(/\/(api|compatible-mode)(\/v1)?$/, '')}/api/v1`,
+);
 
 /** Such as 2.6. A model of another family has none. */
 export function wanVersion(model: string): number | undefined {
@@ -94,12 +91,9 @@ export function dashscopeBody(
   fields: { input: Metadata; parameters: Metadata },
 ): Metadata {
   const { model } = params;
-  const extras = {
-    model,
-    providerRequestMetadata: nested(params.providerRequestMetadata),
-    providerOptions: nested(params.providerOptions),
-  };
-  return requestBody(extras, { model, ...fields });
+  const providerRequestMetadata = nested(params.providerRequestMetadata);
+  const providerOptions = nested(params.providerOptions);
+  return requestBody({ model, providerRequestMetadata, providerOptions }, { model, ...fields });
 }
 
 export async function startTask(api: ProviderApi, path: string, body: Metadata): Promise<DashscopeTask> {

@@ -4,26 +4,21 @@ import {
   ignoredInputs,
   MediaError,
   type Metadata,
-  type ProviderApi,
   requestBody,
-  type WireConfig,
-  type WireContext,
   type WireParams,
   z,
 } from '../../sdk/index.js';
-import { errorBody, type FailedReply } from '../shared/failures.js';
-import { versionedApi } from '../shared/versioned-api.js';
+import { apiAt, withVersion } from '../shared/api.js';
+import { type FailedReply, jsonAs } from '../shared/failures.js';
+import { elevenlabs } from './models.js';
 
 /** ElevenLabs reads these from the query, and passes over them in a body. */
 const QUERY_FIELDS = ['enable_logging', 'optimize_streaming_latency', 'output_format'];
 
-export function elevenlabsApi(config: WireConfig, context: WireContext): ProviderApi {
-  return versionedApi(config, context, {
-    baseUrl: 'https://api.elevenlabs.io',
-    version: 'v1',
-    auth: (apiKey) => ({ 'xi-api-key': apiKey }),
-  });
-}
+export const elevenlabsApi = apiAt(
+  (baseUrl = elevenlabs.baseUrl) => withVersion(baseUrl, 'v1'),
+  (apiKey) => ({ 'xi-api-key': apiKey }),
+);
 
 /** Builds a request as `requestBody` does. `query` is empty or starts with `?`. */
 export function elevenlabsRequest(params: WireParams, fields: Metadata): { query: string; body: Metadata } {
@@ -36,43 +31,34 @@ export function elevenlabsRequest(params: WireParams, fields: Metadata): { query
   return { query: query.size > 0 ? `?${query}` : '', body };
 }
 
-interface OutputFormat {
-  name: string | undefined;
-  warnings: string[];
-}
+/** The best of each codec that every plan includes. */
+const USUAL_FORMATS = { mp3: 'mp3_44100_128', opus: 'opus_48000_128', wav: 'wav_24000', pcm: 'pcm_24000' };
+type Codec = keyof typeof USUAL_FORMATS;
 
 /** Nothing in these replies tells a player how to read them. */
 const HEADERLESS_CODECS = ['pcm', 'ulaw', 'alaw'];
 
-function chosenFormat(
-  params: WireParams & { format?: string },
-  usual: ReadonlyMap<string, string>,
-): OutputFormat {
-  const { format } = params;
-  const configured = requestBody(params).output_format?.toString();
-  if (format === undefined) return { name: configured, warnings: [] };
-  const [codec = ''] = format.split('_');
-  if (!usual.has(codec)) return { name: configured, warnings: ignoredInputs(params, ['format']) };
-  if (format !== codec) return { name: format, warnings: [] };
-  return { name: configured?.startsWith(`${codec}_`) ? configured : usual.get(codec), warnings: [] };
-}
-
 /**
- * Chooses the `output_format`. `usual` gives one for each codec that the wire offers. A rate
- * for that codec may be spelled out in the call's `format`, or in the slot's `output_format`.
+ * Chooses the `output_format` for a wire that offers these codecs. A rate may be spelled out in the call's `format`,
+ * or in the slot's `output_format`.
  */
 export function outputFormat(
   params: WireParams & { format?: string },
-  usual: ReadonlyMap<string, string>,
-): OutputFormat {
-  const chosen = chosenFormat(params, usual);
-  const [codec = ''] = chosen.name?.split('_') ?? [];
-  if (usual.has(codec) || !HEADERLESS_CODECS.includes(codec)) return chosen;
-  const remedy = `Use one of ${[...usual.keys()].join(', ')}.`;
-  throw new MediaError(
-    'CONFIG_ERROR',
-    `output_format "${chosen.name}" has no container, so it would not play. ${remedy}`,
-  );
+  codecs: Codec[],
+): { name: string | undefined; warnings: string[] } {
+  const offered = (format?: string): Codec | undefined =>
+    codecs.find((codec) => codec === format?.split('_')[0]);
+  const configured = requestBody(params).output_format?.toString();
+  const codec = offered(params.format);
+  if (codec) {
+    const usual = configured?.startsWith(`${codec}_`) ? configured : USUAL_FORMATS[codec];
+    return { name: params.format === codec ? usual : params.format, warnings: [] };
+  }
+  if (!offered(configured) && HEADERLESS_CODECS.includes(configured?.split('_')[0] ?? '')) {
+    const problem = `output_format "${configured}" has no container, so it would not play.`;
+    throw new MediaError('CONFIG_ERROR', `${problem} Use one of ${codecs.join(', ')}.`);
+  }
+  return { name: configured, warnings: ignoredInputs(params, ['format']) };
 }
 
 /** ElevenLabs sends these with 400, 401, 403 or 404, so the status would mislead. */
@@ -90,7 +76,7 @@ const REASON_BY_CODE: ReadonlyMap<string, FailureReason> = new Map([
 const failure = z.object({ detail: z.object({ status: z.string(), code: z.string() }).partial() });
 
 export function readElevenlabsFailure({ status, body }: FailedReply): FailureMeaning | undefined {
-  const detail = errorBody(body, failure)?.detail;
+  const detail = jsonAs(body, failure)?.detail;
   if (!detail || status >= 500) return undefined;
   const reason = REASON_BY_CODE.get(detail.status ?? '') ?? REASON_BY_CODE.get(detail.code ?? '');
   return reason && { reason };

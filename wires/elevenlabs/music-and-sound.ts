@@ -1,11 +1,6 @@
 import { type MusicWire, readAudio, type SoundWire } from '../../sdk/index.js';
 import { elevenlabsApi, elevenlabsRequest, outputFormat, readElevenlabsFailure } from './api.js';
 
-const MUSIC_FORMATS: ReadonlyMap<string, string> = new Map([
-  ['mp3', 'mp3_44100_128'],
-  ['opus', 'opus_48000_128'],
-]);
-
 /** ElevenLabs Music. It takes no seed beside a prompt, and has no setting for a loop. */
 export const elevenlabsMusic: MusicWire = {
   id: 'elevenlabs',
@@ -13,7 +8,7 @@ export const elevenlabsMusic: MusicWire = {
 
   async compose(config, params, context) {
     const { prompt, lyrics, durationSeconds } = params;
-    const { name, warnings } = outputFormat(params, MUSIC_FORMATS);
+    const { name, warnings } = outputFormat(params, ['mp3', 'opus']);
     const { query, body } = elevenlabsRequest(params, {
       prompt: lyrics ? `${prompt}\n\nLyrics:\n${lyrics}` : prompt,
       model_id: params.model,
@@ -26,13 +21,6 @@ export const elevenlabsMusic: MusicWire = {
   },
 };
 
-/** The best of each codec that every plan includes. */
-const SOUND_FORMATS: ReadonlyMap<string, string> = new Map([
-  ['mp3', 'mp3_44100_128'],
-  ['opus', 'opus_48000_128'],
-  ['wav', 'wav_24000'],
-]);
-
 /** ElevenLabs sound effects. */
 export const elevenlabsSound: SoundWire = {
   id: 'elevenlabs-sound',
@@ -40,7 +28,7 @@ export const elevenlabsSound: SoundWire = {
   readFailure: readElevenlabsFailure,
 
   async compose(config, params, context) {
-    const { name, warnings } = outputFormat(params, SOUND_FORMATS);
+    const { name, warnings } = outputFormat(params, ['mp3', 'opus', 'wav']);
     const { query, body } = elevenlabsRequest(params, {
       text: params.prompt,
       model_id: params.model,

@@ -21,7 +21,7 @@ import { elevenlabsApi, elevenlabsRequest, outputFormat, readElevenlabsFailure }
 import { elevenlabs } from './models.js';
 
 /** ElevenLabs times each character of the text as it was sent, in three parallel lists. */
-export const alignment = z.object({
+const alignment = z.object({
   characters: z.array(z.string()),
   character_start_times_seconds: z.array(z.number()),
   character_end_times_seconds: z.array(z.number()),
@@ -69,14 +69,6 @@ export function wordCues(timed: z.infer<typeof alignment>, model: string): Cue[]
   }
   return cues;
 }
-
-/** The best of each codec that every plan includes. */
-const FORMATS: ReadonlyMap<string, string> = new Map([
-  ['mp3', 'mp3_44100_128'],
-  ['opus', 'opus_48000_128'],
-  ['wav', 'wav_24000'],
-  ['pcm', 'pcm_24000'],
-]);
 
 /** Enough for a voice to carry its tone across a cut. */
 const PREVIOUS_TEXT_LENGTH = 300;
@@ -138,7 +130,7 @@ async function speak(
   context: WireContext,
   delivery: keyof typeof ROUTES,
 ): Promise<Spoken> {
-  const { name, warnings } = outputFormat(params, FORMATS);
+  const { name, warnings } = outputFormat(params, ['mp3', 'opus', 'wav', 'pcm']);
   refuseIgnoredSpeed(params.model, params.speed);
   const takesLanguage = takes(params.model, 'language');
   if (!takesLanguage) warnings.push(...ignoredInputs(params, ['language']));

@@ -71,10 +71,8 @@ export const elevenlabsTranscription: TranscriptionWire = {
     });
     const unusable = UNUSABLE_FIELDS.find((name) => body[name] === true);
     if (unusable) {
-      throw new MediaError(
-        'CONFIG_ERROR',
-        `With "${unusable}", ElevenLabs returns no single transcript. Remove it.`,
-      );
+      const message = `With "${unusable}", ElevenLabs returns no single transcript. Remove it.`;
+      throw new MediaError('CONFIG_ERROR', message);
     }
 
     const form = new FormData();

@@ -1,24 +1,10 @@
-import {
-  type FailureMeaning,
-  type ImageWire,
-  MediaError,
-  type MusicWire,
-  type ProviderApi,
-  providerApi,
-  readJson,
-  type SoundWire,
-  type SpeechWire,
-  type Usage,
-  type VideoWire,
-  type WireConfig,
-  type WireContext,
-  z,
-} from '../../sdk/index.js';
+import { type FailureMeaning, MediaError, type MusicWire, readJson, type Usage, z } from '../../sdk/index.js';
 import { providerMessage, reasonInWords, replyFailure } from '../../sdk/reply-failure.js';
 import { schemaReader } from '../hosted/schema.js';
 import { hostedWires, type JobOutput, type ModelHost } from '../hosted/wires.js';
 import { findModel } from '../models.js';
-import { errorBody, type FailedReply, jobFailure, uncharged } from '../shared/failures.js';
+import { apiAt } from '../shared/api.js';
+import { type FailedReply, jobFailure, jsonAs, uncharged } from '../shared/failures.js';
 
 /** A result with one of these statuses comes from the model. Any other may come from a gateway, and be temporary. */
 export const MODEL_FAILURES = [400, 422, 500];
@@ -35,20 +21,16 @@ const ownError = z.object({ detail: z.unknown().refine(Boolean) });
 
 const screened = z.object({ images: z.array(z.unknown()), has_nsfw_concepts: z.array(z.boolean()) });
 
-function falApi(config: WireConfig, context: WireContext): ProviderApi {
-  return providerApi(config, context, {
-    baseUrl: 'https://queue.fal.run',
-    auth: (apiKey) => ({ authorization: `Key ${apiKey}` }),
-  });
-}
+const falApi = apiAt(
+  (baseUrl = 'https://queue.fal.run') => baseUrl,
+  (apiKey) => ({ authorization: `Key ${apiKey}` }),
+);
 
 /** A request lives under its app, without the endpoint's path: `fal-ai/flux` for `fal-ai/flux/dev`. */
 function appOf(model: string): string {
   if (!/^\w[\w.-]*(\/\w[\w.-]*)+$/.test(model)) {
-    throw new MediaError(
-      'CONFIG_ERROR',
-      `"${model}" is not a fal model. Write its id, such as "fal-ai/flux/dev".`,
-    );
+    const remedy = 'Write its id, such as "fal-ai/flux/dev".';
+    throw new MediaError('CONFIG_ERROR', `"${model}" is not a fal model. ${remedy}`);
   }
   const hasNamespace = /^(workflows|comfy)\//.test(model);
   return model.split('/', hasNamespace ? 3 : 2).join('/');
@@ -66,7 +48,7 @@ function withoutFlagged(output: unknown): JobOutput {
 
 /** fal never charges for a server error. A gateway's own page proves nothing: the job may have been queued behind it. */
 function readFailure({ status, headers, body }: FailedReply): FailureMeaning | undefined {
-  const isOwnError = headers.has('x-fal-error-type') || (status === 500 && errorBody(body, ownError));
+  const isOwnError = headers.has('x-fal-error-type') || (status === 500 && jsonAs(body, ownError));
   if (status >= 500 && isOwnError) return { reason: 'unreachable' };
   // An account that has run out of credit is locked, with the status that a forbidden key gets.
   const isLocked = status === 403 && /is locked.*(balance|top.?up)/i.test(providerMessage(body));
@@ -127,28 +109,14 @@ export const fal: ModelHost = {
     const result = await api.get(path);
     const reported = [error_type ?? result.headers.get('x-fal-error-type'), error].filter(Boolean).join(': ');
     if (reported || MODEL_FAILURES.includes(result.status)) {
-      throw modelFailure(
-        { status: result.status, headers: result.headers, body: await result.text() },
-        reported,
-      );
+      const body = await result.text();
+      throw modelFailure({ status: result.status, headers: result.headers, body }, reported);
     }
     return { ...withoutFlagged(await readJson(result, z.unknown())), usage: billedUsage(result, model) };
   },
 };
 
-const wires = hostedWires(fal);
-
-/** Image models on fal, through its queue. */
-export const falImages: ImageWire = wires.images;
-
-/** Speech models on fal, through its queue. */
-export const falSpeech: SpeechWire = wires.speech;
+export const falWires = hostedWires(fal);
 
 /** Music models on fal, through its queue. */
-export const falMusic: MusicWire = wires.music;
-
-/** Sound effect models on fal, through its queue. */
-export const falSound: SoundWire = wires.sound;
-
-/** Video models on fal, through its queue. */
-export const falVideo: VideoWire = wires.video;
+export const falMusic: MusicWire = falWires.music;

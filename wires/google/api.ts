@@ -1,33 +1,18 @@
-import {
-  type FailureMeaning,
-  type FailureReason,
-  type ProviderApi,
-  type Usage,
-  type WireConfig,
-  type WireContext,
-  z,
-} from '../../sdk/index.js';
+import { type FailureMeaning, type FailureReason, type Usage, z } from '../../sdk/index.js';
 import { reasonInWords } from '../../sdk/reply-failure.js';
-import { errorBody, type FailedReply } from '../shared/failures.js';
-import { type VersionedStyle, versionedApi, versionedBaseUrl } from '../shared/versioned-api.js';
+import { apiAt, withVersion } from '../shared/api.js';
+import { type FailedReply, jsonAs } from '../shared/failures.js';
+import { google } from './models.js';
 
 export function geminiAuth(apiKey: string): Record<string, string> {
   return { 'x-goog-api-key': apiKey };
 }
 
-const STYLE: VersionedStyle = {
-  baseUrl: 'https://generativelanguage.googleapis.com',
-  version: 'v1beta',
-  auth: geminiAuth,
-};
-
-export function geminiApi(config: WireConfig, context: WireContext): ProviderApi {
-  return versionedApi(config, context, STYLE);
+export function geminiRoot(baseUrl = google.baseUrl): string {
+  return withVersion(baseUrl, 'v1beta');
 }
 
-export function geminiBaseUrl(config: WireConfig): string {
-  return versionedBaseUrl(config, STYLE);
-}
+export const geminiApi = apiAt(geminiRoot, geminiAuth);
 
 /** Google's own lists spell a model `models/<id>`. */
 export function geminiModel(model: string): string {
@@ -83,7 +68,7 @@ function statedWait(details: { retryDelay?: string }[]): number | undefined {
 }
 
 export function readGeminiFailure({ status, body }: FailedReply): FailureMeaning | undefined {
-  const error = errorBody(body, failure)?.error;
+  const error = jsonAs(body, failure)?.error;
   if (!error) return undefined;
   const code = String(error.status ?? error.code).toLowerCase();
   const busy: FailureMeaning = { reason: 'busy', retryAfterMs: statedWait(error.details) };
@@ -104,37 +89,43 @@ export function readGeminiFailure({ status, body }: FailedReply): FailureMeaning
 }
 
 /** Tokens by type. `generateContent` counts them in `tokenCount`, and the Interactions API in `tokens`. */
-export const tokensByType = z
+const tokensByType = z
   .array(z.object({ modality: z.string(), tokenCount: z.number(), tokens: z.number() }).partial())
   .optional()
   .catch(undefined);
-
-interface TokenCounts {
-  input?: number;
-  output?: number;
-  thoughts?: number;
-  inputTypes: z.infer<typeof tokensByType>;
-  outputTypes: z.infer<typeof tokensByType>;
-}
 
 function mediaTokens(types: z.infer<typeof tokensByType>): number | undefined {
   const media = types?.filter(({ modality }) => modality?.toLowerCase() !== 'text');
   return media?.reduce((sum, { tokenCount, tokens }) => sum + (tokenCount ?? tokens ?? 0), 0);
 }
 
+const count = z.number().optional();
+
+/** Each of our counts has the name that `generateContent` gives it, and then that of the Interactions API. */
+const tokenCounts = z.object({
+  promptTokenCount: count,
+  total_input_tokens: count,
+  candidatesTokenCount: count,
+  total_output_tokens: count,
+  thoughtsTokenCount: count,
+  total_thought_tokens: count,
+  promptTokensDetails: tokensByType,
+  input_tokens_by_modality: tokensByType,
+  candidatesTokensDetails: tokensByType,
+  output_tokens_by_modality: tokensByType,
+});
+
 /** Thinking is billed as text, far below a picture's tokens. Output of no stated type is taken as media, the dearer. */
-export function geminiUsage({
-  input,
-  output = 0,
-  thoughts = 0,
-  inputTypes,
-  outputTypes,
-}: TokenCounts): Usage {
-  const text = Math.max(0, output - (mediaTokens(outputTypes) || output));
+function usageOf(counts: z.infer<typeof tokenCounts>): Usage {
+  const output = counts.candidatesTokenCount ?? counts.total_output_tokens ?? 0;
+  const thoughts = counts.thoughtsTokenCount ?? counts.total_thought_tokens ?? 0;
+  const media = mediaTokens(counts.candidatesTokensDetails ?? counts.output_tokens_by_modality) || output;
   return {
-    inputTokens: input,
-    mediaInputTokens: mediaTokens(inputTypes) || undefined,
+    inputTokens: counts.promptTokenCount ?? counts.total_input_tokens,
+    mediaInputTokens: mediaTokens(counts.promptTokensDetails ?? counts.input_tokens_by_modality) || undefined,
     outputTokens: output + thoughts,
-    textOutputTokens: text + thoughts || undefined,
+    textOutputTokens: Math.max(0, output - media) + thoughts || undefined,
   };
 }
+
+export const geminiUsage = tokenCounts.transform(usageOf).optional().catch(undefined);

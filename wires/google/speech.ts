@@ -29,24 +29,6 @@ export function turnOf(line: string, speakers: readonly string[]): DialogueTurn 
   return speaker ? { speaker, text: line.slice(label.length) } : undefined;
 }
 
-/**
- * Reads lines such as `Mara: Who goes there?` as turns. A line that names none of the speakers continues
- * the turn before it, and `opening` is whatever comes before the first turn.
- */
-function readDialogue(text: string, speakers: string[]): { opening: string; turns: DialogueTurn[] } {
-  const opening = { text: '' };
-  const turns: DialogueTurn[] = [];
-  for (const line of text.split(/\r\n?|\n/)) {
-    const turn = turnOf(line, speakers);
-    if (turn) turns.push(turn);
-    else (turns.at(-1) ?? opening).text += `\n${line}`;
-  }
-  return {
-    opening: opening.text.trim(),
-    turns: turns.map(({ speaker, text }) => ({ speaker, text: text.trim() })),
-  };
-}
-
 const DEFAULT_VOICE = 'Kore';
 
 /** These take directions and speakers' names as part of the text. Later models would read them aloud. */
@@ -81,18 +63,22 @@ function speechConfigOf(params: SpeechParams): Metadata {
   return { ...others, voiceConfig: { prebuiltVoiceConfig: { voiceName: params.voice ?? DEFAULT_VOICE } } };
 }
 
-/** One part for each turn. */
-function dialogueParts(params: SpeechParams, speakers: string[]): SpokenParts {
-  const { opening, turns } = readDialogue(params.text, speakers);
-  const parts = [{ speaker: speakers[0], text: opening }, ...turns]
-    .filter(({ text }) => text)
-    .map(({ speaker, text }) => ({ text, speechMetadata: { speaker, style: params.instructions } }));
-  if (!opening) return { parts };
+/** One part for each turn, such as `Mara: Who goes there?`. A line that names no speaker continues the turn before it. */
+function dialogueParts({ text, instructions: style }: SpeechParams, speakers: string[]): SpokenParts {
+  const opening = { speaker: speakers[0], text: '' };
+  const turns: DialogueTurn[] = [];
+  for (const line of text.split(/\r\n?|\n/)) {
+    const turn = turnOf(line, speakers);
+    if (turn) turns.push(turn);
+    else (turns.at(-1) ?? opening).text += `\n${line}`;
+  }
+  const parts = [opening, ...turns]
+    .map((turn) => ({ text: turn.text.trim(), speechMetadata: { speaker: turn.speaker, style } }))
+    .filter((part) => part.text);
+  if (!opening.text.trim()) return { parts };
   const labels = speakers.map((speaker) => `"${speaker}:"`).join(' or ');
-  return {
-    parts,
-    warnings: [`The text does not start with ${labels}, so ${speakers[0]} reads its opening.`],
-  };
+  const warning = `The text does not start with ${labels}, so ${opening.speaker} reads its opening.`;
+  return { parts, warnings: [warning] };
 }
 
 function spokenParts(params: SpeechParams, speechConfig: Metadata): SpokenParts {
@@ -136,12 +122,7 @@ export const geminiSpeech: SpeechWire = {
       speechConfig,
     };
 
-    const { files, finishReason, usage } = await generateMedia(
-      geminiApi(config, context),
-      params.model,
-      body,
-      params.voice,
-    );
+    const { files, finishReason, usage } = await generateMedia(geminiApi(config, context), params, body);
     // Fail, because a truncated narration would be cached as if it were whole.
     if (finishReason && finishReason !== 'STOP') {
       throw jobFailure('Gemini', `the speech broke off: ${finishReason}`, reasonOfCode(finishReason));

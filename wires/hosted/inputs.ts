@@ -4,7 +4,6 @@ import {
   ignoredInputs,
   MediaError,
   type Metadata,
-  requestBody,
   type Voice,
   type WireConfig,
   type WireContext,
@@ -12,6 +11,7 @@ import {
   wireSettings,
   z,
 } from '../../sdk/index.js';
+import { overlay } from '../../sdk/provider-api.js';
 import type { DurationFormat } from '../model.js';
 import { findModel } from '../models.js';
 import { isRatio, nearestRatio, pixelsForRatio, pixelsOf, ratioWarning } from '../shared/pictures.js';
@@ -101,7 +101,12 @@ const NAMED_SIZES: ReadonlyMap<string, string> = new Map([
 export interface ModelInput {
   input: Metadata;
   warnings: string[];
+  /** The params, without the slot's settings for this. */
+  rest: WireParams;
 }
+
+/** What a wire's method is given. */
+export type WireCall<Params = WireParams> = [config: WireConfig, params: Params, context: WireContext];
 
 /** One field of a request, and where it goes. */
 interface Placement extends PublishedInput {
@@ -157,10 +162,8 @@ function spelledReferences({ name, value, type }: Placement, model: string): unk
   const links = value as string[];
   if (type ? type === 'array' : /s$|^image_input$/.test(String(name))) return links;
   if (links.length === 1) return links[0];
-  throw refused(
-    `${model} takes one reference, and was given ${links.length}`,
-    'Pass one, or use another model.',
-  );
+  const problem = `${model} takes one reference, and was given ${links.length}`;
+  throw refused(problem, 'Pass one, or use another model.');
 }
 
 /** The inputs that carry one field, by their names. Gives nothing where the model cannot take the value. */
@@ -210,15 +213,13 @@ function inputOf(
   model: string,
   format?: DurationFormat,
   schema?: PublishedInputs,
-): ModelInput {
+): Omit<ModelInput, 'rest'> {
   let input: Metadata = {};
   const warnings: string[] = [];
   for (const placement of placements) {
     const inputs = inputsFor(placement, model, format);
     if (!inputs) warnings.push(...leftOut(placement, model, schema));
-    for (const [name, value] of Object.entries(inputs ?? {})) {
-      input = requestBody({ model, providerOptions: input }, nested(name, value));
-    }
+    for (const [name, value] of Object.entries(inputs ?? {})) input = overlay(input, nested(name, value));
     const { field, value } = placement;
     if (field === 'size' && inputs?.aspect_ratio && inputs.aspect_ratio !== value) {
       warnings.push(ratioWarning(String(value), String(inputs.aspect_ratio)));
@@ -253,13 +254,13 @@ const durationFormat = z.enum(['number', 'string', 'string-with-unit']).optional
 
 /**
  * Puts the request's `fields` under the model's names for them. A name comes from the slot's `inputNames`, else from our
- * table of models, else from the host's schema. `rest` is the params without the slot's settings for this.
+ * table of models, else from the host's schema.
  */
 export async function modelInput(
   host: InputSource,
-  [config, params, context]: [WireConfig, WireParams, WireContext],
+  [config, params, context]: WireCall,
   fields: Metadata,
-): Promise<ModelInput & { rest: WireParams }> {
+): Promise<ModelInput> {
   const { model } = params;
   const inputNames = z.partialRecord(z.enum(Object.keys(fields)), inputName).optional();
   const [settings, rest] = wireSettings(params, z.object({ inputNames, durationFormat }));

@@ -18,7 +18,7 @@ interface Unread {
 export type PublishedInputs = ReadonlyMap<string, PublishedInput> | Unread;
 
 /** Fetches a model's OpenAPI document. */
-export type SchemaSource = (config: WireConfig, model: string, context: WireContext) => Promise<unknown>;
+type SchemaSource = (config: WireConfig, model: string, context: WireContext) => Promise<unknown>;
 
 const TIMEOUT_MS = 15_000;
 /** So that a build of many assets does not wait for a missing schema before each. */
@@ -67,9 +67,8 @@ function inputsIn(document: unknown): Map<string, PublishedInput> {
   const inputs = new Map<string, PublishedInput>();
 
   function add(table: Node, prefix: string): void {
-    for (const [name, property] of formsOf(table, schemas).flatMap((form) =>
-      Object.entries(form.properties ?? {}),
-    )) {
+    const properties = formsOf(table, schemas).flatMap((form) => Object.entries(form.properties ?? {}));
+    for (const [name, property] of properties) {
       const forms = formsOf(property, schemas);
       const choices = forms.every((form) => form.enum) ? forms.flatMap((form) => form.enum ?? []) : undefined;
       inputs.set(prefix + name, { type: forms[0]?.type, choices });

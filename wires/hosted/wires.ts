@@ -1,26 +1,22 @@
 import {
   type AudioWireResult,
   type ImageParams,
-  type ImageWire,
-  type ImageWireResult,
   MediaError,
+  type MediaKind,
   type Metadata,
   type MusicParams,
-  type MusicWire,
   requestBody,
   type SoundParams,
-  type SoundWire,
   type SpeechParams,
-  type SpeechWire,
   type VideoParams,
-  type VideoWire,
+  type Wire,
   type WireBase,
   type WireConfig,
   type WireContext,
   type WireImage,
-  type WireMethod,
   type WireParams,
   type WireResult,
+  type Wires,
   type WireTask,
 } from '../../sdk/index.js';
 import { findModel } from '../models.js';
@@ -33,7 +29,7 @@ export interface JobOutput extends WireResult {
   output: unknown;
 }
 
-export interface HostedJob {
+interface HostedJob {
   /** Under the slot's base URL. */
   path: string;
   /** How many files were asked for. */
@@ -106,14 +102,8 @@ function musicFields(params: MusicParams): Metadata {
   return { ...soundFields(params), lyrics: params.lyrics, instrumental: params.instrumental };
 }
 
-export function videoFields({
-  prompt,
-  image,
-  durationSeconds,
-  aspectRatio,
-  resolution,
-  seed,
-}: VideoParams): Metadata {
+export function videoFields(params: VideoParams): Metadata {
+  const { prompt, image, durationSeconds, aspectRatio, resolution, seed } = params;
   if (image && image.data.length > MAX_INLINE_IMAGE_BYTES) {
     const message = `"image" is over ${MAX_INLINE_IMAGE_BYTES / 1e6} MB, too large to send. Use a smaller picture.`;
     throw new MediaError('INVALID_REQUEST', message);
@@ -121,105 +111,71 @@ export function videoFields({
   return { prompt, image: image && dataUrl(image), durationSeconds, aspectRatio, resolution, seed };
 }
 
-function submitter<Params extends WireParams & { n?: number }>(
-  host: ModelHost,
-  fieldsOf: (params: Params) => Metadata,
-): WireMethod<Params, WireTask<HostedJob>> {
-  return async (config, params, context) => {
-    const { model, n = 1 } = params;
-    const { input, warnings, rest } = await preparer(host, fieldsOf)(config, params, context);
-    const path = await host.submit(config, model, requestBody(rest, input), context);
-    return { task: { path, count: n, model }, warnings };
-  };
-}
-
-/** Fetches the model's schema, and refuses what it cannot take. */
-function preparer<Params extends WireParams>(
-  host: ModelHost,
-  fieldsOf: (params: Params) => Metadata,
-): WireMethod<Params, ModelInput & { rest: WireParams }> {
-  return async (config, params, context) => {
-    host.checkModel(params.model);
-    return modelInput(host, [config, params, context], fieldsOf(params));
-  };
-}
-
 type Files = [WireImage, ...WireImage[]];
 
-function poller<Result>(
+export function clipIn([file]: Files): AudioWireResult['audio'] {
+  return file.kind === 'url' ? { url: file.url } : { data: file.bytes, mimeType: file.mime };
+}
+
+/** A wire whose `method` submits a job with these fields, and whose `poll` makes a result of the job's files. */
+function jobWire<Method extends string, Params extends WireParams & { n?: number }, Result>(
   host: ModelHost,
+  method: Method,
+  fieldsOf: (params: Params) => Metadata,
   family: OutputFamily,
   toResult: (files: Files) => Result,
-): WireMethod<HostedJob, Result | WireTask<HostedJob>> {
-  return async (config, job, context) => {
+): Wire<Method, Params, Result, unknown> {
+  async function prepare(config: WireConfig, params: Params, context: WireContext): Promise<ModelInput> {
+    host.checkModel(params.model);
+    return modelInput(host, [config, params, context], fieldsOf(params));
+  }
+
+  async function submit(config: WireConfig, params: Params, context: WireContext): Promise<WireTask> {
+    const { model, n = 1 } = params;
+    const { input, warnings, rest } = await prepare(config, params, context);
+    const path = await host.submit(config, model, requestBody(rest, input), context);
+    return { task: { path, count: n, model } satisfies HostedJob, warnings };
+  }
+
+  async function poll(config: WireConfig, job: HostedJob, context: WireContext): Promise<Result | WireTask> {
     const finished = await host.check(config, job, context);
     if (!finished) return { task: job };
     const { output, ...result } = finished;
     const [first, ...others] = filesIn(output, family, job.count);
     if (!first) throw jobFailure(host.name, 'the job finished, but its output holds no file');
     return { ...toResult([first, ...others]), ...result };
-  };
-}
+  }
 
-export function clipIn([file]: Files): AudioWireResult['audio'] {
-  return file.kind === 'url' ? { url: file.url } : { data: file.bytes, mimeType: file.mime };
-}
-
-interface HostedWires<Task = unknown> {
-  images: ImageWire<Task>;
-  speech: SpeechWire<Task>;
-  music: MusicWire<Task>;
-  sound: SoundWire<Task>;
-  video: VideoWire<Task>;
+  const main = { [method]: submit } as Record<Method, typeof submit>;
+  return { id: host.id, readFailure: host.readFailure, prepare, poll, ...main };
 }
 
 /**
  * A host's wire for each kind. `supports` lists what some model, or a slot's `inputNames`, can honour.
  * Where this model cannot, building its input gives the warning or the refusal.
  */
-export function hostedWires(host: ModelHost): HostedWires {
-  const common = { id: host.id, readFailure: host.readFailure };
-  const pollAudio = poller(host, 'audio', (files) => ({ audio: clipIn(files) }));
-  const wires: HostedWires<HostedJob> = {
-    images: {
-      ...common,
+export function hostedWires(host: ModelHost): {
+  [Kind in Exclude<MediaKind, 'transcription'>]: NonNullable<Wires[Kind]>[number];
+} {
+  const audioIn = (files: Files): AudioWireResult => ({ audio: clipIn(files) });
+  return {
+    image: {
+      ...jobWire(host, 'generate', imageFields, 'image', (images) => ({ images })),
       supports: ['seed'],
       // Many models make one picture whatever they are asked. A slot that knows better sets maxBatch.
       limits: (model) => ({ maxBatch: 1, ...findModel(host.id, model)?.limits }),
-      prepare: preparer(host, imageFields),
-      generate: submitter(host, imageFields),
-      poll: poller(host, 'image', (images): ImageWireResult => ({ images })),
     },
     speech: {
-      ...common,
+      ...jobWire(host, 'synthesize', speechFields, 'audio', audioIn),
       supports: ['speed', 'instructions'],
       limits: (model) => ({ ...findModel(host.id, model)?.limits }),
       voices: (config, { model }, context) => voiceChoices(host, config, model, context),
-      prepare: preparer(host, speechFields),
-      synthesize: submitter(host, speechFields),
-      poll: pollAudio,
     },
-    music: {
-      ...common,
-      supports: ['seed', 'loop'],
-      prepare: preparer(host, musicFields),
-      compose: submitter(host, musicFields),
-      poll: pollAudio,
-    },
-    sound: {
-      ...common,
-      supports: ['seed', 'loop'],
-      prepare: preparer(host, soundFields),
-      compose: submitter(host, soundFields),
-      poll: pollAudio,
-    },
+    music: { ...jobWire(host, 'compose', musicFields, 'audio', audioIn), supports: ['seed', 'loop'] },
+    sound: { ...jobWire(host, 'compose', soundFields, 'audio', audioIn), supports: ['seed', 'loop'] },
     video: {
-      ...common,
+      ...jobWire(host, 'render', videoFields, 'video', (files) => ({ video: clipIn(files) })),
       supports: ['seed', 'image'],
-      prepare: preparer(host, videoFields),
-      render: submitter(host, videoFields),
-      poll: poller(host, 'video', (files) => ({ video: clipIn(files) })),
     },
   };
-  return wires;
 }

@@ -17,6 +17,7 @@ import { isPlainObject, wireSettings } from '../../sdk/provider-api.js';
 import { replyFailure } from '../../sdk/reply-failure.js';
 import type { FailedReply } from '../shared/failures.js';
 import { inlinePicture } from '../shared/pictures.js';
+import { openai } from './models.js';
 
 const settingsSchema = z.object({
   apiVersion: z.string().min(1).optional(),
@@ -33,6 +34,7 @@ interface OpenaiRoute {
   url: URL;
   /** The headers that carry the key. */
   auth(apiKey: string): Record<string, string>;
+  post(body: object): Promise<Response>;
   /** {@link requestBody}, without the settings of the wire. */
   body(fields?: Metadata): Metadata;
 }
@@ -44,26 +46,26 @@ function routePath(base: string, route: string, model: string, settings: Setting
   return `${base.replace(/\/openai$/, '')}/openai/deployments/${encodeURIComponent(model)}${route}`;
 }
 
-export function openaiRoute(config: WireConfig, params: WireParams, route: string): OpenaiRoute {
+export function openaiRoute(
+  config: WireConfig,
+  params: WireParams,
+  context: WireContext,
+  route: string,
+): OpenaiRoute {
   const [settings, rest] = wireSettings(params, settingsSchema);
-  const url = new URL(config.baseUrl ?? 'https://api.openai.com/v1');
+  const url = new URL(config.baseUrl ?? openai.baseUrl);
   url.pathname = routePath(url.pathname.replace(/\/$/, ''), route, params.model, settings);
   if (settings.apiVersion) url.searchParams.set('api-version', settings.apiVersion);
   const header = settings.apiKeyHeader?.toLowerCase() ?? (settings.apiVersion ? 'api-key' : 'authorization');
+  const auth: OpenaiRoute['auth'] = (key) => ({
+    [header]: header === 'authorization' ? `Bearer ${key}` : key,
+  });
   return {
     url,
-    auth: (apiKey) => ({ [header]: header === 'authorization' ? `Bearer ${apiKey}` : apiKey }),
+    auth,
+    post: (body) => providerApi(config, context, { auth }).post(url.href, body),
     body: (fields) => requestBody(rest, fields),
   };
-}
-
-export function postTo(
-  { url, auth }: OpenaiRoute,
-  config: WireConfig,
-  context: WireContext,
-  body: object,
-): Promise<Response> {
-  return providerApi(config, context, { auth }).post(url.href, body);
 }
 
 /** Azure charges for whatever it has processed, and its content filter and input limit come after that. */
@@ -112,7 +114,7 @@ export function voiceField(model: string, voice: string | undefined): string | {
   return voice?.startsWith('voice_') && /^gpt-/i.test(model) ? { id: voice } : voice;
 }
 
-const count = z.number().nonnegative().optional();
+export const count = z.number().nonnegative().optional();
 const byType = z
   .object({ text_tokens: count, image_tokens: count, audio_tokens: count })
   .optional()

@@ -12,7 +12,7 @@ import {
 } from '../../sdk/index.js';
 import { providerMessage, refusal, replyFailure } from '../../sdk/reply-failure.js';
 import { dataUrl, isRatio, nearestRatio, pixelsOf, ratioWarning } from '../shared/pictures.js';
-import { openaiFailure, openaiRoute, pictureAt, postTo, reported, wireImage } from './api.js';
+import { count, openaiFailure, openaiRoute, pictureAt, reported, wireImage } from './api.js';
 
 /** Matches only data URLs. An ordinary link in the text is the model's own writing, and may lead anywhere. */
 const MARKDOWN_PICTURE = /\]\((data:image\/[\w+.-]+;base64,[\w+/=]+)\)/g;
@@ -26,12 +26,11 @@ const choice = z.object({
   message: z
     .object({
       images: z.array(part).nullish(),
-      content: z.union([z.array(part), z.string().transform((said) => [{ text: said }])]).nullish(),
+      content: z.union([z.array(part), z.string().transform((said): Part[] => [{ text: said }])]).nullish(),
       refusal: text,
     })
     .optional(),
 });
-const count = z.number().nonnegative().optional();
 const replySchema = z
   .object({
     choices: z.array(choice).default([]),
@@ -47,17 +46,14 @@ const replySchema = z
   })
   .refine(({ choices, error }) => choices.length > 0 || error, { path: ['choices'] });
 
+type Part = z.infer<typeof part>;
 type Choice = z.infer<typeof choice>;
 
-function shapeOf({ size }: ImageParams): { image_config?: Metadata; warnings: string[] } {
-  if (size === undefined || size === 'auto') return { warnings: [] };
+function shapeOf({ size = 'auto' }: ImageParams): { image_config?: Metadata; warnings?: string[] } {
+  if (size === 'auto') return {};
+  if (isRatio(size)) return { image_config: { aspect_ratio: size } };
   const pixels = pixelsOf(size);
-  if (!pixels) {
-    return {
-      image_config: isRatio(size) ? { aspect_ratio: size } : { image_size: size.toUpperCase() },
-      warnings: [],
-    };
-  }
+  if (!pixels) return { image_config: { image_size: size.toUpperCase() } };
   const ratio = nearestRatio(pixels);
   return { image_config: { aspect_ratio: ratio }, warnings: [ratioWarning(size, ratio)] };
 }
@@ -75,9 +71,7 @@ function wordsIn({ message }: Choice): string {
 /** A model that thinks sends its drafts first, so the last picture is the answer. */
 function pictureIn(answer: Choice): string | Uint8Array | undefined {
   const parts = [...(answer.message?.content ?? []), ...(answer.message?.images ?? [])];
-  const attached = parts.flatMap((item) =>
-    'image_url' in item && item.image_url ? [item.image_url.url] : [],
-  );
+  const attached = parts.flatMap((item) => item.image_url?.url ?? []);
   if (attached.length > 0) return attached.at(-1);
   const inText = [...wordsIn(answer).matchAll(MARKDOWN_PICTURE)].at(-1)?.[1];
   return inText && base64Bytes.parse(inText);
@@ -117,15 +111,15 @@ export const openaiChat: ImageWire = {
 
   async generate(config, params, context) {
     const { model, n, seed } = params;
-    const route = openaiRoute(config, params, '/chat/completions');
-    const { image_config, warnings } = shapeOf(params);
+    const route = openaiRoute(config, params, context, '/chat/completions');
+    const { image_config, warnings = [] } = shapeOf(params);
     const messages = [{ role: 'user', content: contentOf(params) }];
     const body = {
       modalities: ['image', 'text'],
       ...route.body({ model, messages, image_config, seed, n: n > 1 ? n : undefined, stream: false }),
     };
 
-    const reply = await readJson(await postTo(route, config, context, body), replySchema);
+    const reply = await readJson(await route.post(body), replySchema);
     const images = reply.choices
       .flatMap((answer) => pictureIn(answer) ?? [])
       .map((picture) => wireImage(picture));

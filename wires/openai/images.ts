@@ -1,16 +1,7 @@
 import { z } from 'zod';
 import { base64Bytes, type ImageWire, ignoredInputs, readJson, type Usage } from '../../sdk/index.js';
 import { findModel } from '../models.js';
-import {
-  multipart,
-  openaiFailure,
-  openaiRoute,
-  openaiUsage,
-  pictureAt,
-  postTo,
-  upload,
-  wireImage,
-} from './api.js';
+import { multipart, openaiFailure, openaiRoute, openaiUsage, pictureAt, upload, wireImage } from './api.js';
 
 const picture = z.union([
   z.object({ b64_json: base64Bytes }).transform((item) => item.b64_json),
@@ -45,7 +36,7 @@ export const openaiImages: ImageWire = {
   async generate(config, params, context) {
     const { model, prompt, n, size, quality, background, references = [], mask } = params;
     const isEdit = references.length > 0;
-    const route = openaiRoute(config, params, isEdit ? '/images/edits' : '/images/generations');
+    const route = openaiRoute(config, params, context, isEdit ? '/images/edits' : '/images/generations');
     // No `response_format`: newer models refuse it, and a model's name does not tell its family.
     const fields = route.body({ model, prompt, n, size, quality, background });
     const files = references.map(upload);
@@ -53,7 +44,7 @@ export const openaiImages: ImageWire = {
       ? multipart({ ...fields, image: files.length > 1 ? files : files[0], mask: mask && upload(mask) })
       : fields;
 
-    const reply = await readJson(await postTo(route, config, context, body), replySchema);
+    const reply = await readJson(await route.post(body), replySchema);
     const images = reply.data.map((item) => wireImage(item, `image/${reply.output_format}`));
     return {
       images,

@@ -96,19 +96,18 @@ async function stream(
 ): Promise<AudioWireStream> {
   const { model, text, speed, instructions, language, format = 'wav' } = params;
   const voice = voiceField(model, params.voice);
-  const { url, auth, body } = openaiRoute(config, params, '/realtime');
+  const { url, auth, body } = openaiRoute(config, params, context, '/realtime');
   url.protocol = url.protocol.replace('http', 'ws');
   url.searchParams.set('model', model);
+  const directions = [
+    READ_ALOUD,
+    language && `The language: ${language}`,
+    instructions && `How to speak: ${instructions}`,
+  ];
   const session = body({
     type: 'realtime',
     output_modalities: ['audio'],
-    instructions: [
-      READ_ALOUD,
-      language && `The language: ${language}`,
-      instructions && `How to speak: ${instructions}`,
-    ]
-      .filter(Boolean)
-      .join('\n'),
+    instructions: directions.filter(Boolean).join('\n'),
     audio: { output: { format: { type: 'audio/pcm', rate: SAMPLE_RATE }, voice, speed } },
   });
   const input = [{ type: 'message', role: 'user', content: [{ type: 'input_text', text }] }];
@@ -152,12 +151,15 @@ async function stream(
       socket.close();
     }
     config.signal.throwIfAborted();
-    throw isAsked
-      ? new MediaError(
-          'OUTCOME_UNKNOWN',
-          'The socket closed before the speech ended. It may have been billed.',
-        )
-      : new MediaError('PROVIDER_FAILED', 'The socket closed before speech was asked for. Check the slot.');
+    if (!isAsked)
+      throw new MediaError(
+        'PROVIDER_FAILED',
+        'The socket closed before speech was asked for. Check the slot.',
+      );
+    throw new MediaError(
+      'OUTCOME_UNKNOWN',
+      'The socket closed before the speech ended. It may have been billed.',
+    );
   }
 
   const result: AudioWireStream = { mimeType: `audio/L16;rate=${SAMPLE_RATE}`, audio: audio(), warnings };

@@ -1,24 +1,18 @@
 import {
   type FailureMeaning,
-  type ImageWire,
   MediaError,
   type Metadata,
   type MusicWire,
   type ProviderApi,
   readJson,
-  type SoundWire,
-  type SpeechWire,
-  type VideoWire,
-  type WireConfig,
-  type WireContext,
   z,
 } from '../../sdk/index.js';
 import { reasonInWords } from '../../sdk/reply-failure.js';
 import { forLookUps, schemaReader } from '../hosted/schema.js';
 import { hostedWires, type JobOutput, type ModelHost } from '../hosted/wires.js';
+import { apiAt, withVersion } from '../shared/api.js';
 import { type FailedReply, jobFailure, underRuleOf } from '../shared/failures.js';
 import { isRatio, pixelsOf } from '../shared/pictures.js';
-import { versionedApi } from '../shared/versioned-api.js';
 
 const created = z.object({ id: z.string().regex(/^[\w-]+$/) });
 
@@ -34,13 +28,10 @@ const version = z.object({ openapi_schema: z.unknown() });
 const modelPage = z.object({ visibility: z.string().optional(), latest_version: version.nullish() });
 
 /** Only an official model runs by its name alone. */
-const BY_NAME = /^[\w-]+\/\w[\w.-]*$/;
+export const BY_NAME = /^[\w-]+\/\w[\w.-]*$/;
 
-function replicateApi(config: WireConfig, context: WireContext): ProviderApi {
-  return versionedApi(config, context, { baseUrl: 'https://api.replicate.com', version: 'v1' });
-}
+const replicateApi = apiAt((baseUrl = 'https://api.replicate.com') => withVersion(baseUrl, 'v1'));
 
-/** Official models run by name. The others need a version. */
 function creation(model: string, input: Metadata): [path: string, body: Metadata] {
   if (BY_NAME.test(model)) return [`/models/${model}/predictions`, { input }];
   const id = /^(?:[^/]+\/[^:]+:)?([0-9a-f]{64})$/.exec(model)?.[1];
@@ -63,10 +54,6 @@ const readSchema = schemaReader(async (config, model, context) => {
   return (await readJson(await api.get(`/models/${name}`), modelPage)).latest_version?.openapi_schema;
 });
 
-export function isOfficial(model: string): boolean {
-  return BY_NAME.test(model);
-}
-
 /** A private model is billed for its time, whatever becomes of the run. */
 async function isPublic(api: ProviderApi, model: string, ranAs = model): Promise<boolean> {
   const [name = ''] = ranAs.split(':');
@@ -75,7 +62,7 @@ async function isPublic(api: ProviderApi, model: string, ranAs = model): Promise
     .get(`/models/${name}`)
     .then((response) => readJson(response, modelPage))
     .catch(() => undefined);
-  return page?.visibility ? page.visibility === 'public' : isOfficial(model);
+  return page?.visibility ? page.visibility === 'public' : BY_NAME.test(model);
 }
 
 /** Gives nothing while the prediction runs. One that failed or never started is free on a public model. */
@@ -115,19 +102,7 @@ export const replicate: ModelHost = {
   },
 };
 
-const wires = hostedWires(replicate);
-
-/** Image models on Replicate. */
-export const replicateImages: ImageWire = wires.images;
-
-/** Speech models on Replicate. */
-export const replicateSpeech: SpeechWire = wires.speech;
+export const replicateWires = hostedWires(replicate);
 
 /** Music models on Replicate. */
-export const replicateMusic: MusicWire = wires.music;
-
-/** Sound effect models on Replicate. */
-export const replicateSound: SoundWire = wires.sound;
-
-/** Video models on Replicate. */
-export const replicateVideo: VideoWire = wires.video;
+export const replicateMusic: MusicWire = replicateWires.music;

@@ -10,10 +10,10 @@ export interface FailedReply {
   body: string;
 }
 
-/** Reads a failed reply's body, if it is the provider's own JSON and not, say, a gateway's web page. */
-export function errorBody<T>(body: string, schema: z.ZodType<T>): T | undefined {
+/** Gives nothing for text that is not JSON of this shape, such as a gateway's web page. */
+export function jsonAs<T>(text: string, schema: z.ZodType<T>): T | undefined {
   try {
-    return schema.safeParse(JSON.parse(body)).data;
+    return schema.safeParse(JSON.parse(text)).data;
   } catch {
     return undefined;
   }

@@ -37,8 +37,12 @@ export function ratioWarning(size: string, ratio: string): string {
   return `"size" ${size} was sent as the aspect ratio ${ratio}: the model chooses the pixels.`;
 }
 
-export function dataUrl({ data, mimeType }: MediaBytes): string {
-  return `data:${mimeType};base64,${Buffer.from(data).toString('base64')}`;
+export function base64({ data }: MediaBytes): string {
+  return Buffer.from(data).toString('base64');
+}
+
+export function dataUrl(file: MediaBytes): string {
+  return `data:${file.mimeType};base64,${base64(file)}`;
 }
 
 /** Room for an XML declaration, a document type and an editor's comment. */

@@ -1,7 +1,74 @@
-import { z } from 'zod';
-import { ensureOk, readJson, type TranscriptionWire, type TranscriptSegment } from '../../sdk/index.js';
+import {
+  ensureOk,
+  ignoredInputs,
+  type Metadata,
+  providerApi,
+  readJson,
+  type SpeechParams,
+  type SpeechWire,
+  type TranscriptionWire,
+  type TranscriptSegment,
+  type Voice,
+  type WireConfig,
+  type WireContext,
+  type WireParams,
+  z,
+} from '../../sdk/index.js';
 import { findModel } from '../models.js';
-import { multipart, openaiFailure, openaiRoute, openaiUsage, postTo, upload } from './api.js';
+import { type Spoken, speechMethods, unlessVoiceRefused } from '../shared/speech.js';
+import { multipart, openaiFailure, openaiRoute, openaiUsage, upload, voiceField } from './api.js';
+
+function pcmTypeOf(body: Metadata, response: Response): string | undefined {
+  // LocalAI answers a request for `pcm` with a WAV file.
+  const describesItself = /wav|rate=/i.test(response.headers.get('content-type') ?? '');
+  if (body.response_format !== 'pcm' || describesItself) return undefined;
+  return `audio/L16;rate=${body.sample_rate ?? 24_000}`;
+}
+
+async function speak(config: WireConfig, params: SpeechParams, context: WireContext): Promise<Spoken> {
+  const { model, text, format, speed } = params;
+  const voice = voiceField(model, params.voice);
+  const takesInstructions = findModel('openai', model)?.inputs?.instructions !== false;
+  const instructions = takesInstructions ? params.instructions : undefined;
+  const route = openaiRoute(config, params, context, '/audio/speech');
+  // The format requires a voice.
+  const body = {
+    voice: 'alloy',
+    ...route.body({ model, input: text, voice, response_format: format, speed, instructions }),
+  };
+  const response = await route.post(body);
+  return {
+    response: await unlessVoiceRefused(response, params.voice),
+    pcmType: pcmTypeOf(body, response),
+    usage: { characters: text.length },
+    warnings: ignoredInputs(params, takesInstructions ? ['language'] : ['instructions', 'language']),
+  };
+}
+
+const listedVoice = z.union([
+  z.string().transform((id) => ({ id })),
+  z.object({ id: z.string(), name: z.string().optional().catch(undefined) }),
+]);
+
+/** OpenAI has no list to ask for. Servers that imitate it, such as Kokoro's, have one at this route. */
+async function voices(config: WireConfig, params: WireParams, context: WireContext): Promise<Voice[]> {
+  const known = findModel('openai', params.model)?.voices;
+  if (known) return known.map((id) => ({ id }));
+  const providerRequestMetadata = { ...params.providerRequestMetadata, path: undefined };
+  const { url, auth } = openaiRoute(config, { ...params, providerRequestMetadata }, context, '/audio/voices');
+  const response = await providerApi(config, context, { auth }).get(url.href);
+  return (await readJson(response, z.object({ voices: z.array(listedVoice) }))).voices;
+}
+
+/** `openai-speech`: OpenAI's `/audio/speech`, and the servers that imitate it. */
+export const openaiSpeech: SpeechWire = {
+  id: 'openai-speech',
+  supports: ['speed', 'instructions'],
+  limits: (model) => ({ maxTextLength: 4096, ...findModel('openai', model)?.limits }),
+  readFailure: openaiFailure,
+  ...speechMethods(speak),
+  voices,
+};
 
 const PLAIN_TEXT_FORMATS: readonly unknown[] = ['text', 'srt', 'vtt', 'lrc'];
 
@@ -54,7 +121,7 @@ export const openaiTranscription: TranscriptionWire = {
 
   async transcribe(config, params, context) {
     const { model, audio, language } = params;
-    const route = openaiRoute(config, params, '/audio/transcriptions');
+    const route = openaiRoute(config, params, context, '/audio/transcriptions');
     const fields = route.body({ model, language: language && twoLetterCode(language) });
     // This model takes a list in place of `language`, and refuses a request that has both.
     if (/^gpt-transcribe/i.test(model) && fields.language !== undefined) {
@@ -69,7 +136,7 @@ export const openaiTranscription: TranscriptionWire = {
     if (/whisper/i.test(model) && fields.response_format === 'verbose_json')
       fields.timestamp_granularities ??= ['segment', 'word'];
 
-    const response = await postTo(route, config, context, multipart({ ...fields, file: upload(audio) }));
+    const response = await route.post(multipart({ ...fields, file: upload(audio) }));
     const isJson = response.headers.get('content-type')?.includes('json');
     if (PLAIN_TEXT_FORMATS.includes(fields.response_format) && !isJson) {
       await ensureOk(response);
