@@ -3,6 +3,7 @@ import { describe, expect, it, vi } from 'vitest';
 import { copyRefs } from '../../runtime/core/store/backend.js';
 import { type FileRow, filesHolder } from '../../runtime/core/store/file-rows.js';
 import { pinFor } from '../../runtime/core/store/pins.js';
+import { copyDescriptions, forgetDescriptions } from '../../runtime/core/store/session-files.js';
 import { holdersOf } from '../../runtime/testing/store-contract/rules.js';
 import { durableBackends, openStore } from '../support/backends.js';
 import { putText } from '../support/stored.js';
@@ -50,8 +51,8 @@ describe.each(tableBackends)('the tables on $name', (backend) => {
     const ref = { ...(await putText(store, 'a')), meta: { n: 1 } };
     await store.claimAssets(['s1', 's2'].map((sessionId) => ({ id: ref.id, sessionId })));
     await saveNotes(database, key, [ref]);
-    await fileMetadata.copy('s1', 's2');
-    await fileMetadata.release('s1');
+    await database.transaction(copyDescriptions('s1', 's2'));
+    await database.transaction(forgetDescriptions('s1'));
     expect(await fileMetadata.list(key)).toEqual([]);
     expect(await fileMetadata.list({ ...key, sessionId: 's2' })).toEqual([ref]);
   });

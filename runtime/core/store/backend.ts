@@ -4,14 +4,15 @@ import type { Ledger } from '../ledger/ledger.js';
 import { createSqlLedger } from '../ledger/sql/index.js';
 import type { ByteStore } from './bytes.js';
 import { type Capacity, watchCapacity } from './capacity.js';
-import type { Catalog } from './catalog.js';
+import type { Catalog, StoredFile } from './catalog.js';
+import type { CheckedReads } from './checked-reads.js';
 import { createFileRows, type FileRows, filesHolder } from './file-rows.js';
 import { createJobRows, type JobRows } from './job-rows.js';
 import { createSqlLabels, type Labels } from './labels.js';
 import { createPluginFileMetadata, type OutsideFiles, type PluginFileMetadata } from './metadata.js';
 import { pinFor } from './pins.js';
 import type { SessionDirectory } from './session-directory.js';
-import { createSessionFiles, type SessionFiles } from './session-files.js';
+import { createSessionFiles, forgetDescriptions, type SessionFiles } from './session-files.js';
 import type { Database } from './sql/database.js';
 import {
   createSessionLocks,
@@ -55,7 +56,7 @@ export function createTables(database: Database, outside?: OutsideFiles): Tables
 }
 
 /** What the runtime may reach of a built-in store, beyond the public methods. */
-export interface StoreInternals extends Tables {
+export interface StoreInternals extends Tables, Pick<CheckedReads<StoredFile>, 'inspect'> {
   catalog: Catalog;
   bytes: ByteStore;
   /** The store's own methods, by which a host's replacement of one is known. */
@@ -92,9 +93,7 @@ async function releaseEverywhere(store: MediaStore, tables: Tables, sessionId: s
   await tables.jobs.release(sessionId);
   for (const attemptId of await tables.ledger.release(sessionId))
     await store.releaseSession(pinFor(attemptId));
-  await tables.fileMetadata.release(sessionId);
-  await tables.sessionFiles.release(sessionId);
-  await tables.labels.release(sessionId);
+  await tables.database.transaction(forgetDescriptions(sessionId));
   await tables.fileRows.remove({ sessionId });
   await store.releaseSession(filesHolder(sessionId));
 }

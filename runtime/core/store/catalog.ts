@@ -1,5 +1,4 @@
 import { randomInt } from 'node:crypto';
-import { setImmediate } from 'node:timers/promises';
 import { MediaError } from '../../../sdk/errors.js';
 import type {
   MediaAssetLookup,
@@ -13,21 +12,20 @@ import { mediaNotFound } from '../validation/identifiers.js';
 import { type ByteStore, bytesMissing, type StagedBytes } from './bytes.js';
 import type { CheckedFile } from './checked-reads.js';
 import {
+  among,
   conditions,
   type Database,
   effect,
-  type Fragment,
   firstRow,
   insertRows,
+  queriesOn,
   rows,
-  type SqlValue,
   type Steps,
   sql,
-  tableOf,
   together,
   toJson,
 } from './sql/database.js';
-import { type RefRow, SELECT_REFS, toRefRecord } from './sql/sql-scans.js';
+import { inBatches, type RefRow, SELECT_REFS, toRefRecord } from './sql/sql-scans.js';
 
 export interface NewAsset {
   bytes: StagedBytes;
@@ -44,6 +42,8 @@ export interface StoredFile extends CheckedFile {
   revision: number;
 }
 
+type StoredRow = Omit<StoredFile, 'damaged'> & { seq: number; damaged: number };
+
 export interface ClaimedAs {
   owner: boolean;
   ref: boolean;
@@ -54,18 +54,14 @@ type RemovalCondition = 'always' | 'unclaimed' | { revision: number };
 
 type AssetRow = MediaAssetLookup & { createdAt: number; meta: string | null };
 
-type StoredRow = Omit<StoredFile, 'damaged'> & { seq: number; damaged: number };
-
-const PAGE_ROWS = 1_000;
-
 /** Revisions are random, because a count would start over when a file is deleted and stored again. */
 const REVISIONS = 2 ** 47;
 
-const LOOKUP = 'id, mime, size, owner_session_id AS "ownerSessionId", owner_plugin_id AS "ownerPluginId"';
-const STORED = 'seq, id, size, revision, damaged';
-const RECORD = `${LOOKUP}, created_at AS "createdAt", meta`;
+const LOOKUP = sql`id, mime, size, owner_session_id AS "ownerSessionId", owner_plugin_id AS "ownerPluginId"`;
+const STORED = sql`seq, id, size, revision, damaged`;
+const RECORD = sql`${LOOKUP}, created_at AS "createdAt", meta`;
 
-const IS_UNCLAIMED = `owner_session_id IS NULL
+const IS_UNCLAIMED = sql`owner_session_id IS NULL
   AND NOT EXISTS (SELECT 1 FROM media_refs WHERE media_id = media_assets.id)`;
 
 /** A condition on `media_assets`. Both of its values are the session's id. */
@@ -102,43 +98,29 @@ export type Catalog = ReturnType<typeof createSqlCatalog>;
 
 /** The record of files and their holders. Each method is one atomic step, on input that is already checked. */
 export function createSqlCatalog(database: Database, bytes: ByteStore) {
+  const { all, atomic, first, givesRow } = queriesOn(database);
   const { lock } = database.dialect;
-  const first = <Row>(query: string | Fragment, ...values: SqlValue[]): Promise<Row | undefined> =>
-    database.run(firstRow<Row>(query, ...values));
 
   function* insert({ bytes: staged, mime, meta, promptHash, initialRef }: NewAsset): Steps<MediaAssetRecord> {
     yield* lock([staged.id]);
     // The newest bytes always replace the old, which mends an orphan or a damaged file.
-    const record = rows(
-      `INSERT INTO media_assets (id, mime, size, prompt_hash, created_at, revision, path, meta, body)
-        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
-        ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, body = excluded.body, damaged = 0
-        RETURNING ${RECORD}`,
-      staged.id,
-      mime,
-      staged.size,
-      promptHash ?? null,
-      Date.now(),
-      randomInt(REVISIONS),
-      staged.path ?? null,
-      toJson(meta),
-      staged.body ?? null,
-    );
-    const [row] = yield* together<AssetRow>(
-      addRefs(initialRef ? [{ id: staged.id, ...initialRef }] : []),
-      record,
-    );
+    const record =
+      rows(sql`INSERT INTO media_assets (id, mime, size, prompt_hash, created_at, revision, path, meta, body)
+      VALUES (${staged.id}, ${mime}, ${staged.size}, ${promptHash ?? null}, ${Date.now()}, ${randomInt(REVISIONS)},
+        ${staged.path ?? null}, ${toJson(meta)}, ${staged.body ?? null})
+      ON CONFLICT (id) DO UPDATE SET revision = excluded.revision, body = excluded.body, damaged = 0
+      RETURNING ${RECORD}`);
+    const refs = addRefs(initialRef ? [{ id: staged.id, ...initialRef }] : []);
+    const [row] = yield* together<AssetRow>(refs, record);
     if (staged.steps) yield* staged.steps;
     yield* effect(staged.publish);
     return toRecord(row as AssetRow);
   }
 
   function* assertClaimable(ids: readonly string[]): Steps<void> {
-    const list = tableOf(ids);
     const found = yield* rows<{ id: string; doubtful: number }>(
-      `SELECT id, CASE WHEN path IS NOT NULL AND ${IS_UNCLAIMED} THEN 1 ELSE 0 END AS doubtful
-        FROM media_assets WHERE id IN (SELECT key FROM ${list.sql})`,
-      ...list.values,
+      sql`SELECT id, CASE WHEN path IS NOT NULL AND ${IS_UNCLAIMED} THEN 1 ELSE 0 END AS doubtful
+        FROM media_assets WHERE id ${among(ids)}`,
     );
     const isDoubtful = new Map(found.map(({ id, doubtful }) => [id, doubtful === 1]));
     for (const id of ids) {
@@ -190,8 +172,9 @@ export function createSqlCatalog(database: Database, bytes: ByteStore) {
   function* remove(id: string, when: RemovalCondition): Steps<boolean> {
     if (typeof when === 'string') yield* lock([id]);
     else if ((yield* revisionOf(id)) !== when.revision) return false;
-    const guard = when === 'unclaimed' ? `AND ${IS_UNCLAIMED}` : '';
-    if (!(yield* firstRow(`DELETE FROM media_assets WHERE id = ? ${guard} RETURNING id`, id))) return false;
+    const guard = when === 'unclaimed' ? IS_UNCLAIMED : sql`TRUE`;
+    if (!(yield* firstRow(sql`DELETE FROM media_assets WHERE id = ${id} AND ${guard} RETURNING id`)))
+      return false;
     yield* rows('DELETE FROM media_refs WHERE media_id = ?', id);
     // Last, so that a failure here rolls the rows back, and under the lock, so that no put is undone.
     yield* effect(() => bytes.remove(id));
@@ -208,65 +191,56 @@ export function createSqlCatalog(database: Database, bytes: ByteStore) {
     );
   }
 
-  async function listAssets(where = conditions({})): Promise<MediaAssetRecord[]> {
-    const query = `SELECT ${RECORD} FROM media_assets WHERE ${where.sql} ORDER BY seq`;
-    return (await database.run(rows<AssetRow>(query, ...where.values))).map(toRecord);
-  }
-
   return {
     /** Publishes the bytes, and gives the record that stands: the new one, or the first. */
-    insert: (asset: NewAsset): Promise<MediaAssetRecord> => database.transaction(insert(asset)),
+    insert: atomic(insert),
     lookup: async (id: string): Promise<MediaAssetLookup | null> =>
-      (await first<MediaAssetLookup>(`SELECT ${LOOKUP} FROM media_assets WHERE id = ?`, id)) ?? null,
+      (await first<MediaAssetLookup>(sql`SELECT ${LOOKUP} FROM media_assets WHERE id = ${id}`)) ?? null,
     async storedFile(id: string): Promise<StoredFile | null> {
-      const row = await first<StoredRow>(`SELECT ${STORED} FROM media_assets WHERE id = ?`, id);
+      const row = await first<StoredRow>(sql`SELECT ${STORED} FROM media_assets WHERE id = ${id}`);
       return row ? toStoredFile(row) : null;
     },
-    /** Every file, read a page at a time. */
-    async *storedFiles(): AsyncIterable<StoredFile> {
-      const query = `SELECT ${STORED} FROM media_assets WHERE seq > ? ORDER BY seq LIMIT ${PAGE_ROWS}`;
-      for (let after: number | undefined = 0; after !== undefined; ) {
-        const page: StoredRow[] = await database.run(rows<StoredRow>(query, after));
-        yield* page.map(toStoredFile);
-        after = page[PAGE_ROWS - 1]?.seq;
-        // SQLite and the memory store are synchronous, so yield to the event loop.
-        await setImmediate();
-      }
+    /** Every file, `count` at a time. */
+    async *storedFiles(count: number): AsyncIterable<StoredFile[]> {
+      const pages = inBatches<StoredRow>(
+        database,
+        (last) =>
+          sql`SELECT ${STORED} FROM media_assets WHERE seq > ${last?.seq ?? 0} ORDER BY seq LIMIT ${count}`,
+      );
+      for await (const page of pages) yield page.map(toStoredFile);
     },
     /** Changes nothing if a put has touched the file since it was looked up. */
     async setDamaged({ id, revision }: StoredFile, damaged: boolean): Promise<void> {
-      const query = 'UPDATE media_assets SET damaged = ? WHERE id = ? AND revision = ?';
-      await database.run(rows(query, Number(damaged), id, revision));
+      const update = sql`UPDATE media_assets SET damaged = ${Number(damaged)} WHERE id = ${id} AND revision = ${revision}`;
+      await all(update);
     },
     /** Those of the ids that have no record. */
     async unrecorded(ids: readonly string[]): Promise<string[]> {
-      if (ids.length === 0) return [];
-      const query = `SELECT id FROM media_assets WHERE id IN (${ids.map(() => '?').join(', ')})`;
-      const recorded = new Set((await database.run(rows<{ id: string }>(query, ...ids))).map(({ id }) => id));
+      const found = await all<{ id: string }>(sql`SELECT id FROM media_assets WHERE id ${among(ids)}`);
+      const recorded = new Set(found.map(({ id }) => id));
       return ids.filter((id) => !recorded.has(id));
     },
     /** `more` is run in the same transaction, and gives writes to make along with the claim. */
-    claim: (claims: readonly MediaClaim[], as: ClaimedAs, more?: Steps<Steps<unknown>[]>): Promise<void> =>
-      database.transaction(claim(claims, as, more)),
+    claim: atomic(claim),
     /** With `createdBy`, only a reference that is at least that old. Resolves to whether one was removed. */
-    async removeRef(id: string, sessionId: string, createdBy?: number): Promise<boolean> {
+    removeRef(id: string, sessionId: string, createdBy?: number): Promise<boolean> {
       const where = conditions({ 'session_id =': sessionId, 'media_id =': id, 'created_at <=': createdBy });
-      return (await first(sql`DELETE FROM media_refs WHERE ${where} RETURNING seq`)) !== undefined;
+      return givesRow(sql`DELETE FROM media_refs WHERE ${where} RETURNING seq`);
     },
-    copyRefs: (from: string, to: string): Promise<void> => database.transaction(copyRefs(from, to)),
-    release: (sessionId: string): Promise<void> => database.transaction(release(sessionId)),
-    async isReferencedBy(id: string, sessionId: string): Promise<boolean> {
-      const query = `SELECT 1 FROM media_assets WHERE id = ? AND ${IS_READABLE}`;
-      return (await first(query, id, sessionId, sessionId)) !== undefined;
+    copyRefs: atomic(copyRefs),
+    release: atomic(release),
+    isReferencedBy(id: string, sessionId: string): Promise<boolean> {
+      const isReadable = { sql: IS_READABLE, values: [sessionId, sessionId] };
+      return givesRow(sql`SELECT 1 FROM media_assets WHERE id = ${id} AND ${isReadable}`);
     },
-    /** In the order stored, as are the other lists. */
-    listAssets: (): Promise<MediaAssetRecord[]> => listAssets(),
-    listOwned: (sessionId: string, promptHash?: string): Promise<MediaAssetRecord[]> =>
-      listAssets(conditions({ 'owner_session_id =': sessionId, 'prompt_hash =': promptHash })),
-    async listRefs(): Promise<MediaRefRecord[]> {
-      const all = rows<RefRow>(sql`${SELECT_REFS} ORDER BY seq`);
-      return (await database.run(all)).map(toRefRecord);
+    /** In the order stored, as are the references. With a session, only those that it owns. */
+    async listAssets(sessionId?: string, promptHash?: string): Promise<MediaAssetRecord[]> {
+      const where = conditions({ 'owner_session_id =': sessionId, 'prompt_hash =': promptHash });
+      const query = sql`SELECT ${RECORD} FROM media_assets WHERE ${where} ORDER BY seq`;
+      return (await all<AssetRow>(query)).map(toRecord);
     },
+    listRefs: async (): Promise<MediaRefRecord[]> =>
+      (await all<RefRow>(sql`${SELECT_REFS} ORDER BY seq`)).map(toRefRecord),
     assertCanDelete,
     /** Removes the record, its references and its bytes. Resolves to whether it did. */
     async remove(id: string, when: RemovalCondition): Promise<boolean> {
@@ -274,12 +248,11 @@ export function createSqlCatalog(database: Database, bytes: ByteStore) {
       return database.transaction(remove(id, when), { durable: true });
     },
     /** A number that every put of the file changes, or null for an unknown id. Waits for the file's lock. */
-    revisionOf: (id: string): Promise<number | null> => database.transaction(revisionOf(id)),
+    revisionOf: atomic(revisionOf),
     /** Whether, under the file's lock, there are bytes and no record. */
     async checkOrphan(id: string, options: { remove: boolean }): Promise<boolean> {
       if (options.remove) assertCanDelete();
       return database.transaction(checkOrphan(id, options));
     },
-    close: (): Promise<void> => database.close(),
   };
 }

@@ -3,6 +3,7 @@ import {
   conditions,
   type Database,
   type Fragment,
+  queriesOn,
   rows,
   type Steps,
   sql,
@@ -84,19 +85,18 @@ function matching(query: FileRowQuery): Fragment {
 export type FileRows = ReturnType<typeof createFileRows>;
 
 export function createFileRows(database: Database) {
+  const { all, atomic } = queriesOn(database);
   return {
     /** Adds the rows, replacing any with the same id and session, all or nothing. */
-    save: (files: readonly FileRow[]): Promise<void> => database.transaction(save(files)),
+    save: atomic(save),
     /** The rows that match every field given, oldest first. */
     async find(query: FileRowQuery): Promise<FileRow[]> {
-      const found = rows<StoredRow>(
-        sql`SELECT ${COLUMNS} FROM media_files WHERE ${matching(query)} ORDER BY seq`,
-      );
-      return (await database.run(found)).map(toFileRow);
+      const select = sql`SELECT ${COLUMNS} FROM media_files WHERE ${matching(query)} ORDER BY seq`;
+      return (await all<StoredRow>(select)).map(toFileRow);
     },
     /** Removes the rows that match every field given. */
     async remove(query: FileRowQuery): Promise<void> {
-      await database.run(rows(sql`DELETE FROM media_files WHERE ${matching(query)}`));
+      await all(sql`DELETE FROM media_files WHERE ${matching(query)}`);
     },
   };
 }

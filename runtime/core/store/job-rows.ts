@@ -2,11 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { JobStatus, SessionRecord } from './session-directory.js';
 import {
+  among,
   type Database,
   type Fragment,
   firstRow,
-  inList,
   insertRows,
+  queriesOn,
   raw,
   rows,
   type Steps,
@@ -73,9 +74,6 @@ const KEEP_FINISHED_MS = 7 * 24 * 60 * 60 * 1000;
 /** A job can have thousands of events, and removing them holds SQLite's write lock. */
 const REMOVAL_BATCH = 32;
 
-/** Well within the number of values that either database takes in one statement. */
-const MAX_LIST_LENGTH = 8192;
-
 const COLUMNS = sql`key, session_id AS "sessionId", incarnation, payer, id, action, status, deaths, setbacks,
   last_event AS "lastEvent", progress, result, error`;
 const UNFINISHED = sql`expires_at IS NULL`;
@@ -83,14 +81,6 @@ const UNFINISHED = sql`expires_at IS NULL`;
 const ownedBy = ({ id, incarnation }: JobOwner): Fragment =>
   sql`session_id = ${id} AND incarnation = ${incarnation}`;
 const heldBy = ({ key, token }: JobLease): Fragment => sql`key = ${key} AND holder = ${token}`;
-
-function* rowsForAll<Row>(items: readonly string[], query: (isListed: Fragment) => Fragment): Steps<Row[]> {
-  const found: Row[] = [];
-  for (let at = 0; at < items.length; at += MAX_LIST_LENGTH) {
-    found.push(...(yield* rows<Row>(query(inList(items.slice(at, at + MAX_LIST_LENGTH))))));
-  }
-  return found;
-}
 
 function nameFiles(key: string, fileIds: readonly string[]): Steps<void> {
   const entries = fileIds.map((id) => [key, id]);
@@ -102,8 +92,9 @@ function* removeWhere(condition: Fragment): Steps<boolean> {
   const removed = yield* rows<{ key: string }>(sql`DELETE FROM media_jobs
     WHERE key IN (SELECT key FROM media_jobs WHERE ${condition} LIMIT ${REMOVAL_BATCH}) RETURNING key`);
   const keys = removed.map(({ key }) => key);
-  yield* rowsForAll(keys, (isListed) => sql`DELETE FROM media_job_events WHERE job_key ${isListed}`);
-  yield* rowsForAll(keys, (isListed) => sql`DELETE FROM media_job_files WHERE job_key ${isListed}`);
+  if (keys.length === 0) return false;
+  yield* rows(sql`DELETE FROM media_job_events WHERE job_key ${among(keys)}`);
+  yield* rows(sql`DELETE FROM media_job_files WHERE job_key ${among(keys)}`);
   return keys.length === REMOVAL_BATCH;
 }
 
@@ -123,6 +114,7 @@ export type JobRows = ReturnType<typeof createJobRows>;
 
 /** The stored side of jobs. Leases and expiry use the database's clock. */
 export function createJobRows(database: Database) {
+  const { all, atomic, first, givesRow } = queriesOn(database);
   const now = raw(database.dialect.now);
   const unexpired = sql`(${UNFINISHED} OR expires_at > ${now})`;
   // The subquery reads the clock once, which lets the index be used.
@@ -130,9 +122,6 @@ export function createJobRows(database: Database) {
   const unheld = sql`${UNFINISHED} AND lease_until <= ${now}`;
   const withInput = sql`${COLUMNS}, input, terms, ${now} - created_at AS "ageMs"`;
   const ended = sql`holder = NULL, progress = NULL, expires_at = ${now} + ${KEEP_FINISHED_MS}`;
-
-  const all = <Row>(query: Fragment): Promise<Row[]> => database.run(rows<Row>(query));
-  const first = <Row>(query: Fragment): Promise<Row | undefined> => database.run(firstRow<Row>(query));
 
   function* add(owner: JobOwner, job: NewJob): Steps<JobRow> {
     // An expired job may still have this id. The second removal serves a host that never calls `work`.
@@ -161,8 +150,7 @@ export function createJobRows(database: Database) {
 
   return {
     /** Called under the session's lock, for an id that `find` does not know. */
-    add: (owner: JobOwner, job: NewJob): Promise<JobRow> =>
-      database.transaction(add(owner, job), { durable: true }),
+    add: atomic(add, { durable: true }),
 
     find: (owner: JobOwner, id: string): Promise<JobWithInput | undefined> =>
       first(sql`SELECT ${withInput} FROM media_jobs WHERE ${ownedBy(owner)} AND id = ${id} AND ${unexpired}`),
@@ -183,10 +171,8 @@ export function createJobRows(database: Database) {
     },
 
     /** Only the columns that show whether each of these jobs has changed. */
-    peek(keys: readonly string[]): Promise<Pick<JobRow, 'key' | 'status' | 'lastEvent'>[]> {
-      const select = sql`SELECT key, status, last_event AS "lastEvent" FROM media_jobs`;
-      return database.run(rowsForAll(keys, (isListed) => sql`${select} WHERE key ${isListed}`));
-    },
+    peek: (keys: readonly string[]): Promise<Pick<JobRow, 'key' | 'status' | 'lastEvent'>[]> =>
+      all(sql`SELECT key, status, last_event AS "lastEvent" FROM media_jobs WHERE key ${among(keys)}`),
 
     events: (key: string, after: number): Promise<JobEvent[]> =>
       all(
@@ -203,15 +189,13 @@ export function createJobRows(database: Database) {
     /** Unfinished jobs of these actions that nobody holds or has reserved: each payer's oldest, then each one's next. */
     due: (actions: readonly string[], limit: number): Promise<JobCandidate[]> =>
       all(sql`SELECT key, session_id AS "sessionId", payer, status, deaths FROM media_jobs
-        WHERE ${unheld} AND due_at <= ${now} AND action ${inList(actions)}
+        WHERE ${unheld} AND due_at <= ${now} AND action ${among(actions)}
         ORDER BY ROW_NUMBER() OVER (PARTITION BY payer ORDER BY seq), seq LIMIT ${limit}`),
 
     /** Keeps a due job out of `due` for a time. False if another process was first. */
-    async reserve(key: string, ms: number): Promise<boolean> {
-      const reserved = await first(sql`UPDATE media_jobs SET due_at = ${now} + ${ms}
-        WHERE key = ${key} AND ${unheld} AND due_at <= ${now} RETURNING key`);
-      return reserved !== undefined;
-    },
+    reserve: (key: string, ms: number): Promise<boolean> =>
+      givesRow(sql`UPDATE media_jobs SET due_at = ${now} + ${ms}
+        WHERE key = ${key} AND ${unheld} AND due_at <= ${now} RETURNING key`),
 
     /** Gives nothing if the job is finished, gone or held by another. May be repeated. */
     claim: ({ key, token }: JobLease, leaseMs: number): Promise<JobWithInput | undefined> =>
@@ -222,24 +206,22 @@ export function createJobRows(database: Database) {
 
     /** Gives the tokens that still hold their jobs. */
     async renew(tokens: readonly string[], leaseMs: number): Promise<string[]> {
-      const renewal = (isListed: Fragment): Fragment =>
-        sql`UPDATE media_jobs SET lease_until = ${now} + ${leaseMs} WHERE holder ${isListed} RETURNING holder`;
-      const held = await database.run(rowsForAll<{ holder: string }>(tokens, renewal), { urgent: true });
+      const renewal = sql`UPDATE media_jobs SET lease_until = ${now} + ${leaseMs}
+        WHERE holder ${among(tokens)} RETURNING holder`;
+      const held = await all<{ holder: string }>(renewal, { urgent: true });
       return held.map(({ holder }) => holder);
     },
 
     /** May be repeated. False if the lease is lost. */
-    append: (lease: JobLease, events: readonly JobEvent[], fileIds: readonly string[]): Promise<boolean> =>
-      database.transaction(append(lease, events, fileIds)),
+    append: atomic(append),
 
-    finish: (lease: JobLease, outcome: JobOutcome): Promise<void> =>
-      database.transaction(finish(lease, outcome), { durable: true }),
+    finish: atomic(finish, { durable: true }),
 
     /** Queues the job again, without counting towards `deaths`. */
     async handBack(lease: JobLease, isSetback: boolean): Promise<void> {
       const update = sql`UPDATE media_jobs SET status = 'queued', holder = NULL, lease_until = ${now},
         progress = NULL, setbacks = setbacks + ${Number(isSetback)} WHERE ${heldBy(lease)}`;
-      await database.run(rows(update), { urgent: true });
+      await all(update, { urgent: true });
     },
 
     /** Leaves a finished job as it is. */

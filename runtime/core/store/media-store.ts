@@ -6,7 +6,7 @@ import { parseInput } from '../validation/parse-input.js';
 import { createTables, withInternals } from './backend.js';
 import type { ByteStore, StagedBytes } from './bytes.js';
 import { type Catalog, type ClaimedAs, createSqlCatalog, type NewAsset, type StoredFile } from './catalog.js';
-import { type CheckedReads, createCheckedReads } from './checked-reads.js';
+import { createCheckedReads } from './checked-reads.js';
 import { runCleanup } from './cleanup.js';
 import { filterByMetadata, storedMetadata } from './metadata.js';
 import type { Database } from './sql/database.js';
@@ -30,12 +30,13 @@ async function stage(bytes: ByteStore, content: Parameters<MediaStore['put']>[0]
   async function* bytesOnly(chunks: AsyncIterable<unknown>): AsyncIterable<Uint8Array> {
     try {
       for await (const chunk of chunks) {
-        if (chunk instanceof Uint8Array) yield chunk;
-        else
+        if (!(chunk instanceof Uint8Array)) {
           throw new MediaError(
             'INVALID_REQUEST',
             'The stream must give Uint8Array chunks. Encode text first.',
           );
+        }
+        yield chunk;
       }
     } catch (error) {
       streamFailed = true;
@@ -56,8 +57,11 @@ async function insert(catalog: Catalog, asset: NewAsset): Promise<MediaAssetReco
   }
 }
 
-export function builtInReads(catalog: Catalog, bytes: ByteStore): CheckedReads<StoredFile> {
-  return createCheckedReads<StoredFile>({
+/** Joins a migrated database and a place for bytes into a store. Its rules are the same on all backends. */
+export function createSqlStore(database: Database, bytes: ByteStore): MediaStore {
+  const tables = createTables(database);
+  const catalog = createSqlCatalog(tables.database, bytes);
+  const reads = createCheckedReads<StoredFile>({
     find: (id) => catalog.storedFile(id),
     read: (file) => bytes.read(file).catch(rethrowAsStoreError),
     open: (file, range) => bytes.open(file, range).catch(rethrowAsStoreError),
@@ -67,13 +71,6 @@ export function builtInReads(catalog: Catalog, bytes: ByteStore): CheckedReads<S
       await catalog.setDamaged(file, damaged);
     },
   });
-}
-
-/** Joins a migrated database and a place for bytes into a store. Its rules are the same on all backends. */
-export function createSqlStore(database: Database, bytes: ByteStore): MediaStore {
-  const tables = createTables(database);
-  const catalog = createSqlCatalog(tables.database, bytes);
-  const reads = builtInReads(catalog, bytes);
 
   async function claim(claims: readonly MediaClaim[], as: ClaimedAs): Promise<void> {
     const checked = parseInput(claimsSchema, claims, 'The claim');
@@ -118,15 +115,15 @@ export function createSqlStore(database: Database, bytes: ByteStore): MediaStore
     listAssets: () => catalog.listAssets(),
     async listByMetadata(sessionId, filter) {
       const promptHash = isMediaId(filter?.promptHash) ? filter.promptHash : undefined;
-      const owned = await catalog.listOwned(checkedSession(sessionId), promptHash);
+      const owned = await catalog.listAssets(checkedSession(sessionId), promptHash);
       return reads.withoutFalseHits(filterByMetadata(owned, filter), filter);
     },
     listRefs: () => catalog.listRefs(),
     cleanup: (protectedIds, policy) => runCleanup({ catalog, database }, protectedIds, policy),
     close() {
-      closing ??= catalog.close().finally(() => bytes.close?.());
+      closing ??= database.close().finally(() => bytes.close?.());
       return closing;
     },
   };
-  return withInternals(store, { ...tables, catalog, bytes });
+  return withInternals(store, { ...tables, catalog, bytes, inspect: reads.inspect });
 }

@@ -100,11 +100,10 @@ export interface OutsideFiles {
 export function* addNotes(holder: PluginInSession, refs: readonly MediaRef[]): Steps<Note[]> {
   const added: Note[] = [];
   for (const { id, mime, meta } of refs) {
-    const row = yield* firstRow<{ seq: number }>(
-      `INSERT INTO media_notes (session_id, plugin_id, media_id, mime, meta) VALUES (?, ?, ?, ?, ?)
-        ON CONFLICT DO NOTHING RETURNING seq`,
-      ...[holder.sessionId, holder.pluginId, id, mime, toJson(meta)],
-    );
+    const row = yield* firstRow<{
+      seq: number;
+    }>(sql`INSERT INTO media_notes (session_id, plugin_id, media_id, mime, meta)
+      VALUES (${holder.sessionId}, ${holder.pluginId}, ${id}, ${mime}, ${toJson(meta)}) ON CONFLICT DO NOTHING RETURNING seq`);
     if (row) added.push({ ...holder, seq: row.seq, meta: meta ?? {} });
   }
   return added;
@@ -140,24 +139,6 @@ function notesAfter(
       ORDER BY page.seq`,
     ...[sessionId, sessionId, sessionId, term ?? pluginId, after],
   );
-}
-
-function* copy(from: string, to: string): Steps<void> {
-  yield* rows(sql`INSERT INTO media_notes (session_id, plugin_id, media_id, mime, meta)
-    SELECT ${to}, plugin_id, media_id, mime, meta FROM media_notes WHERE session_id = ${from} ORDER BY seq
-    ON CONFLICT DO NOTHING`);
-  // A subquery, since a join's plan would rest on statistics that do not know the new rows.
-  yield* rows(sql`INSERT INTO media_note_terms (session_id, term, note_seq)
-    SELECT ${to}, term, (
-      SELECT copied.seq FROM media_notes AS copied
-      WHERE copied.session_id = ${to} AND copied.plugin_id = original.plugin_id AND copied.media_id = original.media_id)
-    FROM media_note_terms JOIN media_notes AS original ON original.seq = note_seq
-    WHERE media_note_terms.session_id = ${from} ON CONFLICT DO NOTHING`);
-}
-
-function* release(sessionId: string): Steps<void> {
-  yield* rows('DELETE FROM media_note_terms WHERE session_id = ?', sessionId);
-  yield* rows('DELETE FROM media_notes WHERE session_id = ?', sessionId);
 }
 
 /** Gives a row if the plugin holds the file whose id is `idSql`. Its values: the session's id three times, and the plugin's. */
@@ -204,10 +185,5 @@ export function createPluginFileMetadata(database: Database, outside?: OutsideFi
     return !(await outside.isDamaged(id)) && (await outside.readableSize(sessionId, id)) !== undefined;
   }
 
-  return {
-    holds,
-    list,
-    copy: (from: string, to: string): Promise<void> => database.transaction(copy(from, to)),
-    release: (sessionId: string): Promise<void> => database.transaction(release(sessionId)),
-  };
+  return { holds, list };
 }

@@ -3,9 +3,7 @@ import type { MediaStore } from '../../../sdk/index.js';
 import { allFinished } from '../concurrency/all-finished.js';
 import { type StoreInternals, storeInternals } from './backend.js';
 import type { Measure, Temporary } from './bytes.js';
-import type { StoredFile } from './catalog.js';
 import type { Damage } from './checked-reads.js';
-import { builtInReads } from './media-store.js';
 import { storeError } from './store-error.js';
 import { thirdPartyReads } from './third-party.js';
 
@@ -45,9 +43,7 @@ async function rehashThirdPartyFiles(store: MediaStore, report: VerifyReport): P
   }
 }
 
-async function rehashFiles({ catalog, bytes }: StoreInternals, report: VerifyReport): Promise<void> {
-  const { inspect } = builtInReads(catalog, bytes);
-
+async function rehashFiles({ catalog, bytes, inspect }: StoreInternals, report: VerifyReport): Promise<void> {
   /** Looks again, and gives the damage only if no put or delete touched the file meanwhile. */
   async function confirmDamage(file: Measure): Promise<Damage | undefined> {
     const revision = await catalog.revisionOf(file.id);
@@ -59,7 +55,7 @@ async function rehashFiles({ catalog, bytes }: StoreInternals, report: VerifyRep
     return (await catalog.remove(file.id, { revision })) ? damage : undefined;
   }
 
-  async function rehash(files: readonly StoredFile[]): Promise<void> {
+  for await (const files of catalog.storedFiles(FILES_AT_ONCE)) {
     const damages = await allFinished(files.map(inspect));
     for (const [index, file] of files.entries()) {
       const damage = damages[index] && (await confirmDamage(file));
@@ -67,12 +63,6 @@ async function rehashFiles({ catalog, bytes }: StoreInternals, report: VerifyRep
       report.checked += 1;
     }
   }
-
-  const files: StoredFile[] = [];
-  for await (const file of catalog.storedFiles()) {
-    if (files.push(file) === FILES_AT_ONCE) await rehash(files.splice(0));
-  }
-  await rehash(files);
 }
 
 async function findLeftovers({ catalog, bytes }: StoreInternals, report: VerifyReport): Promise<void> {

@@ -1,5 +1,5 @@
 import { foldForSearch, searchWordsOf } from '../../core/store/label-text.js';
-import { isLabelled, mayBeNamedOnly, nameIn, type SessionLabel } from '../../core/store/labels.js';
+import { nameIn, type SessionLabel } from '../../core/store/labels.js';
 import {
   countFiles,
   either,
@@ -10,8 +10,10 @@ import {
   isFree,
   isHeldBy,
   isHeldByAny,
+  isLabelled,
   isOfKind,
   type LibraryFile,
+  mayBeNamedOnly,
   readFiles,
 } from '../../core/store/sql/sql-library.js';
 import { type FileScan, type FileUse, fileUseOf } from './file-scan.js';

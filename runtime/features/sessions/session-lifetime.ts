@@ -4,6 +4,7 @@ import type { LiveSession } from '../../core/media/caller.js';
 import { copyRefs } from '../../core/store/backend.js';
 import { withPin } from '../../core/store/pins.js';
 import type { SessionRecord } from '../../core/store/session-directory.js';
+import { copyDescriptions, forgetDescriptions } from '../../core/store/session-files.js';
 import { objectsIn } from '../../core/validation/find-refs.js';
 import { forkFiles, listSessionFiles, SHARE_WITH_FORK } from '../attachments/session-files.js';
 import {
@@ -82,9 +83,7 @@ async function activeSession(stores: SessionStores, id: string): Promise<Session
     if (session) await directory.remove(id);
   } else {
     // Keep the claims, since a host may record them before it opens the session. Drop only the metadata.
-    await backend.fileMetadata.release(id);
-    await backend.sessionFiles.release(id);
-    await backend.labels.release(id);
+    await backend.database.transaction(forgetDescriptions(id));
   }
   return null;
 }
@@ -95,10 +94,10 @@ function idTaken(id: string): MediaError {
 
 async function copyInto(stores: SessionStores, parent: SessionRecord, child: SessionRecord): Promise<void> {
   const { directory, backend, files } = stores;
-  await backend.sessionFiles.copy(parent.id, child.id);
+  await backend.database.transaction(
+    copyDescriptions(parent.id, child.id, { withLabels: backend.labels.enabled }),
+  );
   await copyRefs(backend.store, parent.id, child.id);
-  await backend.fileMetadata.copy(parent.id, child.id);
-  await backend.labels.copy(parent.id, child.id);
   await backend.ledger.inherit(parent, child);
 
   const newFileIds = files && (await forkFiles(files, parent.id, child.id));

@@ -100,6 +100,30 @@ export interface Database {
   close(): Promise<void>;
 }
 
+/** Short ways to use a database. All but `atomic` run one statement by itself. */
+interface Queries {
+  all<Row>(query: Fragment, options?: WriteOptions): Promise<Row[]>;
+  first<Row>(query: Fragment): Promise<Row | undefined>;
+  givesRow(query: Fragment): Promise<boolean>;
+  /** Makes a function that runs the steps as one transaction. */
+  atomic<Args extends unknown[], T>(
+    steps: (...args: Args) => Steps<T>,
+    options?: WriteOptions,
+  ): (...args: Args) => Promise<T>;
+}
+
+export function queriesOn(database: Database): Queries {
+  return {
+    all: (query, options) => database.run(rows(query), options),
+    first: (query) => database.run(firstRow(query)),
+    givesRow: async (query) => (await database.run(firstRow(query))) !== undefined,
+    atomic:
+      (steps, options) =>
+      (...args) =>
+        database.transaction(steps(...args), options),
+  };
+}
+
 export function toJson(value: unknown): string | null {
   return value === undefined || value === null ? null : JSON.stringify(value);
 }
@@ -154,4 +178,9 @@ export function allOf(tests: readonly Fragment[]): Fragment {
 /** A table whose column `key` holds the items. The keys of a JSON object read alike on both databases. */
 export function tableOf(items: readonly (string | number)[]): Fragment {
   return sql`json_each(${`{${items.map((item) => `${JSON.stringify(`${item}`)}:0`).join()}}`})`;
+}
+
+/** An `IN` list of any length, as one value. */
+export function among(items: readonly string[]): Fragment {
+  return sql`IN (SELECT key FROM ${tableOf(items)})`;
 }

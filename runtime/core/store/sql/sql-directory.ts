@@ -7,12 +7,14 @@ import { createLeases } from '../../concurrency/leases.js';
 import { idsIn } from '../../validation/find-refs.js';
 import type { RecordChange, SessionDirectory, SessionRecord } from '../session-directory.js';
 import {
+  among,
   conditions,
   type Database,
   firstRow,
   fromJson,
-  inList,
   insertRows,
+  queriesOn,
+  raw,
   rows,
   type Steps,
   sql,
@@ -68,11 +70,9 @@ export function createSessionLocks(database: Database) {
   }
 
   async function renew(tokens: readonly string[], leaseMs: number): Promise<string[]> {
-    const list = inList(tokens);
-    const query = `UPDATE media_session_locks SET lease_until = ${now} + ? WHERE holder ${list.sql} RETURNING holder`;
-    const renewed = await database.run(rows<{ holder: string }>(query, leaseMs, ...list.values), {
-      urgent: true,
-    });
+    const renewal = sql`UPDATE media_session_locks SET lease_until = ${raw(now)} + ${leaseMs}
+      WHERE holder ${among(tokens)} RETURNING holder`;
+    const renewed = await database.run(rows<{ holder: string }>(renewal), { urgent: true });
     return renewed.map(({ holder }) => holder);
   }
 
@@ -112,8 +112,7 @@ export function createSessionLocks(database: Database) {
 
 type SessionColumns = Omit<SessionRecord, 'plugins'> & { plugins: string | null };
 
-const SELECT_SESSIONS =
-  'SELECT id, incarnation, state, plugins, owner_token_hash AS "ownerTokenHash" FROM media_sessions';
+const SELECT_SESSIONS = sql`SELECT id, incarnation, state, plugins, owner_token_hash AS "ownerTokenHash" FROM media_sessions`;
 
 function toSession(row: SessionColumns): SessionRecord {
   return { ...row, plugins: fromJson(row.plugins) };
@@ -162,13 +161,13 @@ export function createSqlDirectory(
   database: Database,
   withLock: SessionDirectory['withLock'],
 ): SessionDirectory {
+  const { all, atomic, first } = queriesOn(database);
   return {
     async get(id) {
-      const row = await database.run(firstRow<SessionColumns>(`${SELECT_SESSIONS} WHERE id = ?`, id));
+      const row = await first<SessionColumns>(sql`${SELECT_SESSIONS} WHERE id = ${id}`);
       return row ? toSession(row) : null;
     },
-    list: async () =>
-      (await database.run(rows<SessionColumns>(`${SELECT_SESSIONS} ORDER BY seq`))).map(toSession),
+    list: async () => (await all<SessionColumns>(sql`${SELECT_SESSIONS} ORDER BY seq`)).map(toSession),
     async save({ id, incarnation, state, plugins, ownerTokenHash }) {
       const saved = rows(sql`INSERT INTO media_sessions (id, incarnation, state, plugins, owner_token_hash)
         VALUES (${id}, ${incarnation}, ${state}, ${toJson(plugins)}, ${ownerTokenHash})
@@ -176,14 +175,14 @@ export function createSqlDirectory(
           plugins = excluded.plugins, owner_token_hash = excluded.owner_token_hash`);
       await database.transaction(saved, { durable: true });
     },
-    remove: (id) => database.transaction(remove(id), { durable: true }),
+    remove: atomic(remove, { durable: true }),
     async records(id, { collection, key, limit = Number.MAX_SAFE_INTEGER } = {}) {
       const where = conditions({ 'session_id =': id, 'collection =': collection, 'key =': key });
       const query = sql`SELECT collection, key, value FROM media_records WHERE ${where} ORDER BY seq LIMIT ${limit}`;
-      const found = await database.run(rows<{ collection: string; key: string; value: string }>(query));
+      const found = await all<{ collection: string; key: string; value: string }>(query);
       return found.map((row) => ({ ...row, value: JSON.parse(row.value) }));
     },
-    write: (id, changes) => database.transaction(write(id, changes), { durable: true }),
+    write: atomic(write, { durable: true }),
     withLock,
   };
 }
@@ -192,14 +191,14 @@ export type UnreleasedSessions = ReturnType<typeof createUnreleasedSessions>;
 
 /** The ids of deleted sessions whose files may still be claimed. No new session may take one yet. */
 export function createUnreleasedSessions(database: Database) {
+  const { givesRow } = queriesOn(database);
   return {
     async add(id: string): Promise<void> {
       const query = 'INSERT INTO media_unreleased_sessions (id) VALUES (?) ON CONFLICT DO NOTHING';
       await database.transaction(rows(query, id), { durable: true });
     },
-    has: async (id: string): Promise<boolean> =>
-      (await database.run(firstRow('SELECT 1 FROM media_unreleased_sessions WHERE id = ?', id))) !==
-      undefined,
+    has: (id: string): Promise<boolean> =>
+      givesRow(sql`SELECT 1 FROM media_unreleased_sessions WHERE id = ${id}`),
     async delete(id: string): Promise<void> {
       await database.transaction(rows('DELETE FROM media_unreleased_sessions WHERE id = ?', id));
     },

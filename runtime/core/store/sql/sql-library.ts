@@ -1,6 +1,7 @@
 import type { Metadata } from '../../../../sdk/index.js';
 import { filesHolder, sessionBehind } from '../file-rows.js';
-import { allOf, type Database, type Fragment, fromJson, sql, tableOf } from './database.js';
+import { inSession } from '../labels.js';
+import { allOf, among, type Database, type Fragment, fromJson, sql, tableOf } from './database.js';
 import {
   AFTER_ALL,
   type AgeSpan,
@@ -12,6 +13,7 @@ import {
   type Position,
   SCAN_BATCH,
   scanStep,
+  searchTable,
 } from './sql-scans.js';
 
 export const FILE_KINDS = ['image', 'audio', 'video', 'other'] as const;
@@ -56,7 +58,7 @@ export interface LibraryFile {
 export type FileTest = (range: FileRange) => Fragment;
 
 /** A filter lists the files that pass it while they are few. From this many on, each file is tested in SQL instead. */
-export const TOO_MANY_TO_LIST = 2 * SCAN_BATCH;
+const TOO_MANY_TO_LIST = 2 * SCAN_BATCH;
 
 const KIND = sql`CASE substr(lower(ltrim(mime)), 1, 6)
   WHEN 'image/' THEN 'image' WHEN 'audio/' THEN 'audio' WHEN 'video/' THEN 'video' ELSE 'other' END`;
@@ -95,15 +97,15 @@ export function isOfKind(kind: FileKind): FileTest {
 }
 
 export function isAmong(ids: readonly string[]): FileTest {
-  const listed = sql`id IN (SELECT key FROM ${tableOf(ids)})`;
+  const listed = sql`id ${among(ids)}`;
   return () => listed;
 }
 
 export function isHeldByAny(sessionIds: ReadonlySet<string>): FileTest {
-  const owners = tableOf([...sessionIds]);
-  const holders = tableOf([...sessionIds].flatMap((id) => [id, filesHolder(id)]));
-  return ({ mentions }) => sql`(owner_session_id IN (SELECT key FROM ${owners})
-    OR ${hasRef(sql`(session_id IN (SELECT key FROM ${holders})) IS TRUE`)}
+  const owners = among([...sessionIds]);
+  const holders = among([...sessionIds].flatMap((id) => [id, filesHolder(id)]));
+  return ({ mentions }) => sql`(owner_session_id ${owners}
+    OR ${hasRef(sql`(session_id ${holders}) IS TRUE`)}
     OR ${isAt(mentions.filter(({ sessionId }) => sessionIds.has(sessionId)))})`;
 }
 
@@ -111,7 +113,7 @@ export function idStartsWith(prefix: string): FileTest {
   return () => sql`substr(id, 1, length(CAST(${prefix} AS TEXT))) = ${prefix}`;
 }
 
-export function isOneOf(positions: readonly Position[]): FileTest {
+function isOneOf(positions: readonly Position[]): FileTest {
   return (range) => isAt(within(range, positions));
 }
 
@@ -134,6 +136,35 @@ export async function isHeldBy(database: Database, sessionId: string): Promise<F
     const mentioned = range.mentions.filter((mention) => mention.sessionId === sessionId);
     return sql`(owner_session_id = ${sessionId} OR ${isAt([...within(range, referenced), ...mentioned])})`;
   };
+}
+
+/** Passes the files that have a label with all of these words, which are folded already. Null where there is none. */
+export async function isLabelled(
+  database: Database,
+  words: readonly string[],
+  sessionId?: string,
+): Promise<FileTest | null> {
+  // `replace` finds plain text on both databases, where LIKE would take % and _ for wildcards.
+  const matches = allOf([
+    inSession(sessionId),
+    ...words.map((word) => sql`replace(folded, ${word}, '') <> folded`),
+  ]);
+  const found = await searchTable<Position>(
+    database,
+    sql`media_labels`,
+    (inSpan) => sql`SELECT ${POSITION} FROM media_labels CROSS JOIN media_assets
+      WHERE ${inSpan} AND ${matches} AND media_assets.id = media_id`,
+    TOO_MANY_TO_LIST,
+  );
+  if (found.length < TOO_MANY_TO_LIST) return found.length > 0 ? isOneOf(found) : null;
+  return () =>
+    sql`(SELECT 1 FROM media_labels WHERE media_id = media_assets.id AND ${matches} LIMIT 1) IS NOT NULL`;
+}
+
+/** Passes the files that have no label, and whose metadata may give them a name. */
+export function mayBeNamedOnly(sessionId?: string): FileTest {
+  return () => sql`(meta LIKE '%ame":%'
+    AND (SELECT 1 FROM media_labels WHERE media_id = media_assets.id AND ${inSession(sessionId)} LIMIT 1) IS NULL)`;
 }
 
 export function either(first: FileTest, second: FileTest): FileTest {
@@ -253,7 +284,7 @@ export async function readFiles(
   const refs = await scanStep<{ id: string; holder: string }>(
     database,
     sql`SELECT media_id AS id, session_id AS holder FROM media_refs
-      WHERE media_id IN (SELECT key FROM ${tableOf(found.map(({ id }) => id))}) ORDER BY seq`,
+      WHERE media_id ${among(found.map(({ id }) => id))} ORDER BY seq`,
   );
 
   const byId = new Map<string, LibraryFile>();
