@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { labelFiles } from '../../runtime/core/media/caller.js';
-import { MAX_LABEL_LENGTH } from '../../runtime/core/store/label-text.js';
+import { MAX_LABEL_LENGTH } from '../../runtime/core/store/labels.js';
 
 it("labels a narration's parts with the two ends of its text, and not with a copy of all of it", () => {
   const text = 'The last boats came home on the tide. '.repeat(5000);

@@ -3,8 +3,7 @@ import type { MediaRef } from '../../../sdk/index.js';
 import type { Abortable } from '../concurrency/abortable.js';
 import type { Backend } from '../store/backend.js';
 import { claimBatch } from '../store/claim-batch.js';
-import { shortened } from '../store/label-text.js';
-import { type FileLabel, nameIn } from '../store/labels.js';
+import { type FileLabel, nameIn, shortened } from '../store/labels.js';
 import type { SessionRecord } from '../store/session-directory.js';
 
 /** How a generation made a batch of files. */

@@ -33,27 +33,18 @@ export async function trueType(head: Uint8Array, declared = ''): Promise<string>
   return sniffed ?? (/^(?!image|audio|video)[\w.+-]+\/[\w.+-]+$/.test(claimed) ? claimed : UNKNOWN_TYPE);
 }
 
-/** Reads enough of a body to tell its type, and gives the whole body back. */
-async function peek(
-  body: ReadableStream<Uint8Array>,
-): Promise<{ head: Uint8Array; whole: ReadableStream<Uint8Array> }> {
-  const reader = body.getReader();
+/** Reads enough of a stream to tell its type, and lets go of it. */
+async function peek(stream: ReadableStream<Uint8Array>): Promise<Uint8Array> {
+  const reader = stream.getReader();
   let head = new Uint8Array();
   while (head.length < SNIFF_LENGTH) {
     const { value } = await reader.read();
     if (!value) break;
     head = Buffer.concat([head, value]);
   }
-  const whole = new ReadableStream<Uint8Array>({
-    start: (controller) => controller.enqueue(head),
-    async pull(controller) {
-      const { value } = await reader.read();
-      if (value) controller.enqueue(value);
-      else controller.close();
-    },
-    cancel: (reason) => reader.cancel(reason),
-  });
-  return { head, whole };
+  // A branch's cancel settles only once the other branch has ended too.
+  reader.cancel().catch(() => {});
+  return head;
 }
 
 function isAllowed(mime: string, allowed: readonly string[]): boolean {
@@ -70,8 +61,8 @@ export function ingestUrl<T>(
   const { maxBytes, timeoutMs, allowedMimes } = options;
 
   async function consume(download: Download): Promise<T> {
-    const { head, whole } = await peek(download.body);
-    const mime = await trueType(head, download.mime);
+    const [start, whole] = download.body.tee();
+    const mime = await trueType(await peek(start), download.mime);
     if (!allowedMimes || isAllowed(mime, allowedMimes)) return save(whole, mime);
     await whole.cancel();
     const wanted = `allowedMimes takes only: ${allowedMimes.join(', ')}`;

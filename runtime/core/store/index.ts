@@ -1,7 +1,7 @@
 /* What front ends may use of the store. The other files are its insides. */
 export { READ_CHUNK_BYTES, sha256 } from './bytes.js';
 export { isFinished } from './job-rows.js';
-export { foldForSearch, searchWordsOf, shortened, toLabel } from './label-text.js';
+export { foldForSearch, searchWordsOf, shortened, toLabel } from './labels.js';
 export { createMemoryMediaStore } from './memory-store.js';
 export { withPin } from './pins.js';
 export { createPgMediaStore, openPgStore, type PgMediaStoreOptions } from './postgres/postgres-store.js';

@@ -8,7 +8,7 @@ import { createKeyedMutex } from '../concurrency/keyed-mutex.js';
 import { webStream } from './bytes.js';
 import { type CheckedFile, type CheckedReads, createCheckedReads } from './checked-reads.js';
 import type { OutsideFiles } from './metadata.js';
-import { type Database, type Fragment, rows, sql, tableOf } from './sql/database.js';
+import { among, type Database, type Fragment, rows, sql, tableOf } from './sql/database.js';
 
 /** A view of `store` with some methods replaced. A spread would lose the methods of a class instance. */
 export function overriding(store: MediaStore, replacements: Partial<MediaStore>): MediaStore {
@@ -61,7 +61,7 @@ type Marks = ReturnType<typeof createMarks>;
 /** A set of file ids that outlives the process. */
 function createMarks(database: Database, mark: 'damaged' | 'recorded') {
   const marked = (ids: readonly string[]): Fragment =>
-    sql`FROM media_file_marks WHERE mark = ${mark} AND media_id IN (SELECT key FROM ${tableOf(ids)})`;
+    sql`FROM media_file_marks WHERE mark = ${mark} AND media_id ${among(ids)}`;
   return {
     async among(ids: readonly string[]): Promise<Set<string>> {
       if (ids.length === 0) return new Set();

@@ -8,7 +8,7 @@ import { readStream } from '../../core/media/read-media.js';
 import type { Backend } from '../../core/store/backend.js';
 import { sha256 } from '../../core/store/bytes.js';
 import { type FileRow, type FileRowQuery, filesHolder } from '../../core/store/file-rows.js';
-import { toLabel } from '../../core/store/label-text.js';
+import { toLabel } from '../../core/store/labels.js';
 import { pinFor } from '../../core/store/pins.js';
 import type { SessionDirectory } from '../../core/store/session-directory.js';
 import { identifierSchema, mimeSchema } from '../../core/validation/identifiers.js';

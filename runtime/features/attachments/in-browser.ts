@@ -1,9 +1,6 @@
 // What a bundler for browsers takes for `mediawire/attachments`: all of it that needs nothing of Node.
 export type { FileHandle, FileRef, FileStore, InlineMedia, UserContent } from '../../../sdk/index.js';
 export { armFor } from './file-types.js';
-export { type AnthropicBlock, type AnthropicOptions, toAnthropicContent } from './formats/anthropic.js';
-export { type GooglePart, toGoogleParts } from './formats/google.js';
-export { type OpenAiPart, toOpenAiContent } from './formats/openai.js';
 export { ingestMedia, type StoredContent, validateUserContent } from './ingest-media.js';
 export {
   MAX_MEDIA_BYTES_PER_FILE,
@@ -21,6 +18,15 @@ export {
   spliceMedia,
   withDataLengths,
 } from './outgoing-media.js';
+export {
+  type AnthropicBlock,
+  type AnthropicOptions,
+  type GooglePart,
+  type OpenAiPart,
+  toAnthropicContent,
+  toGoogleParts,
+  toOpenAiContent,
+} from './provider-content.js';
 export {
   isMediaRejectedError,
   MediaRejectedError,

@@ -1,66 +1,60 @@
 import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import type { Backend } from '../../core/store/backend.js';
-import { type Database, rows, type SqlValue, type Steps, toJson } from '../../core/store/sql/database.js';
+import { type Database, insertRows, rows, type SqlValue, toJson } from '../../core/store/sql/database.js';
 import {
   countFiles,
   type FileRange,
+  type FileTest,
   findMentions,
   indexedMentions,
   isFree,
   isFreeByIndex,
+  type LibraryFile,
   type Mention,
+  noFile,
+  readFiles,
   spansOf,
   sumFiles,
   tally,
   within,
 } from '../../core/store/sql/sql-library.js';
-import { SCAN_BATCH } from '../../core/store/sql/sql-scans.js';
+import { type AgeSpan, SCAN_BATCH } from '../../core/store/sql/sql-scans.js';
 import { openPrivateDatabase } from '../../core/store/sql/sqlite-database.js';
 import { type LibraryStores, type NamedFile, type RecordScan, scanRecords } from './reference-scan.js';
-
-async function insertAll<T>(
-  database: Database,
-  table: string,
-  items: readonly T[],
-  toRow: (item: T) => Record<string, SqlValue>,
-): Promise<void> {
-  function* insert(batch: readonly T[]): Steps<void> {
-    for (const row of batch.map(toRow)) {
-      const columns = Object.keys(row);
-      const statement = `INSERT OR IGNORE INTO ${table} (${columns}) VALUES (${columns.map(() => '?')})`;
-      yield* rows(statement, ...Object.values(row));
-    }
-  }
-  for (let start = 0; start < items.length; start += SCAN_BATCH) {
-    await database.transaction(insert(items.slice(start, start + SCAN_BATCH)));
-    await setImmediate();
-  }
-}
 
 /** Copies what a third-party store lists into a database in memory, where the library's SQL can read it. */
 async function mirrorStore({ store, database }: Backend): Promise<Database> {
   const mirror = openPrivateDatabase();
-  await insertAll(mirror, 'media_assets', await store.listAssets(), (asset) => ({
-    id: asset.id,
-    mime: asset.mime,
-    size: asset.size,
-    owner_session_id: asset.ownerSessionId || null,
-    created_at: Date.parse(asset.createdAt) || 0,
-    revision: 0,
-    meta: toJson(asset.meta),
-  }));
-  await insertAll(mirror, 'media_refs', await store.listRefs(), ({ mediaId, sessionId }) => ({
-    media_id: mediaId,
-    session_id: sessionId,
-    created_at: 0,
-  }));
-  const labels = await database.run(rows<Record<string, SqlValue>>('SELECT * FROM media_labels'));
-  await insertAll(mirror, 'media_labels', labels, (label) => label);
+  async function fill<T>(into: string, items: readonly T[], toRow: (item: T) => SqlValue[]): Promise<void> {
+    for (let start = 0; start < items.length; start += SCAN_BATCH) {
+      await mirror.transaction(insertRows(into, items.slice(start, start + SCAN_BATCH).map(toRow)));
+      await setImmediate();
+    }
+  }
+
+  await fill(
+    'media_assets (id, mime, size, owner_session_id, created_at, meta, revision)',
+    await store.listAssets(),
+    (file) => {
+      const createdAt = Date.parse(file.createdAt) || 0;
+      return [file.id, file.mime, file.size, file.ownerSessionId || null, createdAt, toJson(file.meta), 0];
+    },
+  );
+  const refs = await store.listRefs();
+  await fill('media_refs (media_id, session_id, created_at)', refs, (ref) => [ref.mediaId, ref.sessionId, 0]);
+  const labels = await database.run(
+    rows<object>('SELECT media_id, session_id, label, folded FROM media_labels ORDER BY seq'),
+  );
+  await fill('media_labels (media_id, session_id, label, folded)', labels, Object.values);
   return mirror;
 }
 
-export type FileUse = 'used' | 'unused' | 'held' | 'unknown';
+export interface Usage {
+  usage: 'used' | 'unused' | 'held' | 'unknown';
+  /** The current sessions that own the file, reference it or name it in a record. */
+  usedBy: string[];
+}
 
 export interface Totals {
   count: number;
@@ -90,17 +84,31 @@ interface ScanListeners {
   onUnused?(ids: readonly string[]): void;
 }
 
-export function fileUseOf(
-  holders: ReadonlySet<string>,
-  usedBy: readonly string[],
-  scan: RecordScan,
-): FileUse {
-  if (usedBy.length > 0) return 'used';
-  if (holders.size > 0) return 'held';
-  return scan.gaps.length > 0 ? 'unknown' : 'unused';
+/** Has the database sum the files a range at a time. */
+async function tallySpans(
+  database: Database,
+  spans: AsyncIterable<AgeSpan>,
+  { mentions = [], isUnused, onUnused }: { mentions?: Mention[]; isUnused: FileTest } & ScanListeners,
+): Promise<Omit<FileScan, keyof RecordScan>> {
+  const ranges: FileScan['ranges'] = [];
+  const totals: Totals = { count: 0, bytes: 0, unusedCount: 0, unusedBytes: 0 };
+  const digest = createHash('sha256');
+  for await (const span of spans) {
+    const range = { ...span, mentions: within(span, mentions) };
+    const { count, bytes, freeCount, freeBytes, freeIds } = await tally(database, range, isUnused);
+    ranges.push({ ...range, count });
+    totals.count += count;
+    totals.bytes += bytes;
+    totals.unusedCount += freeCount;
+    totals.unusedBytes += freeBytes;
+    digest.update(freeIds);
+    onUnused?.(freeIds.split(' ').slice(0, -1));
+  }
+  const scannedAt = new Date().toISOString();
+  return { database, ranges, olderCount: 0, totals, plan: digest.digest('hex'), scannedAt };
 }
 
-/** Reads every record, and has the database sum the files a range at a time. */
+/** Reads every record and every file's row. */
 export async function scanFiles(
   stores: LibraryStores,
   scanLimit: number,
@@ -113,53 +121,46 @@ export async function scanFiles(
     onNamed?.(named);
     for (const mention of await findMentions(database, named)) mentions.push(mention);
   });
-
-  const ranges: FileScan['ranges'] = [];
-  const totals: Totals = { count: 0, bytes: 0, unusedCount: 0, unusedBytes: 0 };
-  const digest = createHash('sha256');
-  for await (const span of spansOf(database)) {
-    const range = { ...span, mentions: within(span, mentions) };
-    const { count, bytes, freeCount, freeBytes, freeIds } = await tally(database, range, isFree);
-    ranges.push({ ...range, count });
-    totals.count += count;
-    totals.bytes += bytes;
-    if (records.gaps.length > 0) continue;
-    totals.unusedCount += freeCount;
-    totals.unusedBytes += freeBytes;
-    digest.update(freeIds);
-    onUnused?.(freeIds.split(' ').slice(0, -1));
-  }
-  const scannedAt = new Date().toISOString();
-  return { ...records, database, ranges, olderCount: 0, totals, plan: digest.digest('hex'), scannedAt };
+  const isUnused = records.gaps.length > 0 ? noFile : isFree;
+  return { ...records, ...(await tallySpans(database, spansOf(database), { mentions, isUnused, onUnused })) };
 }
 
 /**
  * Gives a full scan's totals and plan, and only its first range. It takes what records name from an index, which only
  * a built-in store with built-in sessions has. Nothing is ever deleted on its word.
  */
-export async function scanNewestFiles(
-  { backend: { database } }: LibraryStores,
-  scanLimit: number,
-): Promise<FileScan> {
+export async function scanNewestFiles(database: Database, scanLimit: number): Promise<FileScan> {
   const ranges: FileScan['ranges'] = [];
   for await (const span of spansOf(database)) {
     const range = { ...span, mentions: await indexedMentions(database, span) };
     ranges.push({ ...range, count: await countFiles(database, range, []) });
     break;
   }
+  const ownerless = await tallySpans(database, spansOf(database, true), { isUnused: isFreeByIndex });
+  const totals = { ...ownerless.totals, ...(await sumFiles(database)) };
+  const olderCount = Math.max(0, totals.count - (ranges[0]?.count ?? 0));
+  return { ...ownerless, activeIds: new Set(), gaps: [], scanLimit, ranges, totals, olderCount };
+}
 
-  const totals: Totals = { ...(await sumFiles(database)), unusedCount: 0, unusedBytes: 0 };
-  const digest = createHash('sha256');
-  for await (const span of spansOf(database, true)) {
-    const unused = await tally(database, { ...span, mentions: [] }, isFreeByIndex);
-    totals.unusedCount += unused.freeCount;
-    totals.unusedBytes += unused.freeBytes;
-    digest.update(unused.freeIds);
+/** Newest first. */
+export async function* filesPassing(
+  { database, ranges }: FileScan,
+  test: FileTest,
+): AsyncIterable<LibraryFile> {
+  for (const range of ranges) yield* await readFiles(database, range, [test]);
+}
+
+export async function usageOf(
+  { directory }: LibraryStores,
+  { activeIds, gaps }: FileScan,
+  { holders }: LibraryFile,
+): Promise<Usage> {
+  const usedBy: string[] = [];
+  for (const holder of holders) {
+    if (holder.includes(':')) continue;
+    // A session that was opened after the scan must not look like one that is gone.
+    if (activeIds.has(holder) || (await directory.get(holder))?.state === 'active') usedBy.push(holder);
   }
-  return {
-    ...{ isActive: new Map(), gaps: [], scanLimit, database, ranges, totals },
-    olderCount: Math.max(0, totals.count - (ranges[0]?.count ?? 0)),
-    plan: digest.digest('hex'),
-    scannedAt: new Date().toISOString(),
-  };
+  if (holders.size > 0) return { usage: usedBy.length > 0 ? 'used' : 'held', usedBy };
+  return { usage: gaps.length > 0 ? 'unknown' : 'unused', usedBy };
 }

@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import type { MediaCleanupResult } from '../../../sdk/index.js';
-import { MAX_LABEL_LENGTH } from '../../core/store/label-text.js';
-import { FILE_KINDS, isHeldBy, readFiles } from '../../core/store/sql/sql-library.js';
+import { MAX_LABEL_LENGTH } from '../../core/store/labels.js';
+import { FILE_KINDS, isHeldBy } from '../../core/store/sql/sql-library.js';
 import { SCAN_BATCH } from '../../core/store/sql/sql-scans.js';
 import { rethrowAsStoreError } from '../../core/store/store-error.js';
 import { mediaIdSchema } from '../../core/validation/identifiers.js';
 import { parseInput } from '../../core/validation/parse-input.js';
 import { sessionIdSchema } from '../sessions/live-session.js';
-import { scanFiles, scanNewestFiles, type Totals } from './file-scan.js';
+import { filesPassing, scanFiles, scanNewestFiles, type Totals } from './file-scan.js';
 import { createListing, type LibraryItem, type Listing } from './listing.js';
 import type { LibraryStores, ScanGap } from './reference-scan.js';
 import { applyPolicy, planSchema, type Removal, removeByForce, removeUnused } from './remove-files.js';
@@ -90,7 +90,9 @@ export function createLibrary(stores: LibraryStores) {
   async function listingFor(isWhole: boolean, scanLimit: number): Promise<Listing> {
     const isEnough = cached?.isWhole || !isWhole;
     if (isEnough && cached?.scanLimit === scanLimit && Date.now() < cached.expiresAt) return cached.listing;
-    const scanning = isWhole ? scanFiles(stores, scanLimit) : scanNewestFiles(stores, scanLimit);
+    const scanning = isWhole
+      ? scanFiles(stores, scanLimit)
+      : scanNewestFiles(stores.backend.database, scanLimit);
     const listing = scanning.then((scan) => createListing(stores, scan));
     const entry = { listing, isWhole, scanLimit, expiresAt: Date.now() + LISTING_LIFETIME_MS };
     cached = entry;
@@ -139,15 +141,15 @@ export function createLibrary(stores: LibraryStores) {
 
     /** The files that would be unused if this session were deleted. */
     async heldOnlyBy(sessionId: string, scanLimit: number): Promise<{ ids: string[]; bytes: number }> {
-      const { database, ranges } = await scanFiles(stores, scanLimit);
-      const tests = [await isHeldBy(database, sessionId)];
+      const scan = await scanFiles(stores, scanLimit);
       const held = { ids: [] as string[], bytes: 0 };
-      for (const range of ranges) {
-        for (const { id, size, holders } of await readFiles(database, range, tests)) {
-          if (holders.size > 1) continue;
-          held.ids.push(id);
-          held.bytes += size;
-        }
+      for await (const { id, size, holders } of filesPassing(
+        scan,
+        await isHeldBy(scan.database, sessionId),
+      )) {
+        if (holders.size > 1) continue;
+        held.ids.push(id);
+        held.bytes += size;
       }
       return held;
     },

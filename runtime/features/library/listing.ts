@@ -1,5 +1,4 @@
-import { foldForSearch, searchWordsOf } from '../../core/store/label-text.js';
-import { nameIn, type SessionLabel } from '../../core/store/labels.js';
+import { foldForSearch, nameIn, type SessionLabel, searchWordsOf } from '../../core/store/labels.js';
 import {
   countFiles,
   either,
@@ -16,13 +15,13 @@ import {
   mayBeNamedOnly,
   readFiles,
 } from '../../core/store/sql/sql-library.js';
-import { type FileScan, type FileUse, fileUseOf } from './file-scan.js';
+import { type FileScan, filesPassing, type Usage, usageOf } from './file-scan.js';
 import type { LibraryStores } from './reference-scan.js';
 
 /** Fewer digits than this are more likely a word, such as "cafe" or "2024". */
 const START_OF_ID = /^[0-9a-f]{6,64}$/;
 
-export interface LibraryItem extends Partial<Pick<SessionLabel, 'label' | 'slot' | 'model' | 'cost'>> {
+export interface LibraryItem extends Usage, Partial<Pick<SessionLabel, 'label' | 'slot' | 'model' | 'cost'>> {
   id: string;
   mime: string;
   kind: FileKind;
@@ -30,9 +29,6 @@ export interface LibraryItem extends Partial<Pick<SessionLabel, 'label' | 'slot'
   /** ISO 8601. */
   createdAt: string;
   name?: string;
-  usage: FileUse;
-  /** The current sessions that own it, reference it or name it in a record. */
-  usedBy: string[];
 }
 
 interface Filter {
@@ -50,17 +46,11 @@ export interface Listing {
 }
 
 /** A file that a host stored itself has no label, and is shown by the name in its metadata. */
-async function isNamed(
-  { database, ranges }: FileScan,
-  words: readonly string[],
-  session?: string,
-): Promise<FileTest | null> {
+async function isNamed(scan: FileScan, words: readonly string[], session?: string): Promise<FileTest | null> {
   const ids: string[] = [];
-  for (const range of ranges) {
-    for (const { id, meta } of await readFiles(database, range, [mayBeNamedOnly(session)])) {
-      const name = foldForSearch(nameIn(meta) ?? '');
-      if (words.every((word) => name.includes(word))) ids.push(id);
-    }
+  for await (const { id, meta } of filesPassing(scan, mayBeNamedOnly(session))) {
+    const name = foldForSearch(nameIn(meta) ?? '');
+    if (words.every((word) => name.includes(word))) ids.push(id);
   }
   return ids.length > 0 ? isAmong(ids) : null;
 }
@@ -74,9 +64,7 @@ async function testsFor(filter: Filter, scan: FileScan, hasLabels: boolean): Pro
     if (scan.gaps.length > 0) return null;
     tests.push(isFree);
   }
-  if (usage === 'in-use') {
-    tests.push(isHeldByAny(new Set([...scan.isActive.keys()].filter((id) => scan.isActive.get(id)))));
-  }
+  if (usage === 'in-use') tests.push(isHeldByAny(scan.activeIds));
   if (session) tests.push(await isHeldBy(scan.database, session));
 
   const words = searchWordsOf(filter.q ?? '');
@@ -96,20 +84,6 @@ function labelsToShow(labels: readonly SessionLabel[], words: readonly string[])
   return new Map([...matching, ...labels].reverse().map((label) => [label.mediaId, label]));
 }
 
-/** A session that was opened after the scan must not look like one that is gone. */
-export async function usersOf(
-  { directory }: LibraryStores,
-  { isActive }: FileScan,
-  { holders }: LibraryFile,
-): Promise<string[]> {
-  const users: string[] = [];
-  for (const holder of holders) {
-    if (holder.includes(':')) continue;
-    if (isActive.get(holder) || (await directory.get(holder))?.state === 'active') users.push(holder);
-  }
-  return users;
-}
-
 export function createListing(stores: LibraryStores, scan: FileScan): Listing {
   const { labels } = stores.backend;
   const { database, ranges } = scan;
@@ -121,16 +95,14 @@ export function createListing(stores: LibraryStores, scan: FileScan): Listing {
     const shown = labelsToShow(await labels.find(ids, filter.session), searchWordsOf(filter.q ?? ''));
     const items: LibraryItem[] = [];
     for (const file of files) {
-      const { id, mime, kind, size, createdAt, meta, holders } = file;
+      const { id, mime, kind, size, createdAt, meta } = file;
       const { mediaId: _, sessionId: __, ...label } = shown.get(id) ?? ({} as Partial<SessionLabel>);
       const name = nameIn(meta);
-      const usedBy = await usersOf(stores, scan, file);
       items.push({
         ...{ id, mime, kind, size, createdAt: new Date(createdAt).toISOString() },
         ...(name && { name }),
         ...label,
-        usage: fileUseOf(holders, usedBy, scan),
-        usedBy,
+        ...(await usageOf(stores, scan, file)),
       });
     }
     return items;

@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
+import type { SessionRow } from '../../core/store/session-directory.js';
 import { allRecords } from '../../core/store/sql/sql-scans.js';
 import { idsIn } from '../../core/validation/find-refs.js';
 import type { SessionStores } from '../sessions/live-session.js';
@@ -16,8 +17,8 @@ export interface ScanGap {
 }
 
 export interface RecordScan {
-  /** Whether each session is current, by its id. */
-  isActive: Map<string, boolean>;
+  /** The sessions that are current. */
+  activeIds: Set<string>;
   gaps: ScanGap[];
   scanLimit: number;
 }
@@ -61,22 +62,11 @@ async function* builtInRecords({ backend }: LibraryStores): AsyncIterable<Unread
 }
 
 async function* hostRecords(
-  { directory }: LibraryStores,
-  sessionIds: Iterable<string>,
-  limit: number,
+  sessions: readonly { id: string }[],
+  recordsOf: (sessionId: string) => Promise<readonly SessionRow[]>,
 ): AsyncIterable<UnreadRecord[]> {
-  for (const sessionId of sessionIds) {
-    const records = await directory.records(sessionId, { limit }).then(
-      (rows) => rows.map(({ value }): UnreadRecord => ({ sessionId, read: () => value })),
-      (error: unknown): UnreadRecord[] => [
-        {
-          sessionId,
-          read() {
-            throw error;
-          },
-        },
-      ],
-    );
+  for (const { id: sessionId } of sessions) {
+    const records = (await recordsOf(sessionId)).map(({ value }) => ({ sessionId, read: () => value }));
     // At least once for each session, since a host's directory may never wait.
     for (let start = 0; start <= records.length; start += RECORDS_PER_TURN) {
       yield records.slice(start, start + RECORDS_PER_TURN);
@@ -94,10 +84,16 @@ export async function scanRecords(
   scanLimit: number,
   onNamed: (files: NamedFile[]) => void | Promise<void>,
 ): Promise<RecordScan> {
-  const isActive = new Map<string, boolean>();
-  for (const { id, state } of await stores.directory.list()) isActive.set(id, state === 'active');
+  const sessions = await stores.directory.list();
+  const activeIds = new Set(sessions.filter(({ state }) => state === 'active').map(({ id }) => id));
   const counts = new Map<string, number>();
   const gaps = new Map<string, ScanGap>();
+
+  function unreadable(sessionId: string, error: unknown): never[] {
+    stores.logger.warn({ sessionId, reason: messageOf(error) }, "could not scan a session's records");
+    gaps.set(sessionId, { sessionId, reason: 'unreadable' });
+    return [];
+  }
 
   function filesNamedBy({ sessionId, read }: UnreadRecord): NamedFile[] {
     if (gaps.has(sessionId)) return [];
@@ -107,15 +103,13 @@ export async function scanRecords(
     try {
       return idsIn([{ value: read() }]).map((id) => ({ id, sessionId }));
     } catch (error) {
-      stores.logger.warn({ sessionId, reason: messageOf(error) }, "could not scan a session's records");
-      gaps.set(sessionId, { sessionId, reason: 'unreadable' });
-      return [];
+      return unreadable(sessionId, error);
     }
   }
 
-  const batches = stores.hostKeepsSessions
-    ? hostRecords(stores, isActive.keys(), scanLimit + 1)
-    : builtInRecords(stores);
+  const recordsOf = (id: string): Promise<readonly SessionRow[]> =>
+    stores.directory.records(id, { limit: scanLimit + 1 }).catch((error: unknown) => unreadable(id, error));
+  const batches = stores.hostKeepsSessions ? hostRecords(sessions, recordsOf) : builtInRecords(stores);
   for await (const batch of batches) await onNamed(batch.flatMap(filesNamedBy));
-  return { isActive, gaps: [...gaps.values()], scanLimit };
+  return { activeIds, gaps: [...gaps.values()], scanLimit };
 }

@@ -5,9 +5,8 @@ import { MediaError } from '../../../sdk/errors.js';
 import type { MediaCleanupResult, MediaLifecyclePolicy } from '../../../sdk/index.js';
 import type { Backend } from '../../core/store/backend.js';
 import { PIN_LIFETIME_MS, PIN_PREFIX } from '../../core/store/pins.js';
-import { isAmong, readFiles } from '../../core/store/sql/sql-library.js';
-import { type FileScan, type FileUse, fileUseOf, scanFiles } from './file-scan.js';
-import { usersOf } from './listing.js';
+import { isAmong } from '../../core/store/sql/sql-library.js';
+import { filesPassing, scanFiles, type Usage, usageOf } from './file-scan.js';
 import { type LibraryStores, type NamedFile, refuseIfIncomplete, scanRecords } from './reference-scan.js';
 
 /*
@@ -113,21 +112,6 @@ export async function removeByForce({ store, labels }: Backend, id: string): Pro
   return { deletedIds: [id], bytesDeleted: asset.size, skipped: [] };
 }
 
-async function usagesOf(
-  stores: LibraryStores,
-  scan: FileScan,
-  ids: readonly string[],
-): Promise<Map<string, FileUse>> {
-  const usages = new Map<string, FileUse>();
-  const tests = [isAmong(ids)];
-  for (const range of scan.ranges) {
-    for (const file of await readFiles(scan.database, range, tests)) {
-      usages.set(file.id, fileUseOf(file.holders, await usersOf(stores, scan, file), scan));
-    }
-  }
-  return usages;
-}
-
 /** Deletes those of `ids` that nothing uses. With no `ids`, every such file. */
 export async function removeUnused(
   stores: LibraryStores,
@@ -143,14 +127,17 @@ export async function removeUnused(
   refuseIfIncomplete(scan);
   if (plan !== undefined && plan !== scan.plan) throw planChanged(scan.totals.unusedCount);
 
-  const usages = ids && (await usagesOf(stores, scan, ids));
-  const onlyIds = ids ? ids.filter((id) => usages?.get(id) === 'unused') : unused;
+  const usages = new Map<string, Usage['usage']>();
+  for await (const file of ids ? filesPassing(scan, isAmong(ids)) : []) {
+    usages.set(file.id, (await usageOf(stores, scan, file)).usage);
+  }
+  const onlyIds = ids?.filter((id) => usages.get(id) === 'unused') ?? unused;
   const { result, keptIds } = await deleteOnly(backend, named, onlyIds);
   const { deletedIds, bytesDeleted } = result;
 
   async function whySkipped(id: string): Promise<SkipReason> {
-    if (usages?.get(id) === 'used') return 'in_use';
-    if (usages?.get(id) === 'held') return 'held';
+    if (usages.get(id) === 'used') return 'in_use';
+    if (usages.get(id) === 'held') return 'held';
     return (await backend.store.exists(id)) ? 'claimed' : 'not_found';
   }
 

@@ -85,6 +85,8 @@ function filesIn(range: FileRange, tests: readonly FileTest[]): Fragment {
     WHERE (${allOf(tests.map((test) => test(range)))}) IS TRUE`;
 }
 
+export const noFile: FileTest = () => sql`FALSE`;
+
 export const isFree: FileTest = ({ mentions }) =>
   sql`CASE WHEN owner_session_id IS NOT NULL OR ${hasRef()} OR ${isAt(mentions)} THEN 0 ELSE 1 END = 1`;
 
