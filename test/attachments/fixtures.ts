@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
-import type { FileHandle, FileStore, InlineMedia } from '../../sdk/index.js';
+import type { FileHandle, FileStore, InlineMedia } from 'mediawire/sdk';
 
 export const MIB = 1024 * 1024;
 export const pdf = Buffer.from('%PDF-1.4\n%%EOF\n');

@@ -8,8 +8,8 @@ import {
   type UserContent,
   validateUserContent,
 } from 'mediawire/attachments';
+import { samplePng, sampleWav } from 'mediawire/testing';
 import { describe, expect, test, vi } from 'vitest';
-import { samplePng, sampleWav } from '../../runtime/testing/sample-media.js';
 import { all, base64, blob, hostFileStore, inline, MIB, pdf } from './fixtures.js';
 
 const photo = inline('image', 'image/png', samplePng(), 'photo.png');

@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
+import type { ByteRange, MediaRef, MediaStore } from 'mediawire/sdk';
 import { expect, it } from 'vitest';
 import { sha256 } from '../../runtime/core/store/bytes.js';
-import type { ByteRange, MediaRef, MediaStore } from '../../sdk/index.js';
 import type { Damageable } from './verify-cases.js';
 
 const DAMAGED = { code: 'STORE_ERROR', message: expect.stringMatching(/is damaged/), transient: false };

@@ -1,17 +1,13 @@
 import { randomUUID } from 'node:crypto';
+import { createMemoryMediaStore, createPgMediaStore, type PgMediaStoreOptions } from 'mediawire';
+import type { MediaStore } from 'mediawire/sdk';
 import { expect, onTestFinished } from 'vitest';
 import type { AttemptDraft, Candidacy } from '../../runtime/core/ledger/ledger.js';
 import { backendOf, storeInternals } from '../../runtime/core/store/backend.js';
-import { createMemoryMediaStore } from '../../runtime/core/store/memory-store.js';
 import { addNotes, indexNotes } from '../../runtime/core/store/metadata.js';
-import {
-  createPgMediaStore,
-  type PgMediaStoreOptions,
-} from '../../runtime/core/store/postgres/postgres-store.js';
 import type { Dialect } from '../../runtime/core/store/sql/database.js';
 import { version1 } from '../../runtime/core/store/sql/migrations/version-1.js';
 import { openPrivateDatabase } from '../../runtime/core/store/sql/sqlite-database.js';
-import type { MediaStore } from '../../sdk/index.js';
 import { backends, postgres, type TestBackend } from '../support/backends.js';
 import { query } from '../support/postgres.js';
 

@@ -1,9 +1,9 @@
+import type { MediaStore } from 'mediawire/sdk';
 import { expect, it } from 'vitest';
 import { storeInternals } from '../../runtime/core/store/backend.js';
 import { sha256 } from '../../runtime/core/store/bytes.js';
 import { verifyStore } from '../../runtime/core/store/verify.js';
 import { idsOf, putText } from '../../runtime/testing/store-contract/rules.js';
-import type { MediaStore } from '../../sdk/index.js';
 import { damageCases } from './damage-cases.js';
 import { bytesOf } from './fixtures.js';
 

@@ -1,15 +1,13 @@
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
-import { createMemoryMediaStore } from '../../runtime/core/store/memory-store.js';
 import {
+  createMemoryMediaStore,
   createPgMediaStore,
-  type PgMediaStoreOptions,
-} from '../../runtime/core/store/postgres/postgres-store.js';
-import {
   createSqliteMediaStore,
+  type PgMediaStoreOptions,
   type SqliteMediaStoreOptions,
-} from '../../runtime/core/store/sqlite-store.js';
-import type { MediaStore } from '../../sdk/index.js';
+} from 'mediawire';
+import type { MediaStore } from 'mediawire/sdk';
+import { onTestFinished } from 'vitest';
 import { createDatabase } from './postgres.js';
 import { tempFolder } from './temp-folder.js';
 

@@ -9,7 +9,7 @@ import { addSessionFiles } from './session-files.js';
 import { rows, type Steps, together } from './sql/database.js';
 
 /** Files that one plugin gets in one session, all together or not at all. */
-export interface Batch {
+interface Batch {
   holder: { sessionId: string; pluginId: string };
   /** What `ctx.media.list` will show, with their metadata. */
   listed: readonly MediaRef[];

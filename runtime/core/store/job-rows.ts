@@ -14,7 +14,7 @@ import {
   sql,
 } from './sql/database.js';
 
-export type JobOwner = Pick<SessionRecord, 'id' | 'incarnation'>;
+type JobOwner = Pick<SessionRecord, 'id' | 'incarnation'>;
 
 /** A job without its input. `progress`, `result` and `error` are JSON text. */
 export interface JobRow {

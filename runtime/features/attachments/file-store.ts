@@ -16,7 +16,7 @@ import { parseInput } from '../../core/validation/parse-input.js';
 import { DELETE_FROM_SESSION, NAME_ATTACHMENT, type OwnFileStore, SHARE_WITH_FORK } from './session-files.js';
 
 /** A row as callers see it. It leaves out the content's hash, which would let others test for the file. */
-export function fileHandle(store: MediaStore, row: FileRow): FileHandle {
+function fileHandle(store: MediaStore, row: FileRow): FileHandle {
   const { mediaId, sessionId, attachedAs: _, ...described } = row;
   const ref = { id: mediaId, mime: row.mimeType, size: row.size };
 

@@ -32,11 +32,18 @@ interface HeldLock {
   released: boolean;
 }
 
+interface SessionLocks {
+  /** The same database, but a transaction begun under a lock fails if that lock has been lost. */
+  fenced: Database;
+  /** `leaseMs` is how long a dead process keeps a lock. */
+  withLease(leaseMs: number): SessionDirectory['withLock'];
+}
+
 /**
  * A session's lock is a leased row. It holds no connection, so work under it cannot exhaust the pool,
  * and a dead or frozen holder loses it in the same way on both databases.
  */
-export function createSessionLocks(database: Database) {
+export function createSessionLocks(database: Database): SessionLocks {
   const { now, holdRows } = database.dialect;
   const held = createAsyncScope<readonly HeldLock[]>();
   const inTurn = createKeyedMutex();
@@ -76,10 +83,7 @@ export function createSessionLocks(database: Database) {
     return renewed.map(({ holder }) => holder);
   }
 
-  /**
-   * `leaseMs` is how long a dead process keeps a lock. A failure to renew or release is safe to ignore: the lease
-   * expires, and `fenced` then refuses its holder's writes.
-   */
+  /** A failure to renew or release is safe to ignore: the lease expires, and `fenced` then refuses its holder's writes. */
   function withLease(leaseMs: number): SessionDirectory['withLock'] {
     const leases = createLeases({
       everyMs: leaseMs / 3,
@@ -102,7 +106,6 @@ export function createSessionLocks(database: Database) {
       });
   }
 
-  /** The same database, but a transaction begun under a lock fails if that lock has been lost. */
   const fenced: Database = {
     ...database,
     transaction: (steps, options) => database.transaction(whileHeld(held.current() ?? [], steps), options),
