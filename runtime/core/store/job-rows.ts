@@ -6,6 +6,7 @@ import {
   type Database,
   type Fragment,
   firstRow,
+  inList,
   insertRows,
   queriesOn,
   raw,
@@ -93,8 +94,8 @@ function* removeWhere(condition: Fragment): Steps<boolean> {
     WHERE key IN (SELECT key FROM media_jobs WHERE ${condition} LIMIT ${REMOVAL_BATCH}) RETURNING key`);
   const keys = removed.map(({ key }) => key);
   if (keys.length === 0) return false;
-  yield* rows(sql`DELETE FROM media_job_events WHERE job_key ${among(keys)}`);
-  yield* rows(sql`DELETE FROM media_job_files WHERE job_key ${among(keys)}`);
+  yield* rows(sql`DELETE FROM media_job_events WHERE job_key ${inList(keys)}`);
+  yield* rows(sql`DELETE FROM media_job_files WHERE job_key ${inList(keys)}`);
   return keys.length === REMOVAL_BATCH;
 }
 
@@ -189,7 +190,7 @@ export function createJobRows(database: Database) {
     /** Unfinished jobs of these actions that nobody holds or has reserved: each payer's oldest, then each one's next. */
     due: (actions: readonly string[], limit: number): Promise<JobCandidate[]> =>
       all(sql`SELECT key, session_id AS "sessionId", payer, status, deaths FROM media_jobs
-        WHERE ${unheld} AND due_at <= ${now} AND action ${among(actions)}
+        WHERE ${unheld} AND due_at <= ${now} AND action ${inList(actions)}
         ORDER BY ROW_NUMBER() OVER (PARTITION BY payer ORDER BY seq), seq LIMIT ${limit}`),
 
     /** Keeps a due job out of `due` for a time. False if another process was first. */
