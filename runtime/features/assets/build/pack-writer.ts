@@ -17,6 +17,7 @@ import { dirname, join, posix } from 'node:path';
 import { isMediaError, MediaError, messageOf } from '../../../../sdk/errors.js';
 import { allFinished } from '../../../core/concurrency/all-finished.js';
 import type { Config } from '../../../core/config/slot.js';
+import { renamePatiently } from '../../../core/store/file-bytes.js';
 import { fileStemOf } from '../pack/asset-name.js';
 import {
   formatRecord,
@@ -142,7 +143,7 @@ export function deleteFile(folder: string, path: string): void {
 
 /**
  * Writes every file aside, and then calls `check` and moves them all into place with no pause between. So a reader
- * never finds part of a file, and what `check` saw is still true.
+ * never finds part of a file, and what `check` saw is still true. Only a move that is refused is waited for.
  */
 async function replaceFiles(
   folder: string,
@@ -157,7 +158,13 @@ async function replaceFiles(
     await allFinished(moves.map(({ temporary, content }) => writeFile(temporary, content, { flush: true })));
     check?.();
     for (const { path } of moves) mkdirSync(dirname(path), { recursive: true });
-    for (const { temporary, path } of moves) renameSync(temporary, path);
+    for (const { temporary, path } of moves) {
+      try {
+        renameSync(temporary, path);
+      } catch {
+        await renamePatiently(temporary, path);
+      }
+    }
   } catch (cause) {
     for (const { temporary } of moves) rmSync(temporary, { force: true });
     if (isMediaError(cause)) throw cause;
