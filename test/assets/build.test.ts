@@ -354,6 +354,17 @@ test('--offline recovers what it can with no key and no llm.toml, and fails for 
   expect(bought()).toBe(0);
 });
 
+test('an offline build prices each asset once', async () => {
+  await assetProject({ 'assets.toml': picture('a') });
+  edit('llm.toml', 'perImage = 0.1', 'perCall = 0');
+  const runtime = await createRuntime({ env: { MOCK_API_KEY: KEY } });
+  onTestFinished(() => runtime.close());
+  const host = { runtime, run: await openRun(runtime, 'cli', { maxCost: 0 }) };
+  const estimate = vi.spyOn(host.run, 'estimate');
+  const { assets } = await runBuild(readManifest('assets.toml'), host, { offline: true });
+  expect([assets[0].status, estimate.mock.calls.length]).toEqual(['made', 1]);
+});
+
 test('--max-cost stops the spending, and the next build continues', async () => {
   const { mock } = await assetProject({
     'assets.toml': ['a', 'b', 'c'].map((name) => picture(name)).join(''),

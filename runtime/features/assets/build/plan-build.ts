@@ -2,6 +2,7 @@ import { hasCode, MediaError, messageOf } from '../../../../sdk/errors.js';
 import type { Estimate } from '../../../../sdk/index.js';
 import type { Slot } from '../../../core/config/slot.js';
 import { checkMedia } from '../../../core/formats/check-media.js';
+import type { Quote } from '../../../core/generation/estimate.js';
 import { KINDS } from '../../../core/kinds/index.js';
 import type { Asset, FileSource, Manifest } from '../manifest/asset.js';
 import { createProblems } from '../manifest/problems.js';
@@ -19,7 +20,7 @@ import { type BuildReport, formatCost } from './report.js';
 import { type Forecaster, type Scope, type Selection, selectScope, walkAssets } from './survey.js';
 
 export interface PlanOptions extends Selection {
-  /** Do all that is free, and fail each asset that would be bought. */
+  /** Do all that is free, and fail each asset that would be bought. The run needs a cap of 0, which bars paid fallbacks. */
   offline?: boolean;
 }
 
@@ -36,7 +37,7 @@ export function openBuild(manifest: Manifest, maker: Maker, options: PlanOptions
   return { ...maker, manifest, scope, findTake: createTakeFinder(manifest, maker), offline: options.offline };
 }
 
-export function offlineError({ cost }: Partial<Estimate> = {}): MediaError {
+function offlineError({ cost }: Partial<Estimate> = {}): MediaError {
   const price = cost === undefined ? '' : `, for ${formatCost(cost)}`;
   return new MediaError('NOT_CACHED', `It would have to be bought${price}, and --offline buys nothing.`);
 }
@@ -85,16 +86,14 @@ export async function pricePlan(build: Build, willPay = false): Promise<BuildRep
     run.policy.signal?.throwIfAborted();
     const source = await findTake(target, work);
     if ('take' in source) return { requests: 0, cost: 0, take: source.take };
-    if (offline) {
-      const estimate = await estimateTake(build, target, source.number).catch(() => undefined);
-      if (estimate?.cached)
-        return { requests: 0, cost: 0, take: await findStored(build, target, source.number) };
-      if (estimate?.cost !== 0) throw offlineError(estimate);
-    }
+    const estimate = (): Promise<Quote> => estimateTake(build, target, source.number);
+    const known = offline ? await estimate().catch(() => undefined) : undefined;
+    if (known?.cached) return { requests: 0, cost: 0, take: await findStored(build, target, source.number) };
+    if (offline && known?.cost !== 0) throw offlineError(known);
     if (!isFirst(`request ${source.number} ${key}`)) return { requests: 0, cost: 0 };
     await checkProjectFiles(asset);
     try {
-      const { cached, requests, cost, resent } = await estimateTake(build, target, source.number);
+      const { cached, requests, cost, resent } = known ?? (await estimate());
       // Until an asset's references exist, there is no telling whether it is cached.
       const isCertain = asset.needs.every((name) => target.fileOf?.(name));
       const refusal = willPay && !cached && isCertain && whyUnpayable(slots, cost, build);

@@ -11,18 +11,10 @@ import type { PackEntry } from '../pack/pack-format.js';
 import { assess, hashesIn, type ListedAsset, type Target, type Work, warningsFor } from './assess.js';
 import { whyNoReplacement } from './find-take.js';
 import { slotChange } from './made-by.js';
-import {
-  type BuildHost,
-  createMaker,
-  estimateTake,
-  generateTake,
-  installTake,
-  type Purchase,
-  setAside,
-} from './maker.js';
+import { type BuildHost, createMaker, generateTake, installTake, type Purchase, setAside } from './maker.js';
 import type { HeldRecord } from './pack-folder.js';
 import { checkUnchanged, removeRecord, withLockedPack } from './pack-writer.js';
-import { type Build, offlineError, openBuild, type PlanOptions, pricePlan } from './plan-build.js';
+import { type Build, openBuild, type PlanOptions, pricePlan } from './plan-build.js';
 import { keyOf, takesFor } from './record.js';
 import {
   type AssetReport,
@@ -77,9 +69,7 @@ function createBuyer(build: Build): (target: Target, number: number) => Promise<
 
   async function buy(target: Target, number: number): Promise<Purchase> {
     const [slot] = target.slots;
-    const isBarred =
-      build.offline && (await estimateTake(build, target, number).catch(() => undefined))?.cost !== 0;
-    const refusal = isBarred ? offlineError() : stopped.get(slot);
+    const refusal = stopped.get(slot);
     try {
       return await generateTake(build, target, { take: number, cacheOnly: refusal !== undefined });
     } catch (error) {
