@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { assetProject, edit, picture, run } from '../assets/asset-project.js';
+import { assetProject, edit, MANIFEST, picture, run, STORY } from '../assets/asset-project.js';
 import { mediawire } from '../cli/project.js';
 import { budget } from './rig.js';
 
@@ -74,4 +74,22 @@ test('a refusal of a slot with no price names --max-cost where no budget covers 
   const { status, err } = await mediawire(['speech', 'Hello.', '--max-cost', '2']);
   expect(status).not.toBe(0);
   expect(err).toContain(`This command's cap (--max-cost) covers slot "speech", which has no "pricing"`);
+});
+
+test('a plan warns of speakers that the slot gives no voice, while their lines are still to be bought', async () => {
+  const line = (voice: string) => `[assets.${voice}]\nkind = "speech"\ntext = "Hi."\nvoice = "${voice}"\n`;
+  await assetProject({ ...STORY, 'assets.toml': MANIFEST + line('alloy') });
+  const warned = async () => (await warningsOf('build')).match(/(?<=^warning: ).*?"\w+"/gm);
+  // With no table, a voice that the manifest itself names is taken for the provider's.
+  expect(await warned()).toEqual([
+    'lines/001: The speaker "mara"',
+    'lines/002, lines/003: The speaker "tom"',
+  ]);
+
+  edit('llm.toml', '[covel.speech]', '[covel.speech]\nvoices = { Mara = "alloy", Tom = "echo" }');
+  expect(await warned()).toBeNull();
+  appendFileSync('assets.toml', line('finn'));
+  expect(await warned()).toEqual(['finn: The speaker "finn"']);
+  await run('build');
+  expect(await warned()).toBeNull();
 });

@@ -3,6 +3,7 @@ import type { Config, Slot } from '../../../core/config/slot.js';
 import { KINDS } from '../../../core/kinds/index.js';
 import { sha256 } from '../../../core/store/bytes.js';
 import { canonicalJson } from '../../../core/validation/plain-json.js';
+import type { Asset } from '../manifest/asset.js';
 import type { MadeBy, Take } from '../pack/pack-format.js';
 
 // How a take compares with today's slots. It needs only llm.toml: no key, plugin or store.
@@ -40,13 +41,25 @@ export function linesOf(request: Metadata): { text?: string; voice?: string }[] 
   return Array.isArray(request.script) ? request.script : [request];
 }
 
+function speakersOf({ defaults }: Slot, request: Metadata): string[] {
+  const names = linesOf(request).map(({ voice }) => String(voice ?? request.voice ?? defaults.voice ?? ''));
+  return [...new Set(names)];
+}
+
+/** A provider refuses a voice that it does not have, and a plan sends nothing, so only the slot's table can tell. */
+export function voiceWarnings({ request, hasSpeaker }: Asset, slot: Slot | undefined): string[] {
+  if (slot?.kind !== 'speech' || (slot.voices.size === 0 && !hasSpeaker)) return [];
+  const providers = ['', slot.defaults.voice, ...slot.voices.values()];
+  const remedy = `Unless it is one of the provider's, add it to "voices" in [covel.${slot.name}]`;
+  return speakersOf(slot, request)
+    .filter((name) => !slot.voices.has(name.toLowerCase()) && !providers.includes(name))
+    .map((name) => `The speaker "${name}" is not mapped to a voice, so that name is sent. ${remedy}.`);
+}
+
 /** What a slot changes in a line before it is sent. */
 function speechOf(slot: Slot, request: Metadata): Pick<MadeBy, 'voices' | 'pronounced'> {
   if (slot.kind !== 'speech') return {};
-  const speakers = new Set(
-    linesOf(request).map(({ voice }) => String(voice ?? request.voice ?? slot.defaults.voice ?? '')),
-  );
-  const voices = [...speakers].map((name) => slot.voices.get(name.toLowerCase()) ?? name);
+  const voices = speakersOf(slot, request).map((name) => slot.voices.get(name.toLowerCase()) ?? name);
   if (slot.pronounce.size === 0) return { voices };
   const extras = { ...slot.wireMetadata, ...(request.providerOptions as Metadata | undefined) };
   const sent = KINDS.speech.reword?.(request, { pronounce: slot.pronounce, extras }) ?? request;

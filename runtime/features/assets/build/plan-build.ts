@@ -7,6 +7,7 @@ import { KINDS } from '../../../core/kinds/index.js';
 import type { Asset, FileSource, Manifest } from '../manifest/asset.js';
 import { createProblems } from '../manifest/problems.js';
 import { createTakeFinder, type TakeFinder } from './find-take.js';
+import { voiceWarnings } from './made-by.js';
 import {
   type BuildHost,
   createMaker,
@@ -90,7 +91,9 @@ export async function pricePlan(build: Build, willPay = false): Promise<BuildRep
     const known = offline ? await estimate().catch(() => undefined) : undefined;
     if (known?.cached) return { requests: 0, cost: 0, take: await findStored(build, target, source.number) };
     if (offline && known?.cost !== 0) throw offlineError(known);
-    if (!isFirst(`request ${source.number} ${key}`)) return { requests: 0, cost: 0 };
+    const unmapped = voiceWarnings(asset, slots[0]);
+    const warnings = unmapped.length > 0 ? unmapped : undefined;
+    if (!isFirst(`request ${source.number} ${key}`)) return { requests: 0, cost: 0, warnings };
     await checkProjectFiles(asset);
     try {
       const { cached, requests, cost, resent } = known ?? (await estimate());
@@ -98,7 +101,7 @@ export async function pricePlan(build: Build, willPay = false): Promise<BuildRep
       const isCertain = asset.needs.every((name) => target.fileOf?.(name));
       const refusal = willPay && !cached && isCertain && whyUnpayable(slots, cost, build);
       if (refusal) report(asset, refusal);
-      return { requests, cost, resent: resent || undefined };
+      return { requests, cost, resent: resent || undefined, warnings: cached ? undefined : warnings };
     } catch (error) {
       if (!hasCode(error, 'CONFIG_ERROR') && !hasCode(error, 'INVALID_REQUEST')) throw error;
       report(asset, messageOf(error));

@@ -50,7 +50,7 @@ export interface Scope {
 }
 
 /** What making an asset will take. `take` is set where the result is known beforehand. */
-type Forecast = Pick<AssetReport, 'requests' | 'cost' | 'resent'> & { take?: Take };
+type Forecast = Pick<AssetReport, 'requests' | 'cost' | 'resent' | 'warnings'> & { take?: Take };
 export type Forecaster = (target: Target, work: Work) => Promise<Forecast>;
 
 /** The manifest with its files among its assets, since a build treats both alike. */

@@ -16,6 +16,8 @@ export interface Asset {
   metadata?: Metadata;
   /** Set where the manifest fixes the take. */
   take?: number;
+  /** Its `voice` comes from a sheet, which names speakers more often than a provider's voices. */
+  hasSpeaker?: boolean;
   /** The names of the assets that it references. */
   needs: string[];
   /** Where it is written, or one of its fields, as in `lines.csv, row 14`. */

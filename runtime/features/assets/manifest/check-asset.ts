@@ -224,6 +224,7 @@ export function checkAsset(draft: Draft, { problems, defaults, findFile }: Surro
   const { slot: slotName, markup: _applied, ...others } = options;
   return {
     ...{ name, kind, place, ...others, presetId: slotName, needs: [...needs] },
+    hasSpeaker: row?.isFromCells('voice'),
     input: { ...checked, ...sources },
     request: packRequest({ ...normalised, ...sources }, { ...others, presetId: slotName }),
   };
