@@ -3,7 +3,7 @@ import { samplePng } from 'mediawire/testing';
 import { parse } from 'smol-toml';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { manifestSchema } from '../../runtime/features/assets/manifest/check-asset.js';
+import { manifestSchema } from '../../runtime/apps/cli/editor-schemas.js';
 import { readManifest } from '../../runtime/features/assets/manifest/read-manifest.js';
 import { fileStemOf } from '../../runtime/features/assets/pack/asset-name.js';
 import { enterProject } from '../cli/project.js';

@@ -10,7 +10,8 @@ import {
   SLOT_FIELDS,
 } from '../../core/config/settings.js';
 import { KIND_NAMES, KINDS } from '../../core/kinds/index.js';
-import { manifestSchema } from '../../features/assets/manifest/check-asset.js';
+import { ASSET_KINDS, fieldsOf } from '../../features/assets/manifest/check-asset.js';
+import { outputTableSchema } from '../../features/assets/outputs/rules.js';
 
 /** Other programs share the file and its slots, so unknown keys are allowed there. */
 function configSchema(): z.ZodType {
@@ -33,6 +34,43 @@ function configSchema(): z.ZodType {
   });
   const own = z.strictObject({ ...OWN_TABLE_FIELDS, budgets: z.array(budgetSchema).or(budgetSchema) });
   return z.looseObject({ covel: z.record(z.string(), slot.partial()), mediawire: own.partial() }).partial();
+}
+
+/**
+ * The shape of `assets.toml`, for an editor's JSON Schema. Every field is optional, since a default or a row may
+ * give it, and may be a template.
+ */
+export function manifestSchema(): z.ZodType {
+  const template = z.string().regex(/\{.+\}/);
+  const tableOf = (fields: Record<string, z.ZodType>): z.ZodObject =>
+    z.strictObject(
+      Object.fromEntries(
+        Object.entries(fields).map(([name, field]) => [name, field.or(template).optional()]),
+      ),
+    );
+  const value = z.union([z.string(), z.number(), z.boolean()]);
+  const asset = tableOf({
+    ...Object.assign({}, ...ASSET_KINDS.map(fieldsOf)),
+    kind: z.enum(ASSET_KINDS),
+    file: z.string(),
+  });
+  const rows = asset.extend({
+    name: z.string(),
+    from: z.string().optional(),
+    header: z.int().min(0).optional(),
+    each: z.record(z.string(), z.array(value).min(1)).optional(),
+  });
+  const defaults = Object.fromEntries(ASSET_KINDS.map((kind) => [kind, tableOf(fieldsOf(kind))]));
+  return z
+    .strictObject({
+      types: z.string(),
+      vars: z.record(z.string(), value),
+      defaults: z.strictObject(defaults).partial(),
+      assets: z.record(z.string(), asset),
+      rows: z.array(rows),
+      outputs: z.array(outputTableSchema),
+    })
+    .partial();
 }
 
 /** The JSON Schemas of `llm.toml` and `assets.toml`, by file name. The build writes them into the package. */

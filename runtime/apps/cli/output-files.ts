@@ -6,7 +6,8 @@ import type { MediaRef } from '../../../sdk/index.js';
 import { findFfmpeg } from '../../core/formats/ffmpeg.js';
 import { extensionOf } from '../../core/formats/mime.js';
 import { isExtensionOf } from '../../core/media/file-name.js';
-import type { Steps, Transformed, TransformOptions } from '../../features/transform/transform-file.js';
+import type { Transformed } from '../../features/transform/recipe.js';
+import type { Steps, TransformOptions } from '../../features/transform/transform-file.js';
 import { formatSize } from './syntax/quantities.js';
 
 function repeatWith(change: string): string {

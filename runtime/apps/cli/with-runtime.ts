@@ -113,7 +113,7 @@ export interface SpendingFlags {
 }
 
 /** What a command sets in place of its flags and `llm.toml`. */
-export type RunOptions = RunPolicy & Pick<RuntimeOptions, 'config'> & { session?: string };
+type RunOptions = RunPolicy & Pick<RuntimeOptions, 'config'> & { session?: string };
 
 type Work = (runtime: Runtime) => Status;
 

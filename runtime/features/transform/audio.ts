@@ -3,15 +3,8 @@ import { join } from 'node:path';
 import { MediaError } from '../../../sdk/errors.js';
 import type { AudioRecipe } from '../../../sdk/index.js';
 import { withTemporaryFolder } from '../../core/formats/ffmpeg.js';
-import { type AudioFormat, audioFormatFor, FORMAT_TYPES, nearestRate } from './recipe.js';
+import { type AudioFormat, audioFormatFor, FORMAT_TYPES, nearestRate, type Transformed } from './recipe.js';
 import type { Level, SoundRunner } from './sound-runs.js';
-
-export interface Sound {
-  bytes: Uint8Array;
-  mime: string;
-  /** `trimmedMs` is what was cut from the start, by which cues move. */
-  measures: { durationMs: number; trimmedMs?: number };
-}
 
 /** ffmpeg, and a folder for its files. */
 interface Workshop {
@@ -82,11 +75,8 @@ async function readClip(path: string, trimSilence: boolean): Promise<Omit<Clip, 
   const file = await open(path);
   try {
     const { buffer: header } = await file.read(Buffer.alloc(256), 0, 256, 0);
-    const [channels, rate, dataAt] = [
-      header.readUInt16LE(22),
-      header.readUInt32LE(24),
-      header.indexOf('data') + 8,
-    ];
+    const [channels, rate] = [header.readUInt16LE(22), header.readUInt32LE(24)];
+    const dataAt = header.indexOf('data') + 8;
     const { size } = await file.stat();
     if (size >= MAX_DECODED_BYTES) {
       throw new MediaError(
@@ -114,13 +104,8 @@ async function decode({ folder, run }: Workshop, source: string, recipe: AudioRe
   if (channels) filters.push(`aformat=channel_layouts=${channels === 1 ? 'mono' : 'stereo'}`);
   if (sampleRate) filters.push(`aformat=sample_rates=${sampleRate}`);
   const encoding = ['-f', 'wav', '-c:a', 'pcm_f32le', '-fs', String(MAX_DECODED_BYTES)];
-  const level = await run({
-    input: source,
-    filters,
-    metered: loudness !== undefined,
-    encoding,
-    output: path,
-  });
+  const metered = loudness !== undefined;
+  const level = await run({ input: source, filters, metered, encoding, output: path });
   return { ...(await readClip(path, trimSilence)), level };
 }
 
@@ -205,21 +190,16 @@ async function transformOne(
   source: string,
   mime: string,
   asked: AudioRecipe,
-): Promise<Sound> {
+): Promise<Transformed> {
   const recipe = asked.loop ? { ...asked, trimSilence: false, fadeInMs: 0, fadeOutMs: 0 } : asked;
   const format = audioFormatFor(mime, recipe);
   const clip = await decode(shop, source, recipe);
   const encoding = encoderOptions(format, clip, recipe);
 
-  async function encode(filters: string[]): Promise<string> {
-    const path = join(shop.folder, 'encoded');
-    await shop.run({
-      input: clip.path,
-      filters: [...cutAndFade(clip, recipe), ...filters],
-      encoding,
-      output: path,
-    });
-    return path;
+  async function encode(gain: string[]): Promise<string> {
+    const output = join(shop.folder, 'encoded');
+    await shop.run({ input: clip.path, filters: [...cutAndFade(clip, recipe), ...gain], encoding, output });
+    return output;
   }
   const { loudness } = recipe;
   const path = await (loudness === undefined
@@ -239,11 +219,11 @@ export function transformAudio(
   bytes: Uint8Array,
   mime: string,
   recipes: readonly AudioRecipe[],
-): Promise<Sound[]> {
+): Promise<Transformed[]> {
   return withTemporaryFolder(async (folder) => {
     const source = join(folder, 'source');
     await writeFile(source, bytes);
-    const sounds: Sound[] = [];
+    const sounds: Transformed[] = [];
     for (const recipe of recipes) sounds.push(await transformOne({ folder, run }, source, mime, recipe));
     return sounds;
   });

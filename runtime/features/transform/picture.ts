@@ -2,7 +2,7 @@ import type { Metadata, Sharp } from 'sharp';
 import { isMediaError, MediaError, messageOf, withoutFullStop } from '../../../sdk/errors.js';
 import type { PictureRecipe } from '../../../sdk/index.js';
 import { type Box, contentBox, hasTransparency, type Pixels, removeColor } from './pixels.js';
-import { FORMAT_TYPES, MAX_SIDE, type PictureFormat, pictureFormatFor } from './recipe.js';
+import { FORMAT_TYPES, MAX_SIDE, type PictureFormat, pictureFormatFor, type Transformed } from './recipe.js';
 
 // Its native module is an optional dependency, so it is missing after `--omit=optional` or a copy from another system.
 const { default: sharp } = await import('sharp').catch((cause: unknown) => {
@@ -18,12 +18,6 @@ export interface PictureSteps extends PictureRecipe {
   preview?: boolean;
   /** It is no mistake if `removeColor` finds nothing, as in a placeholder. */
   mayLackColor?: boolean;
-}
-
-export interface Picture {
-  bytes: Uint8Array;
-  mime: string;
-  measures: { width: number; height: number };
 }
 
 /** 8,192 pixels square, which takes 256 MiB when decoded. The largest that a model gives is a quarter of that. */
@@ -141,7 +135,11 @@ async function render(pixels: Pixels, steps: PictureSteps): Promise<Pixels> {
   return background ? toPixels(fromPixels(shaped).flatten({ background })) : shaped;
 }
 
-export async function encode(pixels: Pixels, format: PictureFormat, recipe: PictureRecipe): Promise<Picture> {
+export async function encode(
+  pixels: Pixels,
+  format: PictureFormat,
+  recipe: PictureRecipe,
+): Promise<Transformed> {
   const { quality, pixelated } = recipe;
   if (format === 'jpeg' && hasTransparency(pixels)) {
     const remedy = 'Choose png, webp or avif, or set a background such as "#ffffff"';
@@ -165,9 +163,9 @@ export async function transformPicture(
   mime: string,
   recipes: readonly PictureSteps[],
   signal?: AbortSignal,
-): Promise<Picture[]> {
+): Promise<Transformed[]> {
   const decode = await open(bytes);
-  const pictures: Picture[] = [];
+  const pictures: Transformed[] = [];
   for (const steps of recipes) {
     signal?.throwIfAborted();
     const pixels = await render(await decode(steps), steps);

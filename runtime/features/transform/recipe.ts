@@ -5,6 +5,13 @@ import { canonicalMime } from '../../core/formats/mime.js';
 export type PictureFormat = NonNullable<PictureRecipe['format']>;
 export type AudioFormat = NonNullable<AudioRecipe['format']>;
 
+export interface Transformed {
+  bytes: Uint8Array;
+  mime: string;
+  /** Empty for a copy. `trimmedMs` is what was cut from a sound's start, by which cues move. */
+  measures: { width?: number; height?: number; durationMs?: number; trimmedMs?: number };
+}
+
 /** The most that a WebP can hold. */
 export const MAX_SIDE = 16_383;
 
@@ -89,28 +96,30 @@ export const audioFields = {
   bitrate: z.int(IN_KILOBITS).min(8, IN_KILOBITS).max(512, IN_KILOBITS).optional(),
 };
 
+function refuse(context: z.RefinementCtx, field: string, message: string): void {
+  context.addIssue({ code: 'custom', path: [field], message });
+}
+
 export const pictureRecipeSchema = z.strictObject(pictureFields).superRefine((recipe, context) => {
   const { width, height, fit = 'inside', pad = 0 } = recipe;
-  const refuse = (field: string, message: string): void =>
-    context.addIssue({ code: 'custom', path: [field], message });
-  if (fit !== 'inside' && !(width && height)) refuse('fit', `"${fit}" needs both a width and a height`);
+  if (fit !== 'inside' && !(width && height))
+    refuse(context, 'fit', `"${fit}" needs both a width and a height`);
   if (2 * pad >= Math.min(width ?? Infinity, height ?? Infinity)) {
-    refuse('pad', 'leaves no room for the picture, as width and height include it');
+    refuse(context, 'pad', 'leaves no room for the picture, as width and height include it');
   }
 });
 
 export const audioRecipeSchema = z.strictObject(audioFields).superRefine((recipe, context) => {
   const { format, sampleRate, bitrate, loop } = recipe;
-  const refuse = (field: string, message: string): void =>
-    context.addIssue({ code: 'custom', path: [field], message });
   const rates = format && SAMPLE_RATES[format];
   if (sampleRate && rates && !rates.includes(sampleRate)) {
-    refuse('sampleRate', `${format} takes only ${rates.join(', ')}`);
+    refuse(context, 'sampleRate', `${format} takes only ${rates.join(', ')}`);
   }
   if (bitrate && (format === 'wav' || format === 'flac')) {
-    refuse('bitrate', `${format} has none. Set a format such as "ogg"`);
+    refuse(context, 'bitrate', `${format} has none. Set a format such as "ogg"`);
   }
-  if (loop && format === 'm4a') refuse('format', 'm4a adds silence to the end of a loop. Use ogg or opus');
+  if (loop && format === 'm4a')
+    refuse(context, 'format', 'm4a adds silence to the end of a loop. Use ogg or opus');
 });
 
 /** The sample rate that the format can hold, and that loses least of `rate`. */

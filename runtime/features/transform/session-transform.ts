@@ -8,14 +8,13 @@ import { lookupFor, readBytes } from '../../core/media/read-media.js';
 import type { Backend } from '../../core/store/backend.js';
 import { mediaIdSchema } from '../../core/validation/identifiers.js';
 import { parseInput } from '../../core/validation/parse-input.js';
-import { audioRecipeSchema, familyOf, pictureRecipeSchema } from './recipe.js';
+import { audioRecipeSchema, familyOf, pictureRecipeSchema, type Transformed } from './recipe.js';
 import {
   AT_ONCE,
   engineFor,
   isCopied,
   recipeHash,
   type Steps,
-  type Transformed,
   type TransformOptions,
   transformFile,
 } from './transform-file.js';
@@ -62,10 +61,6 @@ async function shared(
   return result;
 }
 
-function remember(key: string, { id, mime, size }: MediaRef, measures: Transformed['measures']): void {
-  setRecent(remembered, key, { ref: { id, mime, size }, measures }, REMEMBERED_RESULTS);
-}
-
 /** What any session made a moment ago. Undefined too where the store has lost it, as it is free to make again. */
 async function recall(store: MediaStore, key: string): Promise<Transformed | undefined> {
   const known = remembered.get(key);
@@ -89,11 +84,8 @@ export async function transformInSession(
   signal: AbortSignal,
 ): Promise<GeneratedRef> {
   await session.current();
-  const { id, mime, size } = await lookupFor(
-    store,
-    session.id,
-    parseInput(refSchema, ref, 'The MediaRef').id,
-  );
+  const asked = parseInput(refSchema, ref, 'The MediaRef');
+  const { id, mime, size } = await lookupFor(store, session.id, asked.id);
   const steps = checkedSteps(mime, recipe);
   const family = familyOf(mime);
   if (!family || isCopied(mime, steps)) return { id, mime, size, meta: { ...ref.meta } };
@@ -101,7 +93,7 @@ export async function transformInSession(
     throw new MediaError('TOO_LARGE', `The file has ${size} bytes. A recipe takes at most 512 MiB.`);
   }
 
-  const key = recipeHash(id, { steps, mime, engine: await engineFor(family, { env }) });
+  const key = recipeHash(id, { steps, mime, engine: await engineFor(family, env) });
   const [earlier] = await media.list({ transform: key });
   if (earlier && (await fileMetadata.holds({ sessionId: session.id, pluginId }, earlier.id))) {
     return { ...earlier, meta: { ...earlier.meta } };
@@ -112,7 +104,8 @@ export async function transformInSession(
       return (await recall(store, key)) ?? (await transformFile(source, [steps], { signal, env }))[0];
     });
     const stored = await media.put(made.bytes, made.mime, { ...made.measures, transform: key });
-    remember(key, stored, made.measures);
+    const result = { ref: { id: stored.id, mime: stored.mime, size: stored.size }, measures: made.measures };
+    setRecent(remembered, key, result, REMEMBERED_RESULTS);
     return { ...stored, meta: { ...stored.meta } };
   });
 }

@@ -1,12 +1,12 @@
-import { createHash } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import type { AudioRecipe } from '../../../sdk/index.js';
 import { allFinished } from '../../core/concurrency/all-finished.js';
 import { createKeyedQueue } from '../../core/concurrency/keyed-queue.js';
 import { type Ffmpeg, requireFfmpeg } from '../../core/formats/ffmpeg.js';
+import { sha256 } from '../../core/store/bytes.js';
 import { canonicalJson } from '../../core/validation/plain-json.js';
 import type { PictureSteps } from './picture.js';
-import { familyOf, isEmptyRecipe } from './recipe.js';
+import { familyOf, isEmptyRecipe, type Transformed } from './recipe.js';
 import { BATCH_SIZE, runAlone, type SoundRunner } from './sound-runs.js';
 
 /** A checked recipe, of the source's own family. */
@@ -16,13 +16,6 @@ export interface Source {
   mime: string;
   /** Called only when the work starts, so that what waits holds no bytes. */
   read(): Promise<Uint8Array>;
-}
-
-export interface Transformed {
-  bytes: Uint8Array;
-  mime: string;
-  /** Empty for a copy. */
-  measures: { width?: number; height?: number; durationMs?: number; trimmedMs?: number };
 }
 
 export interface TransformOptions {
@@ -59,16 +52,11 @@ export function isCopied(mime: string, steps: Steps): boolean {
 
 /** Names a result by what it is made from. With {@link engineFor}, it is the key to cache it under. */
 export function recipeHash(sourceId: string, steps: object): string {
-  return createHash('sha256')
-    .update(canonicalJson([REVISION, sourceId, steps]))
-    .digest('hex');
+  return sha256(canonicalJson([REVISION, sourceId, steps]));
 }
 
 /** The name and version of what converts this family. It loads sharp, or fails where ffmpeg is missing. */
-export async function engineFor(
-  family: 'picture' | 'audio',
-  { env }: TransformOptions = {},
-): Promise<string> {
+export async function engineFor(family: 'picture' | 'audio', env: TransformOptions['env']): Promise<string> {
   if (family === 'picture') return (await import('./picture.js')).engineVersion;
   return `ffmpeg ${await ffmpegIn(env).version()}`;
 }

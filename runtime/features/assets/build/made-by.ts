@@ -82,7 +82,7 @@ export function slotsOf(config: Config | undefined, kind: MediaKind, name?: stri
   }
 }
 
-export function modelOf({ provider, model }: MadeBy | Slot): string {
+function modelOf({ provider, model }: MadeBy | Slot): string {
   return `${provider}/${model}`;
 }
 

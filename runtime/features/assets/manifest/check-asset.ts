@@ -9,7 +9,6 @@ import { plainJson } from '../../../core/validation/plain-json.js';
 import { mapFiles, packRequest } from '../pack/request-key.js';
 import type { Asset, Draft, FileSource, Table } from './asset.js';
 import { MARKUPS } from './markup.js';
-import { outputTableSchema } from './output-table.js';
 import type { Problems } from './problems.js';
 
 export const ASSET_KINDS = KIND_NAMES.filter((kind) => KINDS[kind].family !== undefined);
@@ -43,7 +42,7 @@ export const fileAssetSchema = z.strictObject({
 });
 
 /** The fields that an asset of one kind takes. */
-function fieldsOf(kind: MediaKind): Record<string, z.ZodType> {
+export function fieldsOf(kind: MediaKind): Record<string, z.ZodType> {
   const { inputSchema, fileFields } = KINDS[kind];
   const { shape } = (inputSchema instanceof z.ZodPipe ? inputSchema.in : inputSchema) as z.ZodObject;
   const files = Object.entries(fileFields).map(([field, { list }]) => [
@@ -51,43 +50,6 @@ function fieldsOf(kind: MediaKind): Record<string, z.ZodType> {
     list ? z.union([z.string(), z.array(z.string())]) : z.string(),
   ]);
   return { ...shape, ...Object.fromEntries(files), ...optionsSchema.shape };
-}
-
-/**
- * The shape of `assets.toml`, for an editor's JSON Schema. Every field is optional, since a default or a row may
- * give it, and may be a template.
- */
-export function manifestSchema(): z.ZodType {
-  const template = z.string().regex(/\{.+\}/);
-  const tableOf = (fields: Record<string, z.ZodType>): z.ZodObject =>
-    z.strictObject(
-      Object.fromEntries(
-        Object.entries(fields).map(([name, field]) => [name, field.or(template).optional()]),
-      ),
-    );
-  const value = z.union([z.string(), z.number(), z.boolean()]);
-  const asset = tableOf({
-    ...Object.assign({}, ...ASSET_KINDS.map(fieldsOf)),
-    kind: z.enum(ASSET_KINDS),
-    file: z.string(),
-  });
-  const rows = asset.extend({
-    name: z.string(),
-    from: z.string().optional(),
-    header: z.int().min(0).optional(),
-    each: z.record(z.string(), z.array(value).min(1)).optional(),
-  });
-  const defaults = Object.fromEntries(ASSET_KINDS.map((kind) => [kind, tableOf(fieldsOf(kind))]));
-  return z
-    .strictObject({
-      types: z.string(),
-      vars: z.record(z.string(), value),
-      defaults: z.strictObject(defaults).partial(),
-      assets: z.record(z.string(), asset),
-      rows: z.array(rows),
-      outputs: z.array(outputTableSchema),
-    })
-    .partial();
 }
 
 /** What an asset is checked against. */
@@ -103,15 +65,18 @@ export function kindOf(fields: Metadata): MediaKind | undefined {
   return ASSET_KINDS.find((kind) => kind === written);
 }
 
+const KIND_CHOICES = ` Choose from ${ASSET_KINDS.join(', ')}.`;
+
+export function unknownKind(kind: unknown, problems: Problems): string {
+  const written = typeof kind === 'string' ? kind : JSON.stringify(kind);
+  return `"${written}" is not a kind that makes files.${problems.suggest(written, ASSET_KINDS) || KIND_CHOICES}`;
+}
+
 function kindProblem({ fields, row }: Draft, problems: Problems): string {
-  const choices = ` Choose from ${ASSET_KINDS.join(', ')}.`;
-  if (fields.kind !== undefined) {
-    const written = typeof fields.kind === 'string' ? fields.kind : JSON.stringify(fields.kind);
-    return `"${written}" is not a kind that makes files.${problems.suggest(written, ASSET_KINDS) || choices}`;
-  }
+  if (fields.kind !== undefined) return unknownKind(fields.kind, problems);
   const isFolder = Object.values(fields).some((value) => isPlainObject(value) && 'kind' in value);
   if (isFolder) return '"kind" is missing. Put a name in quotes, as in [assets."mara/sad"].';
-  return `"kind" is missing${row ? '' : ', and no row has this name'}.${choices}`;
+  return `"kind" is missing${row ? '' : ', and no row has this name'}.${KIND_CHOICES}`;
 }
 
 function unknownField(kind: MediaKind, field: string, problems: Problems): string {

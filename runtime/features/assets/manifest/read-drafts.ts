@@ -5,7 +5,7 @@ import { fold } from '../../../core/config/near-miss.js';
 import { parseToml } from '../../../core/config/read-document.js';
 import { isNestedDeeperThan } from '../../../core/validation/plain-json.js';
 import type { Draft, Manifest, SkippedAsset, Table } from './asset.js';
-import { ASSET_KINDS } from './check-asset.js';
+import { ASSET_KINDS, unknownKind } from './check-asset.js';
 import { expandRows, isMainText, isScalar, mapTexts, markupOf, type Scope, wordsOf } from './expand-rows.js';
 import { createLineFinder, type Problems, type TomlPath } from './problems.js';
 import { besideManifest, checkAssetCount, readText } from './read-sheet.js';
@@ -23,11 +23,10 @@ const REMEDIES = {
   notUtf8: 'Save it as UTF-8',
 };
 
-/** A manifest's tables. A value that should be a table and is not is reported, and left out. */
-interface Document extends Table {
-  table(section: string): Table | undefined;
-  tablesUnder(section: string, example: string): [string, Table][];
-  listOf(section: string): Table[];
+interface Document {
+  fields: Metadata;
+  problems: Problems;
+  placeOf(keys: TomlPath): string;
 }
 
 function openDocument(path: string, problems: Problems): Document {
@@ -37,32 +36,28 @@ function openDocument(path: string, problems: Problems): Document {
     throw new MediaError('CONFIG_ERROR', `${path} is nested more than ${MAX_DEPTH} levels deep. Flatten it.`);
   }
   const lineOf = createLineFinder(text);
-  const placeIn = (keys: TomlPath) => (field?: string) =>
-    `${path}, line ${lineOf(field === undefined ? keys : [...keys, field])}`;
+  return { fields, problems, placeOf: (keys) => `${path}, line ${lineOf(keys)}` };
+}
 
-  function tableAt(keys: TomlPath, value: unknown, example: string): Table[] {
-    const place = placeIn(keys);
-    if (isPlainObject(value)) return [{ fields: value, place }];
-    problems.add(place(), `"${keys.at(-1)}" is not a table. Start one with a header such as ${example}`);
-    return [];
-  }
+/** A value that should be a table and is not is reported, and left out. */
+function tableAt({ problems, placeOf }: Document, keys: TomlPath, value: unknown, example: string): Table[] {
+  const place = (field?: string): string => placeOf(field === undefined ? keys : [...keys, field]);
+  if (isPlainObject(value)) return [{ fields: value, place }];
+  problems.add(place(), `"${keys.at(-1)}" is not a table. Start one with a header such as ${example}`);
+  return [];
+}
 
-  return {
-    fields,
-    place: placeIn([]),
-    table: (section) => tableAt([section], fields[section] ?? {}, `[${section}]`)[0],
-    tablesUnder(section, example) {
-      const [parent] = tableAt([section], fields[section] ?? {}, example);
-      return Object.entries(parent?.fields ?? {}).flatMap(([key, value]) =>
-        tableAt([section, key], value, example).map((found): [string, Table] => [key, found]),
-      );
-    },
-    listOf(section) {
-      const [list = [], example] = [fields[section], `[[${section}]]`];
-      if (!Array.isArray(list)) return tableAt([section], list, example);
-      return list.flatMap((value, index) => tableAt([section, index], value, example));
-    },
-  };
+function tablesUnder(document: Document, section: string, example: string): [string, Table][] {
+  const [parent] = tableAt(document, [section], document.fields[section] ?? {}, example);
+  return Object.entries(parent?.fields ?? {}).flatMap(([key, value]) =>
+    tableAt(document, [section, key], value, example).map((found): [string, Table] => [key, found]),
+  );
+}
+
+function listOf(document: Document, section: string): Table[] {
+  const [list = [], example] = [document.fields[section], `[[${section}]]`];
+  if (!Array.isArray(list)) return tableAt(document, [section], list, example);
+  return list.flatMap((value, index) => tableAt(document, [section, index], value, example));
 }
 
 function fillVariables(text: string, vars: Scope['vars'], place: () => string, problems: Problems): string {
@@ -76,10 +71,12 @@ function fillVariables(text: string, vars: Scope['vars'], place: () => string, p
 }
 
 /** Each variable may use those above it. */
-function readVariables(table: Table | undefined, problems: Problems): Scope['vars'] {
+function readVariables(document: Document): Scope['vars'] {
+  const { fields, problems, placeOf } = document;
+  const [table] = tableAt(document, ['vars'], fields.vars ?? {}, '[vars]');
   const vars = new Map<string, string>();
   for (const [name, value] of Object.entries(table?.fields ?? {})) {
-    const place = (): string => table?.place(name) ?? '';
+    const place = (): string => placeOf(['vars', name]);
     if (vars.has(fold(name))) problems.add(place(), `Two variables are called "${name}". Rename one`);
     if (!isScalar(value)) problems.add(place(), `The variable "${name}" must be text, a number or a flag`);
     const text = isScalar(value) ? String(value) : '';
@@ -101,11 +98,9 @@ function withVariables({ fields, place }: Table, vars: Scope['vars'], problems: 
 }
 
 function readDefaults(document: Document, vars: Scope['vars'], problems: Problems): Scope['defaults'] {
-  const tables = document.tablesUnder('defaults', '[defaults.image]');
+  const tables = tablesUnder(document, 'defaults', '[defaults.image]');
   for (const [kind, { place }] of tables) {
-    if (ASSET_KINDS.some((known) => known === kind)) continue;
-    const advice = problems.suggest(kind, ASSET_KINDS) || ` Choose from ${ASSET_KINDS.join(', ')}.`;
-    problems.add(place(), `"${kind}" is not a kind that makes files.${advice}`);
+    if (!ASSET_KINDS.some((known) => known === kind)) problems.add(place(), unknownKind(kind, problems));
   }
   return new Map(tables.map(([kind, table]) => [kind, withVariables(table, vars, problems)]));
 }
@@ -123,13 +118,10 @@ function expandAsset(name: string, table: Table, scope: Scope): Draft | SkippedA
   return reason ? { name, place: place(), reason } : { name, fields: plain as Metadata, place };
 }
 
-function readTypesPath(
-  path: string,
-  { fields: { types }, place }: Document,
-  problems: Problems,
-): string | undefined {
+function readTypesPath(path: string, { fields: { types }, problems, placeOf }: Document): string | undefined {
   if (typeof types === 'string' && types.trim() !== '') return besideManifest(path, types);
-  if (types !== undefined) problems.add(place('types'), 'Give "types" a path, as in types = "src/assets.ts"');
+  if (types !== undefined)
+    problems.add(placeOf(['types']), 'Give "types" a path, as in types = "src/assets.ts"');
   return undefined;
 }
 
@@ -142,17 +134,17 @@ export function readDrafts(
   const document = openDocument(path, problems);
   for (const key of Object.keys(document.fields).filter((key) => !SECTIONS.includes(key))) {
     const advice = problems.suggest(key, SECTIONS) || ` A manifest has ${SECTIONS.join(', ')}.`;
-    problems.add(document.place(key), `"${key}" is not known.${advice}`);
+    problems.add(document.placeOf([key]), `"${key}" is not known.${advice}`);
   }
-  const vars = readVariables(document.table('vars'), problems);
+  const vars = readVariables(document);
   const defaults = readDefaults(document, vars, problems);
-  const named = document
-    .tablesUnder('assets', '[assets."mara/sad"]')
-    .map(([name, table]) => [name.trim(), table] as const);
+  const named = tablesUnder(document, 'assets', '[assets."mara/sad"]').map(
+    ([name, table]) => [name.trim(), table] as const,
+  );
   const scope: Scope = { path, problems, vars, defaults, named: new Map(named), onSheet };
 
   const fromRows: (Draft | SkippedAsset)[] = [];
-  for (const table of document.listOf('rows')) {
+  for (const table of listOf(document, 'rows')) {
     for (const asset of expandRows(table, scope)) checkAssetCount(fromRows.push(asset), path);
   }
   const rowNames = new Set(fromRows.map(({ name }) => name));
@@ -164,7 +156,7 @@ export function readDrafts(
     drafts: all.filter((asset) => 'fields' in asset),
     skipped: all.filter((asset) => 'reason' in asset),
     defaults,
-    types: readTypesPath(path, document, problems),
-    outputs: document.listOf('outputs'),
+    types: readTypesPath(path, document),
+    outputs: listOf(document, 'outputs'),
   };
 }

@@ -121,10 +121,8 @@ function findHeader(text: string, path: string, { columns, header }: SheetReques
   const [first] = candidates;
   if (!first) {
     const problem = header ? `has no header in row ${header}` : 'is empty';
-    throw new MediaError(
-      'CONFIG_ERROR',
-      `${path} ${problem}. Start it with the header ${columns.join(',')}.`,
-    );
+    const remedy = `Start it with the header ${columns.join(',')}`;
+    throw new MediaError('CONFIG_ERROR', `${path} ${problem}. ${remedy}.`);
   }
   if (header === 0) return { ...first, number: 0, titles: first.titles.map(() => '') };
 
@@ -134,11 +132,8 @@ function findHeader(text: string, path: string, { columns, header }: SheetReques
   if (named.length > 0 || lacking(best, wanted).length === 0) return best;
   if (header || (first.titles.length > 1 && KEY_TITLE.test(first.titles[0] ?? ''))) return first;
   const remedy = `Give the header's row, as in header = ${first.number}, or header = 0 if the sheet has none`;
-  throw sheetError(
-    path,
-    first.number,
-    `No column is named, so it is unclear whether this is the header. ${remedy}`,
-  );
+  const problem = 'No column is named, so it is unclear whether this is the header';
+  throw sheetError(path, first.number, `${problem}. ${remedy}`);
 }
 
 function headerProblem(header: Header, { columns, optional = [] }: SheetRequest): string | undefined {

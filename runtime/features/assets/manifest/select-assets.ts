@@ -38,7 +38,7 @@ export function globMatcher(pattern: string): (name: string) => boolean {
   };
 }
 
-function namesIn({ assets, files }: Manifest): string[] {
+export function namesIn({ assets, files }: Manifest): string[] {
   return [...assets.keys(), ...files.keys()];
 }
 

@@ -116,7 +116,7 @@ export function openOutputs(
     if (!family) return undefined;
     if (!engines.has(family)) {
       const isMissing = family === 'audio' && !findFfmpeg(options.env);
-      engines.set(family, isMissing ? undefined : engineFor(family, options));
+      engines.set(family, isMissing ? undefined : engineFor(family, options.env));
     }
     return engines.get(family);
   }

@@ -1,5 +1,5 @@
 import { resolve, sep } from 'node:path';
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { AudioRecipe, PictureRecipe } from '../../../../sdk/index.js';
 import { safeParse } from '../../../../sdk/safe-parse.js';
 import { KINDS } from '../../../core/kinds/index.js';
@@ -7,17 +7,42 @@ import {
   AUDIO_FORMATS,
   audioFields,
   audioRecipeSchema,
+  formatSchema,
+  MAX_SIDE,
   PICTURE_FORMATS,
   pictureFields,
   pictureRecipeSchema,
+  sideSchema,
 } from '../../transform/recipe.js';
 import type { Manifest, Table } from '../manifest/asset.js';
 import { describeIssue } from '../manifest/check-asset.js';
-import { outputTableSchema } from '../manifest/output-table.js';
 import { createProblems, type Problems } from '../manifest/problems.js';
 import { besideManifest } from '../manifest/read-sheet.js';
-import { globMatcher } from '../manifest/select-assets.js';
+import { globMatcher, namesIn } from '../manifest/select-assets.js';
 import { foldPath, isPackPath } from '../pack/asset-name.js';
+
+const FORMATS = [...PICTURE_FORMATS, ...AUDIO_FORMATS] as const;
+
+function oneOrList<Value>(one: z.ZodType<Value>, what: string): z.ZodType<Value | Value[]> {
+  return z.union([one, z.array(one).min(1).max(1000)], `must be ${what}, or a list of such`);
+}
+
+const sides = oneOrList(sideSchema, `a number of pixels from 1 to ${MAX_SIDE}`).optional();
+
+/** An `[[outputs]]` table as it is written. */
+export const outputTableSchema = z.strictObject({
+  assets: oneOrList(z.string().min(1), 'a name or a glob'),
+  to: z.string().trim().min(1),
+  ...pictureFields,
+  ...audioFields,
+  trim: z.literal([true, false, 'folder'], 'must be true, or "folder" for one box in each folder').optional(),
+  width: sides,
+  height: sides,
+  format: oneOrList(formatSchema(FORMATS), `one of ${FORMATS.join(', ')}`).optional(),
+  atlas: z.string().optional(),
+  atlasSize: z.int().min(16).max(8192).optional(),
+  subtitles: formatSchema(['srt', 'vtt']).optional(),
+});
 
 type Fields = z.output<typeof outputTableSchema>;
 
@@ -49,20 +74,12 @@ export function isLoop({ assets }: Manifest, name: string): boolean {
   return assets.get(name)?.request.loop === true;
 }
 
-function only(fields: Fields, wanted: object): object {
-  return Object.fromEntries(
-    Object.entries(fields).filter(([field]) => field in wanted && field !== 'format'),
-  );
-}
-
 /** One recipe for each format of the family, and none where no field of the table concerns the family. */
-function inEachFormat(
-  recipe: object,
-  { format }: Fields,
-  family: readonly string[],
-  isMeant = false,
-): object[] {
-  const formats = [...new Set(listOf(format))].filter((name) => family.includes(name));
+function inEachFormat(fields: Fields, own: object, family: readonly string[], isMeant: boolean): object[] {
+  const recipe = Object.fromEntries(
+    Object.entries(fields).filter(([field]) => field in own && field !== 'format'),
+  );
+  const formats = [...new Set(listOf(fields.format))].filter((name) => family.includes(name));
   if (formats.length > 0) return formats.map((name) => ({ ...recipe, format: name }));
   return isMeant || Object.keys(recipe).length > 0 ? [recipe] : [];
 }
@@ -82,28 +99,28 @@ function sizesOf(fields: Fields): { suffix: string; width?: number; height?: num
 function namesMatching(
   manifest: Manifest,
   patterns: string[],
-  refuse: (text: string) => void,
+  table: Table,
   problems: Problems,
 ): Set<string> {
-  const listed = [...manifest.assets.keys(), ...manifest.files.keys()];
+  const listed = namesIn(manifest);
   const names = new Set<string>();
   for (const pattern of patterns) {
     const isExclusion = pattern.startsWith('!');
     const matches = globMatcher(isExclusion ? pattern.slice(1) : pattern);
     const matched = listed.filter(matches);
     if (matched.length === 0 && !manifest.skipped.some(({ name }) => matches(name))) {
-      refuse(`No asset matches "${pattern}".${problems.suggest(pattern, listed)}`);
+      problems.add(
+        table.place('assets'),
+        `No asset matches "${pattern}".${problems.suggest(pattern, listed)}`,
+      );
     }
     for (const name of matched) names[isExclusion ? 'delete' : 'add'](name);
   }
   return names;
 }
 
-function readRule(
-  manifest: Manifest,
-  { fields: written, place }: Table,
-  problems: Problems,
-): Rule | undefined {
+function readRule(manifest: Manifest, table: Table, problems: Problems): Rule | undefined {
+  const { fields: written, place } = table;
   function check<Value>(schema: z.ZodType<Value>, value: object): Value | undefined {
     const { data, error } = safeParse(schema, value);
     for (const issue of error?.issues ?? []) {
@@ -119,25 +136,20 @@ function readRule(
   }
   const fields = check(outputTableSchema, written);
   if (!fields) return undefined;
-  const refuse = (field: string) => (text: string) => problems.add(place(field), text);
+  const refuse = (field: string, text: string): void => problems.add(place(field), text);
 
   const folder = besideManifest(manifest.path, fields.to);
   if (isAmongOriginals(manifest, folder)) {
-    refuse('to')(`${manifest.folder} holds the originals. Give "to" a folder of its own, such as "public"`);
+    refuse('to', `${manifest.folder} holds the originals. Give "to" a folder of its own, such as "public"`);
   }
   const sizes = sizesOf(fields);
-  if (!sizes) refuse('height')('Lists of widths and heights go in pairs, so they must be equally long');
+  if (!sizes) refuse('height', 'Lists of widths and heights go in pairs, so they must be equally long');
   const atlas =
     fields.atlas === undefined ? undefined : { name: fields.atlas, maxSide: fields.atlasSize ?? ATLAS_SIDE };
-  const pictureRecipes = inEachFormat(
-    only(fields, pictureFields),
-    fields,
-    PICTURE_FORMATS,
-    atlas !== undefined,
-  );
+  const pictureRecipes = inEachFormat(fields, pictureFields, PICTURE_FORMATS, atlas !== undefined);
   if (atlas && !isPackPath(atlas.name))
-    refuse('atlas')('Give "atlas" a file name with no extension, such as "cast"');
-  if (atlas && pictureRecipes.length > 1) refuse('format')('An atlas has one format');
+    refuse('atlas', 'Give "atlas" a file name with no extension, such as "cast"');
+  if (atlas && pictureRecipes.length > 1) refuse('format', 'An atlas has one format');
 
   const pictures = (sizes ?? []).flatMap(({ suffix, ...size }) =>
     pictureRecipes.flatMap((given) => {
@@ -145,14 +157,10 @@ function readRule(
       return recipe ? { suffix, recipe } : [];
     }),
   );
-  const sounds = inEachFormat(
-    only(fields, audioFields),
-    fields,
-    AUDIO_FORMATS,
-    fields.subtitles !== undefined,
-  ).flatMap((recipe) => check(audioRecipeSchema, recipe) ?? []);
-  const names = namesMatching(manifest, listOf(fields.assets), refuse('assets'), problems);
   const { subtitles, trim } = fields;
+  const soundRecipes = inEachFormat(fields, audioFields, AUDIO_FORMATS, subtitles !== undefined);
+  const sounds = soundRecipes.flatMap((recipe) => check(audioRecipeSchema, recipe) ?? []);
+  const names = namesMatching(manifest, listOf(fields.assets), table, problems);
   return { folder, names, pictures, sounds, trimsByFolder: trim === 'folder', atlas, subtitles, place };
 }
 

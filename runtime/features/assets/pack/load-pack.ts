@@ -26,9 +26,8 @@ import { mapFiles, packKeyOf, packRequestOf, requestHashOf } from './request-key
 /** A plugin's pack, as it was when the plugin loaded. */
 interface Pack {
   folder: string;
-  /** False where the folder has no `pack.json` yet. Such a pack is empty. */
-  isBuilt: boolean;
-  entries: ReadonlyMap<string, PackEntry>;
+  /** Absent where the folder has no `pack.json` yet. Such a pack is empty. */
+  entries?: ReadonlyMap<string, PackEntry>;
   /** In a folder of outputs, the hash of the original that each file was made from. */
   originals?: ReadonlyMap<string, string>;
   /** What Git has left to settle. The plugin still loads, since `build` and `pick` load it, but its calls fail. */
@@ -54,7 +53,7 @@ export function indexByRequest(entries: Iterable<PackEntry>): Pack['find'] {
   };
 }
 
-function readContents(folder: string): Pick<Pack, 'originals' | 'conflict'> & { entries?: Pack['entries'] } {
+function readContents(folder: string): Pick<Pack, 'entries' | 'originals' | 'conflict'> {
   try {
     const entries = readPackEntries(folder);
     return entries ? { entries } : (readOutputPack(folder) ?? {});
@@ -67,16 +66,14 @@ function readContents(folder: string): Pick<Pack, 'originals' | 'conflict'> & { 
 function loadPack(location: string | URL): Pack {
   const isUrl = typeof location !== 'string' || location.startsWith('file:');
   const folder = resolve(isUrl ? fileURLToPath(location) : location);
-  const { entries, ...contents } = readContents(folder);
+  const contents = readContents(folder);
   let find: Pack['find'] | undefined;
 
   return {
     ...contents,
     folder,
-    isBuilt: entries !== undefined,
-    entries: entries ?? new Map(),
     find(key, take) {
-      find ??= indexByRequest(entries?.values() ?? []);
+      find ??= indexByRequest(contents.entries?.values() ?? []);
       return find(key, take);
     },
   };
@@ -103,7 +100,7 @@ export function createPackSet(logger: Logger): PackSet {
       packs.set(pluginId, pack);
       // No error, since the first build and the first recording both load the plugin.
       const notice = pack.conflict ?? 'the pack is empty until it is built';
-      if (!pack.isBuilt) logger.warn({ pluginId, folder: pack.folder }, notice);
+      if (!pack.entries) logger.warn({ pluginId, folder: pack.folder }, notice);
     },
   };
 }
@@ -148,25 +145,23 @@ async function deliver(
     // Read the file even if the store has it. Otherwise a hash in a record would be enough to claim another session's
     // file.
     for (const file of entry.files) {
-      await putPinned(backend, pin, await readPackFile(folder, file), file.mime, {
-        asset: entry.name,
-        pluginId,
-      });
+      const bytes = await readPackFile(folder, file);
+      await putPinned(backend, pin, bytes, file.mime, { asset: entry.name, pluginId });
     }
     await claim(backend, caller, guard, refs, [], { input: entry.request });
   });
   return refs;
 }
 
+/** The entry that answers a call, with that call's own options. */
+type Answer = { entry: PackEntry; signal?: AbortSignal; metadata: unknown };
+
 /** Answers from the pack, before any slot is resolved. Every other request goes on to `calls`. */
 export function withPack(calls: Calls, user: PackUser): Calls {
   const { pack, caller } = user;
   if (!pack) return calls;
 
-  function lookUp(
-    kind: MediaKind,
-    given: unknown,
-  ): { entry: PackEntry; signal?: AbortSignal; metadata: unknown } | undefined {
+  function lookUp(kind: MediaKind, given: unknown): Answer | undefined {
     refuseConflict(pack);
     const { data: call } = safeParse(callOptionsSchema, given);
     const asked = call && packRequestOf(kind, call);
@@ -186,14 +181,11 @@ export function withPack(calls: Calls, user: PackUser): Calls {
         const metadata = pluginMetadata(found.metadata);
         const refs = await caller.perform(signal, (guard) => deliver(user, guard, pack, entry, metadata));
         const { promptHash = '', warnings = [], cues } = structuredClone(entry);
-        const notes = {
-          warnings: warnings.map((message) => ({ about: 'result', message }) as const),
-          ...(cues && { cues }),
-        };
         return {
           refs,
           measured: measuredFiles(entry),
-          ...notes,
+          warnings: warnings.map((message) => ({ about: 'result', message })),
+          ...(cues && { cues }),
           cached: true,
           source: 'pack',
           promptHash,
@@ -208,7 +200,7 @@ export function withPack(calls: Calls, user: PackUser): Calls {
 
 function adviceFor(pack: Pack | undefined, name: string): string {
   if (!pack) return 'It names no pack: set "pack" in definePlugin.';
-  if (!pack.isBuilt) {
+  if (!pack.entries) {
     const remedy = 'Run "mediawire build", and check that "pack" names the assets folder beside assets.toml';
     return `${pack.folder} has no pack.json. ${remedy}.`;
   }
@@ -221,13 +213,15 @@ export function createAssetsContext(user: PackUser): AssetsContext {
   return {
     async list() {
       refuseConflict(pack);
-      return [...(pack?.entries.values() ?? [])].flatMap(({ name, files }) => (files.length > 0 ? name : []));
+      return [...(pack?.entries?.values() ?? [])].flatMap(({ name, files }) =>
+        files.length > 0 ? name : [],
+      );
     },
     get: (given) =>
       caller.perform(undefined, async (guard) => {
         refuseConflict(pack);
         const name = parseInput(z.string().max(1000), given, "The asset's name").normalize();
-        const entry = pack?.entries.get(name);
+        const entry = pack?.entries?.get(name);
         if (!pack || !entry) {
           const problem = `The plugin "${caller.pluginId}" has no asset "${name}"`;
           throw new MediaError('NOT_FOUND', `${problem}. ${adviceFor(pack, name)}`);
