@@ -9,6 +9,7 @@ import type { OutputFile } from '../pack/output-index.js';
 import type { PackEntry } from '../pack/pack-format.js';
 import {
   checkOutput,
+  describeAssets,
   hasOutputs,
   type OutputOptions,
   type OutputProject,
@@ -20,7 +21,6 @@ import {
   stateFolder,
   totalSize,
 } from './check-outputs.js';
-import { describeAssets } from './describe-assets.js';
 import { createFileMaker } from './make-files.js';
 import { type OutputFolder, replaceFile } from './output-folder.js';
 import type { CheckedOutput, Outcome, OutputsReport } from './report.js';
