@@ -9,7 +9,8 @@ import { withPin } from '../store/pins.js';
 import { mediaIdSchema, mimeSchema } from '../validation/identifiers.js';
 import { parseInput } from '../validation/parse-input.js';
 import { type Caller, claim } from './caller.js';
-import { headOf, ingestOptionsSchema, ingestUrl } from './ingest-url.js';
+import { headOf, sharedType } from './file-type.js';
+import { ingestOptionsSchema, ingestUrl } from './ingest-url.js';
 import {
   isFirstSaver,
   pluginMetadata,
@@ -18,7 +19,6 @@ import {
   withProvenance,
 } from './provenance.js';
 import { lookupFor, readBytes } from './read-media.js';
-import { sharedType } from './shared-type.js';
 
 export type Content = Uint8Array | Blob | ReadableStream<Uint8Array>;
 

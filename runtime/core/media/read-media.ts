@@ -1,7 +1,7 @@
 import type { ByteRange, MediaAssetLookup, MediaRef, MediaStore } from '../../../sdk/index.js';
 import { sessionFilesOf } from '../store/backend.js';
 import { isMediaId, mediaNotFound } from '../validation/identifiers.js';
-import { isPictureOrSound } from './shared-type.js';
+import { isPictureOrSound } from './file-type.js';
 
 /** A stored file as one session knows it. */
 export interface SessionFile extends MediaAssetLookup {

@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
 import type { MediaRef, Metadata } from '../../../sdk/index.js';
 import { type LiveSession, labelFiles } from '../../core/media/caller.js';
-import { headOf, trueType } from '../../core/media/ingest-url.js';
+import { headOf, trueType } from '../../core/media/file-type.js';
 import { putPinned } from '../../core/media/media-context.js';
 import { pluginMetadata } from '../../core/media/provenance.js';
 import type { Backend } from '../../core/store/backend.js';
