@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { durableBackends } from '../support/backends.js';
+import { durableBackends, sqlite } from '../support/backends.js';
 import { createRig, idsOf, type Rig, until } from './rig.js';
 import { sentences } from './slots.js';
 
@@ -20,6 +20,18 @@ async function holderAndFollower(rig: Rig, request = task) {
 }
 
 describe.each(durableBackends)('on $name', (backend) => {
+  it('two processes on a third-party store pay once, through their shared ledger', async () => {
+    const rig = await createRig(sqlite);
+    const { location: ledger } = await backend.create();
+    const { held, following, submit } = await holderAndFollower({
+      ...rig,
+      start: () => rig.start({ ledger }),
+    });
+    submit.release();
+    expect([idsOf(await following), rig.mock.charges]).toEqual([idsOf(await held), 1]);
+    expect(await rig.states()).toEqual([]);
+  });
+
   it.each([
     { kind: 'inline picture', request: { presetId: 'inline', prompt }, submits: 1 },
     { kind: 'task', request: task, submits: 1 },

@@ -63,8 +63,14 @@ export async function createRig(backend: TestBackend, mockOptions?: MockProvider
     claims: async () => (await holders()).filter((holder) => !holder.startsWith(PIN_PREFIX)),
     pins: async () => (await holders()).filter((holder) => holder.startsWith(PIN_PREFIX)),
 
-    async start({ leaseMs = LONG_LEASE_MS, url = mock.url, slots = '', toml = slotsFor(url, slots) } = {}) {
-      const worker = await startWorker(bundle, { location, leaseMs, toml });
+    async start({
+      leaseMs = LONG_LEASE_MS,
+      url = mock.url,
+      slots = '',
+      toml = slotsFor(url, slots),
+      ledger,
+    } = {}) {
+      const worker = await startWorker(bundle, { location, leaseMs, toml, ledger });
       onTestFinished(async () => void (await worker.kill()));
       return worker;
     },

@@ -24,6 +24,8 @@ export interface Settings {
   leaseMs: number;
   /** Of PostgreSQL's pool. */
   maxConnections?: number;
+  /** With it, the runtime takes the store for a third party's. */
+  ledger?: string;
 }
 
 export type Request = ImageRequest | SpeechRequest | (VideoRequest & { presetId: 'video' });
@@ -84,9 +86,10 @@ async function session(id: string) {
 }
 
 const commands = {
-  async open(_: Asking, { location, toml, leaseMs, maxConnections }: Settings) {
-    const store = await openStoreAt(location, maxConnections);
-    runtime = await createRuntime({ config: { toml }, env: {}, store, leaseMs, plugins: [plugin] });
+  async open(_: Asking, { location, toml, leaseMs, maxConnections, ledger }: Settings) {
+    const own = await openStoreAt(location, maxConnections);
+    const store = ledger ? Object.fromEntries(Object.entries(own)) : own;
+    runtime = await createRuntime({ config: { toml }, env: {}, store, ledger, leaseMs, plugins: [plugin] });
   },
   async generate(asking: Asking, sessionId: string, request: Request) {
     return generateIn((await session(sessionId)).context(plugin.id, asking), request);
