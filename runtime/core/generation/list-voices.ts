@@ -2,7 +2,7 @@ import { amended, MediaError } from '../../../sdk/errors.js';
 import { type SpeechWire, type Voice, z } from '../../../sdk/index.js';
 import type { Config } from '../config/slot.js';
 import type { Transport } from '../net/contract.js';
-import { callForFree } from '../net/free-call.js';
+import { callForFree } from '../net/invoke-wire.js';
 import type { WireRegistry } from '../plugins/wire-registry.js';
 
 const TIMEOUT_MS = 60_000;

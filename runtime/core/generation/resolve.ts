@@ -32,13 +32,7 @@ export const callOptionsSchema = z.looseObject({
 });
 
 /** What a request of any kind may hold. */
-export interface ParsedCallOptions {
-  presetId?: string;
-  signal?: AbortSignal;
-  onProgress?: CallOptions['onProgress'];
-  providerOptions?: Metadata;
-  take?: number;
-  cacheOnly?: boolean;
+export interface ParsedCallOptions extends CallOptions {
   metadata: Metadata;
   /** The rest of the request, which the kind's schema checks once the slot's defaults are known. */
   inputs: Metadata;

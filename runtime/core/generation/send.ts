@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { amended, MediaError } from '../../../sdk/errors.js';
 import type { Usage } from '../../../sdk/index.js';
-import { abortable, pause, withDeadline } from '../concurrency/abortable.js';
+import { pause, withDeadline } from '../concurrency/abortable.js';
 import type { Slot } from '../config/slot.js';
 import { KINDS } from '../kinds/index.js';
 import { type Allowance, allowanceOf, budgetExceeded, refuseUnlessCountable } from '../ledger/budgets.js';
@@ -17,7 +17,7 @@ import {
 } from '../ledger/ledger.js';
 import { toMoney } from '../ledger/money.js';
 import { estimateOf } from '../ledger/pricing.js';
-import { callForFree } from '../net/free-call.js';
+import { callForFree } from '../net/invoke-wire.js';
 import { sha256 } from '../store/bytes.js';
 import { observeWait } from '../telemetry/observe-attempt.js';
 import { activeTraceparent } from '../telemetry/spans.js';
@@ -148,9 +148,8 @@ async function prepare(
   const message = `Slot "${slot.name}" was not ready within ${slot.timeoutMs} ms, so nothing was sent. Raise timeoutMs.`;
   const late = (): MediaError => new MediaError('TIMEOUT', message);
   await withDeadline(slot.timeoutMs, late, stops, (signal) =>
-    callForFree(services.transport, { slot, wire, signal }, (config, context) =>
-      // Raced, because a wire may ignore its signal.
-      abortable([signal], async () => wire.prepare?.(config, params as never, context)),
+    callForFree(services.transport, { slot, wire, signal }, async (config, context) =>
+      wire.prepare?.(config, params as never, context),
     ),
   ).catch((error: MediaError) => {
     for (const stop of stops) stop.throwIfAborted();

@@ -46,10 +46,13 @@ function lookupWith(resolve: Resolver): LookupFunction {
   };
 }
 
-export type Dispatchers = ReturnType<typeof createDispatchers>;
+export interface Dispatchers {
+  /** Chooses the connection pool for a request. */
+  to(destination: Destination): Promise<Dispatcher>;
+  close(): Promise<void>;
+}
 
-/** Chooses the connection pool for each request. */
-export function createDispatchers(options: DispatcherOptions) {
+export function createDispatchers(options: DispatcherOptions): Dispatchers {
   const { dispatcher, env = process.env, resolver = systemResolver } = options;
   const agents = new Map<string, Dispatcher>();
   const variable = (name: string): string => (env[name.toLowerCase()] || env[name] || '').trim();

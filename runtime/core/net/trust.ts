@@ -67,10 +67,15 @@ export interface Destination {
   trusted: boolean;
 }
 
-export type Trust = ReturnType<typeof createTrust>;
-
 /** The rules for one exchange or download. */
-export function createTrust(hostOrigins: readonly string[], slot?: SlotTrust) {
+export interface Trust {
+  /** Throws `URL_NOT_ALLOWED`, or tells whether configuration vouches for the URL. */
+  check(url: URL): boolean;
+  /** Checks the URL, and withholds credentials unless it is on the slot's origin. */
+  admit(target: URL, given: Headers): Destination;
+}
+
+export function createTrust(hostOrigins: readonly string[], slot?: SlotTrust): Trust {
   const slotOrigin = slot?.baseUrl ? parseUrl(slot.baseUrl).origin : undefined;
   const allowed = [...hostOrigins, ...(slot?.allowOrigins ?? [])];
   // With no `baseUrl`, the first origin that the wire sends credentials to is taken as the provider's.
@@ -82,14 +87,12 @@ export function createTrust(hostOrigins: readonly string[], slot?: SlotTrust) {
   const isCredential = ([name, value]: [string, string]): boolean =>
     CREDENTIAL_HEADERS.includes(name) || Object.hasOwn(slot?.headers ?? {}, name) || holdsKey(value);
 
-  /** Throws `URL_NOT_ALLOWED`, or tells whether configuration vouches for the URL. */
   function check(url: URL): boolean {
     const trusted = url.origin === slotOrigin || allowed.includes(url.origin);
     if (!trusted) requirePublicUrl(url);
     return trusted;
   }
 
-  /** Checks the URL, and withholds credentials unless it is on the slot's origin. */
   function admit(target: URL, given: Headers): Destination {
     const trusted = check(target);
     const url = new URL(target);

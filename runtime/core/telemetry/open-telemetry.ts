@@ -21,9 +21,10 @@ export function apiFor(signal: 'trace' | 'metrics'): typeof OpenTelemetry | unde
 /** In seconds, from an empty queue to a long video. The SDK's default suits milliseconds. */
 const BOUNDARIES = [0.01, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640];
 
-type Instruments = ReturnType<typeof createInstruments>;
+type Instruments = Record<'calls' | 'attempts' | 'cost' | 'unknownOutcomes' | 'refusals', Counter> &
+  Record<'queueDuration' | 'attemptDuration', Histogram>;
 
-function createInstruments(meter: Meter) {
+function createInstruments(meter: Meter): Instruments {
   const counter = (name: string, unit: string, description: string): Counter =>
     meter.createCounter(name, { unit, description });
   const seconds = (name: string, description: string): Histogram =>

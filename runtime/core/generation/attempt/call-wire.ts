@@ -1,23 +1,14 @@
 import { z } from 'zod';
 import { amended, hasCode, isMediaError, MediaError, messageOf } from '../../../../sdk/errors.js';
-import type {
-  MediaKind,
-  SpeechParams,
-  SpeechWire,
-  WireConfig,
-  WireContext,
-  WireMethod,
-  WireParams,
-} from '../../../../sdk/index.js';
-import { offerOutlets } from '../../../../sdk/overflow.js';
+import type { MediaKind, SpeechParams, SpeechWire, WireMethod, WireParams } from '../../../../sdk/index.js';
 import { safeParse } from '../../../../sdk/safe-parse.js';
-import { isBuiltInWire } from '../../../../wires/built-in.js';
 import { abortable, pause } from '../../concurrency/abortable.js';
 import { openLiveAudio } from '../../formats/live-audio.js';
 import { KINDS } from '../../kinds/index.js';
 import type { AudioListener, WireOutcome } from '../../kinds/kind.js';
 import { amount, warnings } from '../../kinds/reply-fields.js';
-import type { ExchangeOptions, Pacing, Verdict } from '../../net/contract.js';
+import type { ExchangeOptions, Pacing } from '../../net/contract.js';
+import { invokeWire, WireFailure, type WireWork } from '../../net/invoke-wire.js';
 import { redact } from '../../net/redact.js';
 import { gather } from '../../store/bytes.js';
 import { plainJson } from '../../validation/plain-json.js';
@@ -62,24 +53,12 @@ const MAX_POLL_FAILURES = 5;
 /** The pauses before each repeat of an idempotent submit. */
 const REPEAT_AFTER_MS = [250, 1000];
 
-/** A wire's failure, with what it means for the bill. */
-export class WireFailure extends Error {
-  readonly verdict: Verdict;
-
-  constructor(verdict: Verdict) {
-    super(verdict.error.message, { cause: verdict.error });
-    this.verdict = verdict;
-  }
-}
-
 /** One attempt's dealings with its wire. Every failure of the wire is a {@link WireFailure}. */
 export interface WireConnection {
   /** With `onAudio`, a speech wire streams if it can. */
   submit(params: WireParams, onAudio?: AudioListener): Promise<Reply>;
   poll(task: unknown): Promise<Reply>;
 }
-
-type Invocation = (config: WireConfig, context: WireContext) => Promise<unknown>;
 
 async function relay(
   stream: Awaited<ReturnType<NonNullable<SpeechWire['stream']>>>,
@@ -134,10 +113,9 @@ export function connectWire(
   const { services, slot, wire, flight, turn, submission } = assignment;
   const isWanted = (): boolean => !flight.unwanted().aborted && !services.lifecycle.closing.aborted;
   const { id: attemptId, plan } = lease.attempt;
-  const isBuiltIn = isBuiltInWire(wire);
+  const ids = { attemptId, idempotencyKey: plan?.repeats?.[0] ?? attemptId };
   // Audio wires join and convert what they read, so they need it in memory.
-  const mayOverflow = isBuiltIn && KINDS[slot.kind].family !== 'audio';
-  const readFailure = wire.readFailure?.bind(wire);
+  const outlets = KINDS[slot.kind].family === 'audio' ? undefined : overflow;
   const pacing: Pacing = {
     onBusy: turn.slowDown,
     beforeResend: () => lease.countResend(submission?.constraints ?? (async () => ({ limits: [] })), signal),
@@ -145,44 +123,12 @@ export function connectWire(
 
   let calls = 0;
 
-  async function call(step: ExchangeOptions['step'], invoke: Invocation): Promise<Reply> {
+  async function call(step: ExchangeOptions['step'], method: WireWork<unknown>): Promise<Reply> {
     const resends = lease.attempt.submits - 1;
-    const exchange = services.transport.exchange({
-      slot,
-      step,
-      signal,
-      isWanted,
-      // A later submit repeats an idempotent one, to fetch what may be paid for.
-      closing: calls++ === 0 ? services.lifecycle.closing : undefined,
-      pacing,
-      readFailure,
-      resends,
-    });
-    const { baseUrl, apiKey, protocol } = slot;
-    const config = { baseUrl, apiKey, headers: { ...slot.headers }, protocol, signal };
-    const fetch: WireContext['fetch'] = mayOverflow
-      ? async (url, init) => offerOutlets(await exchange.fetch(url, init), overflow)
-      : exchange.fetch;
-    const context = {
-      fetch,
-      webSocket: exchange.webSocket,
-      attemptId,
-      idempotencyKey: plan?.repeats?.[0] ?? attemptId,
-    };
-    const work = async (): Promise<unknown> => invoke(config, context);
-    // `exchange.run` uses AsyncLocalStorage, which slows every promise before Node 24. It is there for `host.http`,
-    // which built-in wires never use.
-    const run = isBuiltIn ? work : () => exchange.run(work);
-    let returned: unknown;
-    try {
-      // Raced, because a wire may ignore its signal.
-      returned = await abortable([signal], run);
-    } catch (error) {
-      throw new WireFailure(exchange.judge(error));
-    } finally {
-      exchange.end();
-    }
-    return readReply(assignment, returned);
+    // A later submit repeats an idempotent one, to fetch what may be paid for.
+    const closing = calls++ === 0 ? services.lifecycle.closing : undefined;
+    const invocation = { slot, wire, ids, outlets, step, signal, isWanted, closing, pacing, resends };
+    return readReply(assignment, await invokeWire(services.transport, invocation, method));
   }
 
   return {

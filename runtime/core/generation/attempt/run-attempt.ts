@@ -4,13 +4,13 @@ import type { Slot } from '../../config/slot.js';
 import type { Attempt, AttemptProgress, AttemptState, Lease } from '../../ledger/ledger.js';
 import { fromMoney } from '../../ledger/money.js';
 import { pricedUsage } from '../../ledger/pricing.js';
+import { WireFailure } from '../../net/invoke-wire.js';
 import { redact } from '../../net/redact.js';
 import { pinFor, releasePin } from '../../store/pins.js';
 import { storeError } from '../../store/store-error.js';
 import { observeAttempt } from '../../telemetry/observe-attempt.js';
 import { Unwanted } from '../single-flight.js';
 import { type Assignment, type AttemptLease, leaseAttempt, pricesWhenSent } from './assignment.js';
-import { WireFailure } from './call-wire.js';
 import { withoutPrompt } from './secrets.js';
 import { runSteps } from './steps.js';
 

@@ -6,6 +6,8 @@ import type { Database, Dialect, Step, Steps, WriteOptions } from './database.js
 import { migrate, needsMigration } from './schema.js';
 import type { SqliteConnection } from './sqlite-connection.js';
 
+const syncData = promisify(fdatasync);
+
 const dialect: Dialect = {
   name: 'sqlite',
   now: 'mediawire_now()',
@@ -30,7 +32,7 @@ function logSyncer(path: string): () => Promise<void> {
   async function sync(): Promise<void> {
     try {
       const log = openSync(path, 'r+');
-      await promisify(fdatasync)(log).finally(() => closeSync(log));
+      await syncData(log).finally(() => closeSync(log));
     } catch (error) {
       // The last connection has closed, and synced the log into the database.
       if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
