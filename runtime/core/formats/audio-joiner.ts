@@ -91,20 +91,24 @@ function trackFor({ bytes, mime }: Clip): Track {
   throw invalidMedia(`The provider sent ${mime}, whose parts cannot be joined`, REMEDY);
 }
 
+interface AudioJoiner {
+  /**
+   * Adds a clip, and then its pause. `live` is what a listener hears next. `start` and `end` are the clip's
+   * own, in seconds. Await each call before the next.
+   */
+  add(clip: Clip, options?: { pauseMs?: number }): Promise<{ live: Uint8Array; start: number; end: number }>;
+  /** The result and the joiner share one file, which disposing of either removes. */
+  finish(): Promise<SpooledMedia>;
+  dispose(): Promise<void>;
+}
+
 /** Makes one file of WAV clips, or of MP3 clips, that `checkMedia` has passed. It holds one at a time. */
-export function openAudioJoiner() {
+export function openAudioJoiner(): AudioJoiner {
   const scratch = openScratchFile();
   let track: Track | undefined;
 
   return {
-    /**
-     * Adds a clip, and then its pause. `live` is what a listener hears next. `start` and `end` are the clip's
-     * own, in seconds. Await each call before the next.
-     */
-    async add(
-      clip: Clip,
-      { pauseMs = 0 }: { pauseMs?: number } = {},
-    ): Promise<{ live: Uint8Array; start: number; end: number }> {
+    async add(clip, { pauseMs = 0 } = {}) {
       const isFirst = !track;
       track ??= trackFor(clip);
       if (clip.mime !== track.mime) differs(track.mime, clip.mime);
@@ -118,15 +122,12 @@ export function openAudioJoiner() {
       await scratch.write(live.subarray(lead.length));
       return { live, start, end };
     },
-
-    /** The result and the joiner share one file, which disposing of either removes. */
-    async finish(): Promise<SpooledMedia> {
+    async finish() {
       if (!track) throw invalidMedia('There is no audio to join');
       await scratch.write(track.trailer());
       await scratch.write(track.header(), 0);
       return spooled(scratch, { mime: track.mime, measures: durationOf(track.seconds()) });
     },
-
     dispose: scratch.dispose,
   };
 }

@@ -7,8 +7,6 @@ import { invalidMedia, type MediaFacts, type MediaFamily, type Repair } from './
 import { formatName, sniffMime } from './mime.js';
 import { openScratchFile, type ScratchFile, writeAll } from './scratch-file.js';
 
-export type { MediaFamily };
-
 /** A file in memory that is fit to store. */
 export interface CheckedMedia extends MediaFacts {
   /** The very array that was checked, unless it needed a true header. */

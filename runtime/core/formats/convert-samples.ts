@@ -13,18 +13,13 @@ function integer(bytes: number): SampleCodec {
   const full = 2 ** (8 * bytes - 1);
   const scaled = (level: number): number =>
     Math.max(-full, Math.min(full - 1, Math.round(level * full) || 0));
-  // Only 8-bit samples are unsigned.
-  return bytes === 1
-    ? {
-        bytes,
-        read: (from, at) => from.readUInt8(at) / full - 1,
-        write: (to, at, level) => to.writeUInt8(scaled(level) + full, at),
-      }
-    : {
-        bytes,
-        read: (from, at) => from.readIntLE(at, bytes) / full,
-        write: (to, at, level) => to.writeIntLE(scaled(level), at, bytes),
-      };
+  return {
+    bytes,
+    // Only 8-bit samples are unsigned.
+    read: (from, at) => (bytes === 1 ? from.readUInt8(at) - full : from.readIntLE(at, bytes)) / full,
+    write: (to, at, level) =>
+      bytes === 1 ? to.writeUInt8(scaled(level) + full, at) : to.writeIntLE(scaled(level), at, bytes),
+  };
 }
 
 /** Telephone audio (G.711): a sign bit, and a magnitude on a logarithmic scale. `mask` marks inverted bits. */
@@ -37,11 +32,8 @@ function companded(mask: number, magnitudeOf: (exponent: number, mantissa: numbe
       return (magnitudes[code & 0x7f] ?? 0) * (code & 0x80 ? -1 : 1);
     },
     write(to, at, level) {
-      const code = Math.max(
-        0,
-        magnitudes.findLastIndex((magnitude) => magnitude <= Math.abs(level)),
-      );
-      to.writeUInt8((code | (level < 0 ? 0x80 : 0)) ^ mask, at);
+      const code = magnitudes.findLastIndex((magnitude) => magnitude <= Math.abs(level));
+      to.writeUInt8((Math.max(0, code) | (level < 0 ? 0x80 : 0)) ^ mask, at);
     },
   };
 }

@@ -3,7 +3,7 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { delimiter, isAbsolute, join, resolve } from 'node:path';
 import { MediaError, withoutFullStop } from '../../../sdk/errors.js';
-import { onAbort } from '../concurrency/abortable.js';
+import { withDeadline } from '../concurrency/abortable.js';
 
 type Environment = Record<string, string | undefined>;
 
@@ -75,26 +75,16 @@ function failure(log: string): MediaError {
 }
 
 /** Settles only once the process has ended, so that the caller may remove its files. */
-function execute(
-  program: string,
-  args: readonly string[],
-  { signal, timeoutMs = DEFAULT_TIMEOUT_MS }: Pick<FfmpegRun, 'signal' | 'timeoutMs'>,
-): Promise<string> {
+function runProcess(program: string, args: readonly string[], signal: AbortSignal): Promise<string> {
   return new Promise((done, fail) => {
-    signal?.throwIfAborted();
     const { spawn } = process.getBuiltinModule('node:child_process');
-    const child = spawn(program, args, { stdio: ['ignore', 'pipe', 'pipe'], windowsHide: true });
+    const child = spawn(program, args, {
+      stdio: ['ignore', 'pipe', 'pipe'],
+      windowsHide: true,
+      signal,
+      killSignal: 'SIGKILL',
+    });
     let log = '';
-    let stopped: { reason: unknown } | undefined;
-    const stop = (reason: unknown): void => {
-      stopped ??= { reason };
-      child.kill('SIGKILL');
-    };
-    const timer = setTimeout(() => {
-      stop(new MediaError('TIMEOUT', `ffmpeg did not finish within ${timeoutMs} ms. Use a shorter file.`));
-    }, timeoutMs);
-    const stopListening = signal && onAbort(signal, stop);
-
     for (const stream of [child.stdout, child.stderr]) {
       stream?.setEncoding('utf8').on('data', (text: string) => {
         log = (log + text).slice(-KEPT_LOG_LENGTH);
@@ -102,16 +92,24 @@ function execute(
     }
     child.on('error', (cause) => {
       const problem = `${program} could not be started (${cause.message})`;
-      stopped ??= { reason: new MediaError('CONFIG_ERROR', `${problem}. ${HOW_TO_INSTALL}.`, { cause }) };
+      if (!signal.aborted) fail(new MediaError('CONFIG_ERROR', `${problem}. ${HOW_TO_INSTALL}.`, { cause }));
     });
     child.on('close', (exitCode) => {
-      clearTimeout(timer);
-      stopListening?.();
-      if (stopped) fail(stopped.reason);
+      if (signal.aborted) fail(signal.reason);
       else if (exitCode === 0) done(log);
       else fail(failure(log));
     });
   });
+}
+
+function execute(
+  program: string,
+  args: readonly string[],
+  { signal, timeoutMs = DEFAULT_TIMEOUT_MS }: Partial<FfmpegRun> = {},
+): Promise<string> {
+  const late = (): Error =>
+    new MediaError('TIMEOUT', `ffmpeg did not finish within ${timeoutMs} ms. Use a shorter file.`);
+  return withDeadline(timeoutMs, late, signal ? [signal] : [], (stop) => runProcess(program, args, stop));
 }
 
 function argumentsFor(runs: readonly FfmpegRun[]): string[] {
@@ -138,7 +136,7 @@ export function findFfmpeg(env: Environment = process.env): Ffmpeg | undefined {
     async version() {
       const known = versions.get(program);
       if (known) return known;
-      const version = /version (\S+)/.exec(await execute(program, ['-version'], {}))?.[1] ?? 'unknown';
+      const version = /version (\S+)/.exec(await execute(program, ['-version']))?.[1] ?? 'unknown';
       versions.set(program, version);
       return version;
     },

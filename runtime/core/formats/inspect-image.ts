@@ -54,10 +54,8 @@ function readHeif(file: ByteReader): PictureHeader | undefined {
   const side = (index: number): number => {
     const stored = extent.readUInt32BE(VERSION_BYTES + 4 * index);
     if (!crop || crop.length < 16) return stored;
-    return Math.min(
-      stored,
-      Math.round(crop.readUInt32BE(8 * index) / crop.readUInt32BE(8 * index + 4)) || stored,
-    );
+    const cropped = Math.round(crop.readUInt32BE(8 * index) / crop.readUInt32BE(8 * index + 4));
+    return Math.min(stored, cropped || stored);
   };
   const isTurned = (rotation?.at(0) ?? 0) % 2 === 1;
   return { width: side(isTurned ? 1 : 0), height: side(isTurned ? 0 : 1), isWhole: true };

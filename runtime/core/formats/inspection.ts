@@ -1,5 +1,6 @@
 import { MediaError, withoutFullStop } from '../../../sdk/errors.js';
 import { providerMessage } from '../../../sdk/reply-failure.js';
+import { WINDOW_BYTES } from './byte-view.js';
 import { isText } from './mime.js';
 import type { ScratchFile } from './scratch-file.js';
 
@@ -29,9 +30,6 @@ export type MediaFamily = 'image' | 'audio' | 'video';
 
 const NOUNS: Record<MediaFamily, string> = { image: 'an image', audio: 'audio', video: 'a video' };
 
-/** Enough of a body to find the provider's sentence in. */
-const EXCERPT_BYTES = 64 * 1024;
-
 /** Text that stands where media should is often the media itself, still in base64. */
 const ENCODED_PAYLOAD = /[\w+/=-]{64,}/g;
 
@@ -52,7 +50,7 @@ export function notMedia(family: MediaFamily, file: Buffer, found: string | unde
   const expected = `Expected ${NOUNS[family]} from the provider`;
   if (file.length === 0) return invalidMedia(`${expected}, but got an empty file`);
   if (!isText(file)) return invalidMedia(`${expected}, but got ${found ?? 'bytes of no known type'}`);
-  const said = providerMessage(new TextDecoder().decode(file.subarray(0, EXCERPT_BYTES)))
+  const said = providerMessage(new TextDecoder().decode(file.subarray(0, WINDOW_BYTES)))
     .replace(/(https?:\/\/[^\s?]*)\?[^\s"']*/g, '$1')
     .replace(ENCODED_PAYLOAD, '…');
   return invalidMedia(`${expected}, but got text: ${said}`, "Check the slot's baseUrl, model and wire.");

@@ -119,11 +119,6 @@ function openLiveWav(): Relay {
   };
 }
 
-interface LiveChunk {
-  mime: string;
-  bytes: Uint8Array;
-}
-
 function openLivePcm(claimedMime: string): Relay {
   const unsent = [wavHeader(claimedPcmFormat(claimedMime))];
   return (chunk) => (unsent.length > 0 ? Buffer.concat([...unsent.splice(0), chunk]) : chunk);
@@ -135,16 +130,20 @@ function relayFor(type: string, claimedMime: string): { mime: string; relay: Rel
   return { mime: type, relay: type === 'audio/mpeg' ? openLiveMp3() : (chunk) => chunk };
 }
 
+interface LiveAudio {
+  /** Undefined while there is nothing new to hear. Await each call before the next. */
+  push(chunk: Uint8Array): Promise<{ mime: string; bytes: Uint8Array } | undefined>;
+}
+
 /** Turns a provider's stream into one that a listener can play to its end. */
-export function openLiveAudio(claimedMime: string) {
+export function openLiveAudio(claimedMime: string): LiveAudio {
   const held: Uint8Array[] = [];
   let heldBytes = 0;
   let neededBytes = 1;
   let output: ReturnType<typeof relayFor> | undefined;
 
   return {
-    /** Undefined while there is nothing new to hear. Await each call before the next. */
-    async push(chunk: Uint8Array): Promise<LiveChunk | undefined> {
+    async push(chunk) {
       let arrived = chunk;
       if (!output) {
         held.push(chunk);

@@ -87,12 +87,8 @@ function mp3Steps(file: Buffer): Steps {
       return frameLoudness(frame, frameAt(frame, 0) ?? first);
     },
     file(from, to) {
-      const header = xingFrame({
-        first,
-        frameLengths: frameLengths.slice(from, to),
-        seconds: (to - from) * seconds,
-      });
-      return Buffer.concat([header, ...chunksOf(between(from, to))]);
+      const sound = { first, frameLengths: frameLengths.slice(from, to), seconds: (to - from) * seconds };
+      return Buffer.concat([xingFrame(sound), ...chunksOf(between(from, to))]);
     },
   };
 }

@@ -32,10 +32,18 @@ export async function writeFully(handle: FileHandle, bytes: Uint8Array, position
   }
 }
 
-export type ScratchFile = ReturnType<typeof openScratchFile>;
+export interface ScratchFile {
+  size(): number;
+  /** Copies the bytes to a position, by default the end. Await each call before the next. */
+  write(bytes: Uint8Array, position?: number): Promise<void>;
+  /** Of what has been written so far. */
+  reader(): ByteReader;
+  content(): Promise<Uint8Array | Blob>;
+  dispose(): Promise<void>;
+}
 
 /** Bytes that stay in memory while they are few, and then move to the temporary folder. */
-export function openScratchFile(inMemoryBytes = IN_MEMORY_BYTES) {
+export function openScratchFile(inMemoryBytes = IN_MEMORY_BYTES): ScratchFile {
   let memory = Buffer.alloc(0);
   let file: TemporaryFile | undefined;
   let size = 0;
@@ -62,10 +70,8 @@ export function openScratchFile(inMemoryBytes = IN_MEMORY_BYTES) {
   }
 
   return {
-    size: (): number => size,
-
-    /** Copies the bytes to a position, by default the end. Await each call before the next. */
-    async write(bytes: Uint8Array, position: number = size): Promise<void> {
+    size: () => size,
+    async write(bytes, position = size) {
       ensureOpen();
       const end = Math.max(size, position + bytes.length);
       if (end <= inMemoryBytes) writeInMemory(bytes, position, end);
@@ -77,9 +83,7 @@ export function openScratchFile(inMemoryBytes = IN_MEMORY_BYTES) {
       }
       size = end;
     },
-
-    /** Of what has been written so far. */
-    reader(): ByteReader {
+    reader() {
       ensureOpen();
       if (!file) return memory.subarray(0, size);
       const { handle } = file;
@@ -89,13 +93,11 @@ export function openScratchFile(inMemoryBytes = IN_MEMORY_BYTES) {
         return window.subarray(0, readSync(handle.fd, window, 0, window.length, start));
       });
     },
-
-    async content(): Promise<Uint8Array | Blob> {
+    async content() {
       ensureOpen();
       return file ? openAsBlob(file.path) : memory.subarray(0, size);
     },
-
-    async dispose(): Promise<void> {
+    async dispose() {
       isDisposed = true;
       memory = Buffer.alloc(0);
       await file?.remove();

@@ -163,12 +163,10 @@ export function wavHeader({ chunk }: WavFormat, sampleBytes?: number): Buffer {
   if (dataAt + (sampleBytes ?? 0) >= UNKNOWN_SIZE) {
     throw new MediaError('TOO_LARGE', 'The audio is over the 4 GiB that a WAV file holds. Ask for "mp3".');
   }
+  const riffBytes = sampleBytes === undefined ? UNKNOWN_SIZE : dataAt + sampleBytes + (sampleBytes % 2);
   const header = Buffer.alloc(dataAt + 8);
   header.write('RIFF', 0);
-  header.writeUInt32LE(
-    sampleBytes === undefined ? UNKNOWN_SIZE : dataAt + sampleBytes + (sampleBytes % 2),
-    4,
-  );
+  header.writeUInt32LE(riffBytes, 4);
   header.write('WAVEfmt ', 8);
   header.writeUInt32LE(chunk.length, 16);
   header.set(chunk, 20);

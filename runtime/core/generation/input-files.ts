@@ -1,7 +1,8 @@
 import { parse } from 'node:path';
 import { MediaError } from '../../../sdk/errors.js';
 import type { MediaBytes, MediaStore, Usage } from '../../../sdk/index.js';
-import { type CheckedMedia, checkInput, type MediaFamily } from '../formats/check-media.js';
+import { type CheckedMedia, checkInput } from '../formats/check-media.js';
+import type { MediaFamily } from '../formats/inspection.js';
 import { extensionOf } from '../formats/mime.js';
 import type { DerivedFile, GivenFile, Input, Kind } from '../kinds/kind.js';
 import { lookupFor, readBytes } from '../media/read-media.js';
