@@ -114,11 +114,8 @@ function pageOf(body: Body, offset: number): Body {
   const rest = JSON.stringify(body).slice(offset);
   return fitted(MAX_TEXT_BYTES * 0.75, (length) => {
     const text = startOf(rest, length);
-    return {
-      jobId: body.jobId,
-      text,
-      nextOffset: text.length < rest.length ? offset + text.length : undefined,
-    };
+    const nextOffset = text.length < rest.length ? offset + text.length : undefined;
+    return { jobId: body.jobId, text, nextOffset };
   });
 }
 

@@ -1,7 +1,6 @@
 import { createRequire } from 'node:module';
 import { type Readable, Writable } from 'node:stream';
 import {
-  type CallToolResult,
   fromJsonSchema,
   type jsonSchemaValidator,
   McpServer,
@@ -34,10 +33,14 @@ interface McpOptions extends Pick<AgentFiles, 'save'> {
 
 /** One call of a tool. */
 interface Asking {
+  jobs: Features['jobs'];
+  options: McpOptions;
   session: LiveSession;
   request: ServerContext['mcpReq'];
   protocol: string;
 }
+
+type Answer = { job: Job; offset?: number };
 
 /** Each tool checks its own input. Its JSON Schema is only an approximation, for the model to read. */
 const UNCHECKED: jsonSchemaValidator = {
@@ -69,63 +72,69 @@ function actionName({ name }: Tool): string {
   return `mcp:${name}`;
 }
 
-/** Each gives the job once it has ended, or as it stands when the wait is over. */
-interface ToolJobs {
-  start(asking: Asking, tool: Tool, input: unknown): Promise<Job>;
-  /** If the server that ran the job has stopped, this one takes it up. */
-  get(asking: Asking, id: string): Promise<Job>;
+async function currentJob({ jobs, session }: Asking, id: string): Promise<Job> {
+  const job = await jobs.get(session, id);
+  if (job) return job;
+  throw new MediaError('NOT_FOUND', `There is no job "${id}". It may have expired: repeat the call.`);
 }
 
-function createToolJobs({ jobs }: Features, { sessionId, waitMs, maxCost, cacheOnly }: McpOptions): ToolJobs {
+/** Gives the job once it has ended, or as it stands when the wait is over. */
+async function waitForJob(asking: Asking, id: string): Promise<Job> {
+  const { jobs, session, options, request } = asking;
+  const late = (): Error => new MediaError('TIMEOUT', 'The job is still running.');
+  try {
+    return await withDeadline(options.waitMs, late, [request.signal], (signal) =>
+      jobs.follow(session, id, { signal, onProgress: progressReporter(asking) }),
+    );
+  } catch (error) {
+    // A job's own failure is in the job, so a timeout can only be the wait's.
+    if (!hasCode(error, 'TIMEOUT')) throw error;
+    return currentJob(asking, id);
+  }
+}
+
+async function runTool(asking: Asking, tool: Tool, input: unknown): Promise<Answer> {
+  const { jobs, session, options } = asking;
+  const { sessionId, maxCost, cacheOnly } = options;
   const runId = `mcp ${sessionId}`;
   const terms: JobTerms = { runId, maxCost, capSource: '--max-cost', capPeriod: 'day', cacheOnly };
-
-  async function current({ session }: Asking, id: string): Promise<Job> {
-    const job = await jobs.get(session, id);
-    if (job) return job;
-    throw new MediaError('NOT_FOUND', `There is no job "${id}". It may have expired: repeat the call.`);
+  const { id } = await jobs.start(session, `${tool.pluginId}/${actionName(tool)}`, input, {}, terms);
+  try {
+    return { job: await waitForJob(asking, id) };
+  } catch (error) {
+    // The agent will never learn the id, so nobody else could stop the job.
+    await jobs.cancel(session, id).catch(() => undefined);
+    throw error;
   }
-
-  async function wait(asking: Asking, id: string): Promise<Job> {
-    try {
-      return await withDeadline(
-        waitMs,
-        () => new MediaError('TIMEOUT', 'The job is still running.'),
-        [asking.request.signal],
-        (signal) => jobs.follow(asking.session, id, { signal, onProgress: progressReporter(asking) }),
-      );
-    } catch (error) {
-      // A job's own failure is in the job, so a timeout can only be the wait's.
-      if (!hasCode(error, 'TIMEOUT')) throw error;
-      return current(asking, id);
-    }
-  }
-
-  return {
-    async start(asking, tool, input) {
-      const { id } = await jobs.start(
-        asking.session,
-        `${tool.pluginId}/${actionName(tool)}`,
-        input,
-        {},
-        terms,
-      );
-      try {
-        return await wait(asking, id);
-      } catch (error) {
-        // The agent will never learn the id, so nobody else could stop the job.
-        await jobs.cancel(asking.session, id).catch(() => undefined);
-        throw error;
-      }
-    },
-    async get(asking, id) {
-      const job = await current(asking, id);
-      if (isFinished(job)) return job;
-      await jobs.takeUp(asking.session, id);
-      return wait(asking, id);
-    },
-  };
 }
+
+/** If the server that ran the job has stopped, this one takes it up. */
+async function getJob(asking: Asking, input: unknown): Promise<Answer> {
+  const { jobId, offset } = parseInput(getSchema, input, 'The input');
+  const job = await currentJob(asking, jobId);
+  if (isFinished(job)) return { job, offset };
+  await asking.jobs.takeUp(asking.session, jobId);
+  return { job: await waitForJob(asking, jobId), offset };
+}
+
+async function cancelJob({ jobs, session }: Asking, input: unknown): Promise<Answer> {
+  return { job: await jobs.cancel(session, parseInput(cancelSchema, input, 'The input').jobId) };
+}
+
+const JOB_TOOLS = [
+  {
+    name: GET_JOB,
+    description: 'Waits for a job that another tool left running. Gives its result, or says to ask again.',
+    inputSchema: z.toJSONSchema(getSchema),
+    answer: getJob,
+  },
+  {
+    name: CANCEL_JOB,
+    description: 'Stops a job. What it had already sent to a provider is still billed.',
+    inputSchema: z.toJSONSchema(cancelSchema),
+    answer: cancelJob,
+  },
+];
 
 /** Gives a factory, because the SDK may make a second server while it agrees on a version with the client. */
 export function mcpServerFactory(features: Features, options: McpOptions): () => McpServer {
@@ -133,7 +142,10 @@ export function mcpServerFactory(features: Features, options: McpOptions): () =>
   const { sessions, jobs } = features;
   const tools = listTools(features);
   for (const tool of tools) jobs.defineHostAction(actionName(tool), tool.action, tool.pluginId);
-  const toolJobs = createToolJobs(features, options);
+  const offered = tools.map((tool) => ({
+    ...tool,
+    answer: (asking: Asking, input: unknown) => runTool(asking, tool, input),
+  }));
   const files: AgentFiles = {
     save: options.save,
     previews: new Map(),
@@ -145,46 +157,20 @@ export function mcpServerFactory(features: Features, options: McpOptions): () =>
 
   return () => {
     const server = new McpServer({ name: 'mediawire', version });
-
-    function offer(
-      { name, description, inputSchema }: Pick<Tool, 'name' | 'description' | 'inputSchema'>,
-      work: (asking: Asking, input: unknown) => Promise<{ job: Job; offset?: number }>,
-    ): void {
-      const schema = fromJsonSchema(portableSchema(inputSchema) as Tool['inputSchema'], UNCHECKED);
-      server.registerTool(
-        name,
-        { description, inputSchema: schema },
-        async (input, { mcpReq: request }): Promise<CallToolResult> => {
-          const protocol = server.server.getNegotiatedProtocolVersion() ?? '';
-          try {
-            // Opened for each call, since it may be deleted while the server runs.
-            const session = sessions.live(await sessions.open(options.sessionId));
-            const { job, offset } = await work({ session, request, protocol }, input);
-            return await jobResult(protocol, job, files, offset);
-          } catch (error) {
-            return errorResult(protocol, storeError(error));
-          }
-        },
-      );
+    for (const { name, description, inputSchema: full, answer } of [...offered, ...JOB_TOOLS]) {
+      const inputSchema = fromJsonSchema(portableSchema(full) as Tool['inputSchema'], UNCHECKED);
+      server.registerTool(name, { description, inputSchema }, async (input, { mcpReq: request }) => {
+        const protocol = server.server.getNegotiatedProtocolVersion() ?? '';
+        try {
+          // Opened for each call, since it may be deleted while the server runs.
+          const session = sessions.live(await sessions.open(options.sessionId));
+          const { job, offset } = await answer({ jobs, options, session, request, protocol }, input);
+          return await jobResult(protocol, job, files, offset);
+        } catch (error) {
+          return errorResult(protocol, storeError(error));
+        }
+      });
     }
-
-    for (const tool of tools)
-      offer(tool, async (asking, input) => ({ job: await toolJobs.start(asking, tool, input) }));
-    const waits = 'Waits for a job that another tool left running. Gives its result, or says to ask again.';
-    offer(
-      { name: GET_JOB, description: waits, inputSchema: z.toJSONSchema(getSchema) },
-      async (asking, input) => {
-        const { jobId, offset } = parseInput(getSchema, input, 'The input');
-        return { job: await toolJobs.get(asking, jobId), offset };
-      },
-    );
-    const stops = 'Stops a job. What it had already sent to a provider is still billed.';
-    offer(
-      { name: CANCEL_JOB, description: stops, inputSchema: z.toJSONSchema(cancelSchema) },
-      async ({ session }, input) => ({
-        job: await jobs.cancel(session, parseInput(cancelSchema, input, 'The input').jobId),
-      }),
-    );
     server.registerResource(
       'file',
       new ResourceTemplate(FILE_URI_TEMPLATE, { list: undefined }),
