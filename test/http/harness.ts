@@ -1,9 +1,9 @@
+import { createMemoryMediaStore, createRuntime, type RuntimeOptions } from 'mediawire';
+import { createHttpApp, type HttpAppOptions } from 'mediawire/http';
+import { definePlugin, type MediaStore, type PluginContext, z } from 'mediawire/sdk';
+import { samplePng } from 'mediawire/testing';
 import { onTestFinished } from 'vitest';
-import { createHttpApp, type HttpAppOptions } from '../../runtime/apps/http/index.js';
 import { internalsOf } from '../../runtime/create-runtime.js';
-import { createMemoryMediaStore, createRuntime, type RuntimeOptions } from '../../runtime/index.js';
-import { samplePng } from '../../runtime/testing/sample-media.js';
-import { definePlugin, type MediaStore, type PluginContext, z } from '../../sdk/index.js';
 import { ledgerFor } from '../support/rig.js';
 
 export const OPERATOR = 'operator-token';

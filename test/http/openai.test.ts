@@ -5,12 +5,11 @@ import { promisify } from 'node:util';
 import { createOpenAI } from '@ai-sdk/openai';
 import { experimental_generateSpeech, experimental_transcribe, generateImage } from 'ai';
 import { Hono } from 'hono';
-import { startMockProvider } from 'mediawire/testing';
+import { sampleMp3, samplePng, sampleWav, startMockProvider } from 'mediawire/testing';
 import OpenAI, { toFile } from 'openai';
 import sharp from 'sharp';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { startServer } from '../../runtime/apps/http/start-server.js';
-import { sampleMp3, samplePng, sampleWav } from '../../runtime/testing/sample-media.js';
 import { tempFolder } from '../support/temp-folder.js';
 import { bytesOf, clientOf, OPERATOR, openApp, SECRETS } from './harness.js';
 

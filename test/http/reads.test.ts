@@ -6,7 +6,7 @@ import type { SessionRecord } from 'mediawire';
 import { createHttpApp } from 'mediawire/http';
 import type { MediaStore } from 'mediawire/sdk';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { createMediaTokens } from '../../runtime/apps/http/media-token.js';
+import { createMediaTokens } from '../../runtime/apps/http/access.js';
 import { backends, openStore, sqlite } from '../support/backends.js';
 import { hasS3, postgresWithS3 } from '../support/s3.js';
 import { bytesOf, clientOf, OPERATOR, openApp, SECRETS, thirdParty } from './harness.js';

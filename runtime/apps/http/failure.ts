@@ -1,11 +1,5 @@
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
-import {
-  type FailureReason,
-  isMediaError,
-  type MediaError,
-  type MediaErrorCode,
-  messageOf,
-} from '../../../sdk/errors.js';
+import { type FailureReason, isMediaError, type MediaErrorCode, messageOf } from '../../../sdk/errors.js';
 import type { Logger } from '../../../sdk/index.js';
 import { isClosingError } from '../../core/concurrency/lifecycle.js';
 import { refusalOf } from '../../core/ledger/index.js';
@@ -74,12 +68,8 @@ const OUTCOMES: Record<MediaErrorCode, [status: ContentfulStatusCode, publicMess
 /** What the caller can act on. The other reasons tell of the operator's account or network. */
 const PUBLIC_REASONS: readonly FailureReason[] = ['moderation', 'input', 'busy'];
 
-function shownReason({ reason }: MediaError, profile: Profile): { reason?: FailureReason } {
-  return reason && (profile.access === 'local' || PUBLIC_REASONS.includes(reason)) ? { reason } : {};
-}
-
 /** Turns whatever was thrown into a reply, and logs what the reply leaves out or the caller cannot mend. */
-export function describeFailure(error: unknown, profile: Profile, logger: Logger): Failure {
+export function describeFailure(error: unknown, profile: Profile, logger?: Logger): Failure {
   const message = messageOf(error);
   if (error instanceof Refusal) {
     return { status: error.status, body: { error: message, code: error.code }, headers: error.headers };
@@ -100,12 +90,12 @@ export function describeFailure(error: unknown, profile: Profile, logger: Logger
   const isCoded = isMediaError(error) && Object.hasOwn(OUTCOMES, error.code);
   const code = isCoded ? error.code : 'internal';
   const [status, publicMessage] = isCoded ? OUTCOMES[error.code] : ([500, 'The server failed.'] as const);
-  if (publicMessage)
-    logger[status === 404 || status === 402 ? 'info' : 'error'](
-      { code, reason: loggableMessage(error) },
-      'a request failed',
-    );
+  const level = status === 404 || status === 402 ? 'info' : 'error';
+  if (publicMessage) logger?.[level]({ code, reason: loggableMessage(error) }, 'a request failed');
   const ownerMessage = (isCoded ? refusalOf(error)?.ownerMessage : undefined) ?? publicMessage;
-  const shown = profile.access === 'local' ? message : (ownerMessage ?? message);
-  return { status, body: { error: shown, code, ...(isCoded && shownReason(error, profile)) } };
+  const isLocal = profile.access === 'local';
+  const reason = isCoded ? error.reason : undefined;
+  const showsReason = reason && (isLocal || PUBLIC_REASONS.includes(reason));
+  const shown = isLocal ? message : (ownerMessage ?? message);
+  return { status, body: { error: shown, code, ...(showsReason && { reason }) } };
 }

@@ -177,10 +177,8 @@ export async function fileReply(c: Context, file: ServedFile): Promise<Response>
 
 /** RFC 8187 leaves out four characters that `encodeURIComponent` lets through. */
 function encoded(name: string): string {
-  return encodeURIComponent(name).replace(
-    /['()*]/g,
-    (mark) => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`,
-  );
+  const escaped = (mark: string): string => `%${mark.charCodeAt(0).toString(16).toUpperCase()}`;
+  return encodeURIComponent(name).replace(/['()*]/g, escaped);
 }
 
 /** For clients that read no `filename*`. It holds nothing that one of them might decode or split at. */

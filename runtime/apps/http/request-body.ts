@@ -1,5 +1,6 @@
 import type { Context } from 'hono';
 import { messageOf } from '../../../sdk/errors.js';
+import { withTimeout } from '../../core/concurrency/abortable.js';
 import { Refusal } from './failure.js';
 import { transferOf } from './transfer.js';
 
@@ -20,8 +21,8 @@ function tooLarge(limit: string): Refusal {
   return new Refusal(413, 'TOO_LARGE', `The body is over this route's limit of ${limit}. Send less.`);
 }
 
-function unreadable(): Refusal {
-  return new Refusal(400, 'INVALID_REQUEST', 'The body could not be read to its end. Send it again.');
+function refuseUnreadable(): never {
+  throw new Refusal(400, 'INVALID_REQUEST', 'The body could not be read to its end. Send it again.');
 }
 
 function stalled(stallMs: number): Refusal {
@@ -29,46 +30,25 @@ function stalled(stallMs: number): Refusal {
   return new Refusal(408, 'TIMEOUT', message, { connection: 'close' });
 }
 
-async function nextChunk(
-  reader: ReadableStreamDefaultReader<Uint8Array>,
-  withinMs: number,
-): Promise<Uint8Array | 'end' | 'stalled'> {
-  // On a timeout, release the lock to fail the read. Cancelling could close the connection before the refusal is sent.
-  let isLate = false;
-  const timer = setTimeout(
-    () => {
-      isLate = true;
-      reader.releaseLock();
-    },
-    Math.max(withinMs, 1),
-  );
-  try {
-    return (await reader.read()).value ?? 'end';
-  } catch {
-    if (isLate) return 'stalled';
-    throw unreadable();
-  } finally {
-    clearTimeout(timer);
-  }
-}
-
 /** Times out a slow client. Only time spent waiting for it counts, and a trickle of bytes does not reset the timer. */
 async function* chunksOf(body: ReadableStream<Uint8Array>, stallMs: number): AsyncIterable<Uint8Array> {
-  if (body.locked) throw unreadable();
+  if (body.locked) refuseUnreadable();
   const reader = body.getReader();
+  const read = (): ReturnType<typeof reader.read> => reader.read().catch(refuseUnreadable);
   let progress = { bytes: 0, waitedMs: 0 };
   try {
     for (;;) {
       const startedAt = performance.now();
-      const chunk = await nextChunk(reader, stallMs - progress.waitedMs);
-      if (chunk === 'end') return;
-      if (chunk === 'stalled') throw stalled(stallMs);
+      const leftMs = Math.max(stallMs - progress.waitedMs, 1);
+      const { value: chunk } = await withTimeout(leftMs, () => stalled(stallMs), read);
+      if (!chunk) return;
       progress.bytes += chunk.length;
       progress.waitedMs += performance.now() - startedAt;
       if (progress.bytes >= MIN_PROGRESS_BYTES) progress = { bytes: 0, waitedMs: 0 };
       yield chunk;
     }
   } finally {
+    // Cancelling could close the connection before a refusal is sent.
     reader.releaseLock();
   }
 }

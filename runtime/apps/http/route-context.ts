@@ -2,9 +2,15 @@ import type { Context } from 'hono';
 import { basePath } from 'hono/route';
 import { type Features, featuresOf } from '../../runtime-features.js';
 import type { Runtime } from '../../runtime-types.js';
-import { type Access, createAccess, createRateLimit } from './access.js';
+import {
+  type Access,
+  createAccess,
+  createMediaTokens,
+  createRateLimit,
+  type Grant,
+  type MediaTokens,
+} from './access.js';
 import { describeFailure, type Failure } from './failure.js';
-import { createMediaTokens, type Grant, type MediaTokens } from './media-token.js';
 import { readJson } from './request-body.js';
 import {
   type HttpAppOptions,
@@ -13,6 +19,8 @@ import {
   type RateLimits,
   settingsOf,
 } from './settings.js';
+
+export const NO_STORE = { 'cache-control': 'no-store' };
 
 /** What every route works with, the studio's too. A route reports a failure by throwing it. */
 export interface RouteContext {

@@ -2,11 +2,11 @@ import type { Hono } from 'hono';
 import { baseMime, sniffMime } from '../../../core/formats/mime.js';
 import { isMediaId, mediaIdSchema } from '../../../core/validation/identifiers.js';
 import { parseInput } from '../../../core/validation/parse-input.js';
+import { LIBRARY_SCOPE } from '../access.js';
 import { Refusal, rethrowFromStore } from '../failure.js';
 import { fileReply, withFileName } from '../file-reply.js';
-import { LIBRARY_SCOPE } from '../media-token.js';
 import { MIB, readBody } from '../request-body.js';
-import type { RouteContext } from '../route-context.js';
+import { NO_STORE, type RouteContext } from '../route-context.js';
 
 const MAX_UPLOAD_BYTES = 20 * MIB;
 
@@ -50,7 +50,7 @@ export function fileRoutes(app: Hono, context: RouteContext): void {
     const id = parseInput(mediaIdSchema, c.req.query('id'), 'The query parameter "id"');
     await files.find(id, session);
     const url = mediaUrl(c, id, { scope: session.id, incarnation: session.incarnation });
-    return c.json({ url }, 200, { 'cache-control': 'no-store' });
+    return c.json({ url }, 200, NO_STORE);
   });
 
   app.get('/api/media/:id', async (c) => {

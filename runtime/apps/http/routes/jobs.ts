@@ -1,10 +1,9 @@
-import type { HttpBindings } from '@hono/node-server';
 /* Running an action, at once or as a job, and following the jobs. */
 
+import type { HttpBindings } from '@hono/node-server';
 import type { Context, Hono } from 'hono';
 import type { SSEMessage } from 'hono/streaming';
 import { hasCode, MediaError, messageOf } from '../../../../sdk/errors.js';
-import type { Logger } from '../../../../sdk/index.js';
 import type { LiveSession } from '../../../core/media/caller.js';
 import type { JobUpdate } from '../../../features/jobs/job-feeds.js';
 import { toJob } from '../../../features/jobs/stored-job.js';
@@ -13,18 +12,14 @@ import type { ContextOptions } from '../../../features/sessions/plugin-context.j
 import type { Job } from '../../../features/sessions/session.js';
 import { acceptsEvents, EVENT_STREAM_HEADERS, eventStream, presenceOf } from '../event-stream.js';
 import { describeFailure, type Failure, Refusal } from '../failure.js';
-import type { RouteContext } from '../route-context.js';
+import { NO_STORE, type RouteContext } from '../route-context.js';
 
 /** A job's error is formatted and redacted like any other error in a reply. */
 type JobBody = Omit<Job, 'error'> & { error?: Failure['body'] };
 
-const NO_STORE = { 'cache-control': 'no-store' };
-
 /** A job's failure is logged when it happens, and not again each time that it is shown. */
-const UNLOGGED: Logger = { debug() {}, info() {}, warn() {}, error() {} };
-
 export function jobBody({ error, ...job }: Job, { profile }: RouteContext): JobBody {
-  return error ? { ...job, error: describeFailure(error, profile, UNLOGGED).body } : job;
+  return error ? { ...job, error: describeFailure(error, profile).body } : job;
 }
 
 function prefersAsync(c: Context): boolean {
@@ -93,10 +88,8 @@ export function actionRoutes(app: Hono, context: RouteContext): void {
     // The header's specification puts the key in quotes, and most clients do not.
     const jobId = c.req.header('idempotency-key')?.replace(/^"(.*)"$/, '$1');
     const job = await jobs.start(sessions.live(session), name, input, { id: jobId });
-    return c.json({ job: jobBody(job, context) }, 202, {
-      ...NO_STORE,
-      'preference-applied': 'respond-async',
-    });
+    const headers = { ...NO_STORE, 'preference-applied': 'respond-async' };
+    return c.json({ job: jobBody(job, context) }, 202, headers);
   });
 }
 

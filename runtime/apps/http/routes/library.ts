@@ -4,9 +4,9 @@ import { fileNameFor } from '../../../core/media/file-name.js';
 import { parseInput } from '../../../core/validation/parse-input.js';
 import { cleanupSchema, libraryQuerySchema, removalSchema } from '../../../features/library/library.js';
 import { planOf } from '../../../features/library/remove-files.js';
+import { LIBRARY_SCOPE } from '../access.js';
 import { Refusal } from '../failure.js';
-import { LIBRARY_SCOPE } from '../media-token.js';
-import type { RouteContext } from '../route-context.js';
+import { NO_STORE, type RouteContext } from '../route-context.js';
 
 const ITEMS_PER_TURN = 5000;
 
@@ -74,7 +74,7 @@ export function libraryRoutes(app: Hono, context: RouteContext): void {
       fileName: fileNameFor(item),
       url: context.mediaUrl(c, item.id, { scope: LIBRARY_SCOPE }),
     }));
-    return c.json({ ...page, items }, 200, { 'cache-control': 'no-store' });
+    return c.json({ ...page, items }, 200, NO_STORE);
   });
 
   app.post('/api/media/library/delete', async (c) => {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Context, Hono, MiddlewareHandler } from 'hono';
 import { z } from 'zod';
+import { createSharedWork } from '../../../core/concurrency/keyed-mutex.js';
 import { isOwnersBudget } from '../../../core/ledger/index.js';
 import { identifierSchema } from '../../../core/validation/identifiers.js';
 import { parseInput } from '../../../core/validation/parse-input.js';
@@ -8,7 +9,7 @@ import { isPlainId } from '../../../core/validation/plain-id.js';
 import { sessionIdSchema } from '../../../features/sessions/live-session.js';
 import type { SessionRegistry } from '../../../features/sessions/registry.js';
 import { Refusal, rethrowFromStore } from '../failure.js';
-import type { RouteContext } from '../route-context.js';
+import { NO_STORE, type RouteContext } from '../route-context.js';
 
 /** Counting lists every session, so a script that keeps asking must not cause it each time. */
 const RECOUNT_MS = 10_000;
@@ -17,7 +18,7 @@ const RECOUNT_MS = 10_000;
 export function limitSessions(app: Hono, sessions: SessionRegistry, maxSessions: number): void {
   let count = maxSessions;
   let countedAt = Number.NEGATIVE_INFINITY;
-  let counting: Promise<void> | undefined;
+  const shared = createSharedWork<void>();
 
   async function recount(): Promise<void> {
     count = (await sessions.list()).length;
@@ -26,18 +27,10 @@ export function limitSessions(app: Hono, sessions: SessionRegistry, maxSessions:
 
   const admit: MiddlewareHandler = async (c, next) => {
     if (c.req.method !== 'POST') return next();
-    if (count >= maxSessions && performance.now() - countedAt > RECOUNT_MS) {
-      counting ??= recount().finally(() => {
-        counting = undefined;
-      });
-      await counting;
-    }
+    if (count >= maxSessions && performance.now() - countedAt > RECOUNT_MS) await shared('count', recount);
     if (count >= maxSessions) {
-      throw new Refusal(
-        409,
-        'CONFLICT',
-        `This personal server keeps at most ${maxSessions} sessions. Delete some.`,
-      );
+      const message = `This personal server keeps at most ${maxSessions} sessions. Delete some.`;
+      throw new Refusal(409, 'CONFLICT', message);
     }
     count++;
     await next();
@@ -66,7 +59,7 @@ const creationSchema = z.strictObject({
 });
 
 function created(c: Context, id: string, ownerToken: string): Response {
-  return c.json({ id, ownerToken }, 201, { 'cache-control': 'no-store' });
+  return c.json({ id, ownerToken }, 201, NO_STORE);
 }
 
 export function sessionRoutes(app: Hono, { features, access, rateLimit, readJson }: RouteContext): void {
@@ -89,7 +82,7 @@ export function sessionRoutes(app: Hono, { features, access, rateLimit, readJson
   app.get('/api/sessions/:id/budgets', async (c) => {
     const all = await sessions.session(await access.activeSession(c, c.req.param('id'))).budgets();
     const budgets = access.isOperator(c) ? all : all.filter(isOwnersBudget);
-    return c.json({ budgets }, 200, { 'cache-control': 'no-store' });
+    return c.json({ budgets }, 200, NO_STORE);
   });
 
   app.delete('/api/sessions/:id', async (c) => {
