@@ -6,6 +6,8 @@ import {
   type Breaks,
   between,
   cut,
+  type Fits,
+  pack,
   sentenceEnds,
   sentenceEndsAtLineEnds,
   type TextSpan,
@@ -31,8 +33,8 @@ const generousTokens: Weight = (unit) => {
 };
 
 /** Tells at once, for any stretch of the text, whether it is within the limits. */
-function measureText(text: string, limits: WireLimits): (start: number, end: number) => boolean {
-  const within = (most: number | undefined, weightOf: Weight): ((start: number, end: number) => boolean) => {
+function measureText(text: string, limits: WireLimits): Fits {
+  const within = (most: number | undefined, weightOf: Weight): Fits => {
     if (!most) return () => true;
     const totals = new Float64Array(text.length + 1);
     for (let at = 0; at < text.length; at++)
@@ -50,8 +52,6 @@ const PAGE_LENGTH = 4096;
 /** A typo changes at most two small parts and one ranked opening: under 5% of 30,000 characters. */
 const SMALL_PART_LENGTH = 700;
 const RANKED_OPENING_LENGTH = 96;
-
-type Fits = (start: number, end: number) => boolean;
 
 /** A stretch that fits one request. */
 interface Piece extends TextSpan {
@@ -114,44 +114,6 @@ function attachUnspoken(text: string, pieces: readonly Piece[], fits: Fits): Pie
   return attached;
 }
 
-/**
- * Joins neighbouring pieces that fit in one request. Packing from left to right would let one edit move every later
- * cut, and each moved part is paid for again. So each boundary between pieces (a "seam") gets a rank from a hash of its
- * own text, and seams are closed in that order. With `contained`, a seam that stays open also keeps the higher seams
- * beside it open. Parts are less full, but an edit changes at most the two parts around one seam.
- */
-function pack(text: string, pieces: readonly Piece[], fits: Fits, contained: boolean): TextSpan[] {
-  // Only the first and last piece of a run need to know it: no open seam touches the others.
-  const runs = pieces.map(({ start, end }, index) => ({
-    start,
-    end,
-    first: index,
-    last: index,
-    maxRank: Infinity,
-  }));
-  const seams = pieces
-    .map(({ start, level }, index) => {
-      const opening = text.slice(start, start + RANKED_OPENING_LENGTH);
-      return { index, rank: crc32(opening) - level * 2 ** 32 };
-    })
-    .sort((a, b) => a.rank - b.rank);
-  const closed = new Set<number>();
-  for (const { index, rank } of seams) {
-    const [left, right] = [runs[index - 1], runs[index]];
-    if (!left || !right) continue;
-    const maxRank = Math.min(left.maxRank, right.maxRank);
-    if (rank <= maxRank && fits(left.start, right.end)) {
-      const joined = { start: left.start, end: right.end, first: left.first, last: right.last, maxRank };
-      runs[joined.first] = joined;
-      runs[joined.last] = joined;
-      closed.add(index);
-    } else if (contained) {
-      for (const run of [left, right]) run.maxRank = Math.min(run.maxRank, rank);
-    }
-  }
-  return runs.filter((_, index) => !closed.has(index));
-}
-
 /** Whether the text is within the limits in characters, bytes and tokens. */
 export function fitsOneRequest(text: string, limits: WireLimits): boolean {
   return measureText(text, limits)(0, text.length);
@@ -168,7 +130,11 @@ export function splitText(text: string, limits: WireLimits, options: { small?: b
   const maxTextLength = Math.min(limits.maxTextLength || Infinity, small ? SMALL_PART_LENGTH : Infinity);
   const fits = measureText(plain, { ...limits, maxTextLength });
   const pieces = attachUnspoken(plain, cutToFit(plain, fits), fits);
-  const parts = pack(plain, pieces, fits, small).map(({ start, end }) => plain.slice(start, end));
+  const rankOf = ({ start, level }: Piece): number =>
+    crc32(plain.slice(start, start + RANKED_OPENING_LENGTH)) - level * 2 ** 32;
+  const parts = pack(pieces, fits, rankOf, { contained: small }).map(({ start, end }) =>
+    plain.slice(start, end),
+  );
   // Providers refuse punctuation alone, or make up a sound for it.
   return parts.some(isSpoken) ? parts.filter(isSpoken) : parts;
 }

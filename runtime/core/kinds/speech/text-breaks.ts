@@ -54,6 +54,43 @@ export function cut(text: string, span: TextSpan, findBreaks: Breaks): TextSpan[
   return pieces;
 }
 
+/** Whether a stretch of the text is within the limits of one request. */
+export type Fits = (start: number, end: number) => boolean;
+
+/**
+ * Joins neighbouring pieces that fit in one request. Packing from left to right would let one edit move every later
+ * cut, and each moved part is paid for again. So each boundary between pieces (a "seam") gets a rank from a hash of its
+ * own text, and seams are closed in that order. With `contained`, a seam that stays open also keeps the higher seams
+ * beside it open. Parts are less full, but an edit changes at most the two parts around one seam.
+ */
+export function pack<Piece extends TextSpan>(
+  pieces: readonly Piece[],
+  fits: Fits,
+  rankOf: (piece: Piece) => number,
+  { contained = false } = {},
+): TextSpan[] {
+  // Only the first and last piece of a run need to know it: no open seam touches the others.
+  const runs = pieces.map(({ start, end }, at) => ({ start, end, first: at, last: at, maxRank: Infinity }));
+  const seams = pieces
+    .map((piece, index) => ({ index, rank: rankOf(piece) }))
+    .sort((a, b) => a.rank - b.rank);
+  const closed = new Set<number>();
+  for (const { index, rank } of seams) {
+    const [left, right] = [runs[index - 1], runs[index]];
+    if (!left || !right) continue;
+    const maxRank = Math.min(left.maxRank, right.maxRank);
+    if (rank <= maxRank && fits(left.start, right.end)) {
+      const joined = { start: left.start, end: right.end, first: left.first, last: right.last, maxRank };
+      runs[joined.first] = joined;
+      runs[joined.last] = joined;
+      closed.add(index);
+    } else if (contained) {
+      for (const run of [left, right]) run.maxRank = Math.min(run.maxRank, rank);
+    }
+  }
+  return runs.filter((_, index) => !closed.has(index));
+}
+
 const wordsOf = (list: string): ReadonlySet<string> => new Set(list.split(' '));
 
 /** Abbreviations that lead into a name or an example, in English and the larger European languages. */
