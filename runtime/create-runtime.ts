@@ -6,6 +6,7 @@ import { createLifecycle } from './core/concurrency/lifecycle.js';
 import { loadConfig } from './core/config/load-config.js';
 import { findProject, type Project } from './core/config/project.js';
 import type { Config } from './core/config/slot.js';
+import { readTier, TIERS } from './core/config/variables.js';
 import { createGateway } from './core/generation/gateway.js';
 import { createSharedState } from './core/generation/services.js';
 import { settleAttempt, usageReport } from './core/ledger/usage-report.js';
@@ -31,7 +32,6 @@ import type { Run } from './features/sessions/run.js';
 import { checkedSessionId, createSession, hostCall } from './features/sessions/session.js';
 import { openSession } from './features/sessions/session-lifetime.js';
 import type { Runtime, RuntimeOptions, Tier } from './runtime-types.js';
-import { readTier } from './tier.js';
 import type { PluginList, RuntimeWith } from './typed-actions.js';
 
 const SILENT: Logger = { debug() {}, info() {}, warn() {}, error() {} };
@@ -49,7 +49,7 @@ const optionsSchema = z.strictObject({
   sessions: anObject.optional(),
   files: anObject.nullish(),
   wires: anObject.optional(),
-  tier: z.enum(['self', 'demo', 'commercial']).optional(),
+  tier: z.enum(TIERS).optional(),
   network: z
     .strictObject({ allowOrigins: z.array(z.string()).optional(), dispatcher: anObject.optional() })
     .optional(),
@@ -101,17 +101,8 @@ async function readConfig({ config, env = process.env }: RuntimeOptions, project
       throw error;
     };
     const problems = [{ severity: 'error', message: error.message } as const];
-    return {
-      directory: project.folder,
-      plugins: [],
-      slots: [],
-      textSlots: [],
-      problems,
-      budgets: [],
-      budgetErrors: [],
-      resolve,
-      chain: resolve,
-    };
+    const empty = await loadConfig({ toml: '' }, env);
+    return { ...empty, directory: project.folder, problems, resolve, chain: resolve };
   }
 }
 
@@ -132,13 +123,7 @@ function joinParts(options: RuntimeOptions, config: Config, backend: Backend): I
     firstLook: backend.catalog && !options.sessions ? createFirstLook(backend.database) : undefined,
     files: options.files === undefined ? createFileStore(backend, directory) : options.files,
     packs,
-    plugins: createPluginSet({
-      wires,
-      logger,
-      http: transport.http,
-      lifecycle,
-      setPack: packs.add,
-    }),
+    plugins: createPluginSet({ wires, logger, http: transport.http, lifecycle, setPack: packs.add }),
     cacheOnly: options.cacheOnly ?? false,
     hostBudgets: options.budgets,
     ...createSharedState(backend.ledger, lifecycle, logger, leaseMs),

@@ -8,8 +8,7 @@ export type { BudgetSource, BudgetStatus, BudgetSubject } from './core/ledger/bu
 export type { UsageFilter } from './core/ledger/ledger.js';
 export type { UnknownOutcome, UsageReport, UsageTotals } from './core/ledger/usage-report.js';
 export type { ActionDescription } from './core/plugins/describe-action.js';
-export { type LoadPluginOptions, loadPlugin } from './core/plugins/load-plugin.js';
-export type { PluginTrust } from './core/plugins/plugin-set.js';
+export { type LoadPluginOptions, loadPlugin, type PluginTrust } from './core/plugins/load-plugin.js';
 export { createMemoryMediaStore } from './core/store/memory-store.js';
 export { createPgMediaStore, type PgMediaStoreOptions } from './core/store/postgres/postgres-store.js';
 export type { RenewingS3Options, S3Options } from './core/store/postgres/s3-options.js';

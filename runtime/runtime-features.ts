@@ -50,20 +50,6 @@ export interface Features {
   readonly reports: Reports;
 }
 
-function slotsOf(parts: Internals): Slots {
-  return {
-    get config() {
-      return parts.config;
-    },
-    wires: parts.wires,
-    problems: (config = parts.config) => slotProblems(config, parts.wires),
-    voices: (config, slot) => listVoices(parts, config, slot),
-    replace(config) {
-      parts.config = config;
-    },
-  };
-}
-
 function reportsOf({ backend: { ledger, hostStore }, directory }: Internals): Reports {
   return {
     budgets: (budgets, spenders) => budgetReport(ledger, budgets, spenders),
@@ -84,7 +70,17 @@ export function featuresOf(runtime: Runtime): Features {
   return {
     ...{ env, logger, lifecycle, plugins, jobs },
     deployment: isBrowserPrivate(parts) ? 'browser-private' : parts.tier,
-    slots: slotsOf(parts),
+    slots: {
+      get config() {
+        return parts.config;
+      },
+      wires: parts.wires,
+      problems: (config = parts.config) => slotProblems(config, parts.wires),
+      voices: (config, slot) => listVoices(parts, config, slot),
+      replace(config) {
+        parts.config = config;
+      },
+    },
     sessions: createSessionRegistry(parts),
     files: createStoredFiles(parts),
     messages: createMessages(parts),

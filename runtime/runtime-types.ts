@@ -13,18 +13,18 @@ import type {
   VideoWire,
   Wires,
 } from '../sdk/index.js';
+import type { Tier } from './core/config/variables.js';
 import type { Gateway } from './core/generation/gateway.js';
 import type { BudgetSource } from './core/ledger/budgets.js';
 import type { UsageFilter } from './core/ledger/ledger.js';
 import type { UsageReport } from './core/ledger/usage-report.js';
 import type { ActionDescription } from './core/plugins/describe-action.js';
-import type { PluginTrust } from './core/plugins/plugin-set.js';
+import type { PluginTrust } from './core/plugins/load-plugin.js';
 import type { SessionDirectory } from './core/store/session-directory.js';
 import type { ImportSource } from './features/sessions/import-media.js';
 import type { Session } from './features/sessions/session.js';
 
-/** Whom a deployment serves: one person, visitors to a showcase, or paying users. */
-export type Tier = 'self' | 'demo' | 'commercial';
+export type { Tier };
 
 /** Options of {@link createRuntime}. */
 export interface RuntimeOptions {

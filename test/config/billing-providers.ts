@@ -1,7 +1,7 @@
 // Providers that bill what they receive, from a table of their own. Nothing here reads our tables of models.
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
-import { sampleMp3, samplePng, sampleVideo, sampleWav } from '../../runtime/testing/index.js';
+import { sampleMp3, samplePng, sampleVideo, sampleWav } from 'mediawire/testing';
 import { inputsNamed, openapiOf } from '../support/provider-mocks/mock-app.js';
 import { serve } from '../support/serve.js';
 import { serveWebSocket } from '../support/web-socket-server.js';

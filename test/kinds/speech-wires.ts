@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
+import { startMockProvider } from 'mediawire/testing';
 import { onTestFinished } from 'vitest';
-import { startMockProvider } from '../../runtime/testing/mock-provider.js';
 import { oneSlot } from '../support/one-slot.js';
 import { serveProviderMocks } from '../support/provider-mocks/index.js';
 import { base64, samplePcm } from '../support/provider-mocks/mock-app.js';

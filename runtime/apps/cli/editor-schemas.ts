@@ -1,15 +1,16 @@
 import { z } from 'zod';
 import { PROVIDERS } from '../../../wires/models.js';
-import { budgetSchema } from '../../core/config/budgets.js';
 import { BUILT_IN_WIRES } from '../../core/config/providers.js';
 import {
   ACCOUNT_LIMIT_FIELDS,
+  budgetSchema,
   OWN_TABLE_FIELDS,
   PRICING_FIELDS,
   ROUTING_FIELDS,
   SLOT_FIELDS,
 } from '../../core/config/settings.js';
-import { KIND_NAMES, KINDS } from '../../core/kinds/index.js';
+import { KIND_NAMES } from '../../core/kinds/index.js';
+import { DEFAULT_FIELDS } from '../../core/kinds/setting-fields.js';
 import { ASSET_KINDS, fieldsOf } from '../../features/assets/manifest/check-asset.js';
 import { outputTableSchema } from '../../features/assets/outputs/rules.js';
 
@@ -18,7 +19,6 @@ function configSchema(): z.ZodType {
   const models = [...PROVIDERS.values()].flatMap((one) => one.models.filter(({ shutdown }) => !shutdown));
   const wire = z.string().meta({ examples: [...BUILT_IN_WIRES] });
   const routes = Object.fromEntries(Object.keys(ROUTING_FIELDS).map((key) => [key, wire]));
-  const defaults = Object.assign({}, ...KIND_NAMES.map((kind) => KINDS[kind].slotDefaults));
   const slot = z.looseObject({
     ...SLOT_FIELDS,
     provider: SLOT_FIELDS.provider.meta({ examples: [...PROVIDERS.keys()] }),
@@ -28,7 +28,10 @@ function configSchema(): z.ZodType {
       .looseObject(routes)
       .partial()
       .describe('The wire, and extra fields for the provider.'),
-    defaults: z.strictObject(defaults).partial().describe('Values for the fields that a request leaves out.'),
+    defaults: z
+      .strictObject(DEFAULT_FIELDS)
+      .partial()
+      .describe('Values for the fields that a request leaves out.'),
     pricing: z.strictObject(PRICING_FIELDS).partial().describe('What the slot costs, in your currency.'),
     accountLimit: z.strictObject(ACCOUNT_LIMIT_FIELDS).partial(),
   });

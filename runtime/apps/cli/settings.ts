@@ -2,10 +2,9 @@ import { resolve } from 'node:path';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
 import { nearest } from '../../core/config/near-miss.js';
 import { defaultDatabase, findProject } from '../../core/config/project.js';
-import { type Env, readVariable } from '../../core/config/variables.js';
+import { type Env, readTier, readVariable } from '../../core/config/variables.js';
 import type { S3Options } from '../../core/store/index.js';
 import type { Tier } from '../../runtime-types.js';
-import { readTier } from '../../tier.js';
 import { loadEnvFile } from './env-file.js';
 import { configPath, type Invocation } from './invocation.js';
 

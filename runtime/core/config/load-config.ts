@@ -2,9 +2,8 @@ import { dirname, resolve as resolvePath } from 'node:path';
 import { MediaError } from '../../../sdk/errors.js';
 import type { MediaKind } from '../../../sdk/index.js';
 import { KIND_NAMES } from '../kinds/index.js';
-import { readBudgets } from './budgets.js';
-import { nearest } from './near-miss.js';
-import { concernsBudgets, type Outline, readOutline } from './outline.js';
+import { nearest, suggest } from './near-miss.js';
+import { concernsBudgets, readBudgets, readOutline } from './outline.js';
 import { parseDocument, readDocument } from './read-document.js';
 import { readSlot, type SlotReading } from './read-slot.js';
 import { createReport, errorsOf } from './settings.js';
@@ -13,6 +12,10 @@ import { kindMeantBy, kindNamed } from './slot-kind.js';
 import type { Env } from './variables.js';
 
 const DEFAULT_CONCURRENCY = 4;
+const MAX_CHAIN_SLOTS = 100;
+
+/** The media slots by name, in the file's order. */
+type Readings = ReadonlyMap<string, SlotReading>;
 
 /**
  * Reads `llm.toml`, from a path or as text. It rejects only for a file that cannot be read or parsed:
@@ -25,11 +28,8 @@ export async function loadConfig(source: string | { toml: string }, env: Env): P
   const outline = readOutline(document, env);
   const readings = outline.tables.flatMap(([name, table]) => readSlot(name, table, env) ?? []);
   const byName = new Map(readings.map((reading) => [reading.summary.name, reading]));
-  for (const reading of readings) {
-    const faults = fallbackProblems(reading, byName);
-    reading.problems.push(...faults);
-    if (faults.length > 0) reading.slot = undefined;
-  }
+  for (const reading of readings) checkFallbacks(reading, byName);
+  const textSlots = outline.tables.map(([name]) => name).filter((name) => !byName.has(name));
   const working = workingSlots(readings);
   const budgetReport = createReport();
   const budgets = readBudgets(outline.budgets, [...byName.keys()], budgetReport);
@@ -52,7 +52,12 @@ export async function loadConfig(source: string | { toml: string }, env: Env): P
   function chain(kind: MediaKind, presetId?: string): [Slot, ...Slot[]] {
     const reading = presetId === undefined ? defaults.get(kind) : byName.get(presetId);
     if (!reading) {
-      throw new MediaError('CONFIG_ERROR', explainAbsence(label, outline, readings, kind, presetId));
+      const absence = `${label} has no ${kind} slot${presetId === undefined ? '' : ` named "${presetId}"`}.`;
+      const remedy = remedyForAbsence(readings, textSlots, kind, presetId);
+      throw new MediaError(
+        'CONFIG_ERROR',
+        [`${absence} ${remedy}`, ...errorsOf(outline.problems)].join('\n'),
+      );
     }
     const { name, kind: actual = kind } = reading.summary;
     if (actual !== kind) {
@@ -60,7 +65,7 @@ export async function loadConfig(source: string | { toml: string }, env: Env): P
       throw new MediaError('CONFIG_ERROR', message);
     }
     const slot = working.get(name);
-    if (!slot) throw new MediaError('CONFIG_ERROR', errorsOf(reading.problems).join('\n'));
+    if (!slot) throw new MediaError('CONFIG_ERROR', errorsOf(reading.report.problems).join('\n'));
     const [, ...fallbacks] = chainOf(name, byName);
     const others = fallbacks.flatMap((fallback) => working.get(fallback) ?? []);
     // The whole chain uses one `reuse`. Otherwise its slots would not see each other's attempts, and two could buy one
@@ -78,8 +83,8 @@ export async function loadConfig(source: string | { toml: string }, env: Env): P
     directory: isFile ? dirname(label) : process.cwd(),
     plugins: outline.plugins,
     slots: readings.map(({ summary }) => summary),
-    textSlots: outline.tables.map(([name]) => name).filter((name) => !byName.has(name)),
-    problems: [...fileProblems, ...readings.flatMap(({ problems }) => problems), ...overlooked],
+    textSlots,
+    problems: [...fileProblems, ...readings.flatMap(({ report }) => report.problems), ...overlooked],
     budgets,
     budgetErrors: errorsOf(fileProblems.filter((problem) => concernsBudgets(problem, document))),
     resolve,
@@ -126,33 +131,23 @@ function workingSlots(readings: SlotReading[]): Map<string, Slot> {
   );
 }
 
-function explainAbsence(
-  label: string,
-  outline: Outline,
+function remedyForAbsence(
   readings: SlotReading[],
+  textSlots: string[],
   kind: MediaKind,
-  presetId?: string,
+  name?: string,
 ): string {
   const usable = readings.filter(({ summary }) => summary.kind === kind).map(({ summary }) => summary.name);
-  const mediaNames = new Set(readings.map(({ summary }) => summary.name));
-  const untagged = outline.tables.map(([name]) => name).filter((name) => !mediaNames.has(name));
   const meant =
-    nearest(presetId ?? kind, [...usable, ...untagged]) ??
-    untagged.find((name) => presetId === undefined && kindMeantBy(name) === kind);
-
-  let remedy = `Add a [covel.${presetId ?? kind}] table with a provider and a model.`;
-  if (meant && untagged.includes(meant)) {
-    remedy = `[covel.${meant}] counts as a text model's slot. Set tag = "${kind}" there to use it.`;
-  } else if (meant) remedy = `Did you mean "${meant}"?`;
-  else if (usable.length > 0) remedy = `Add it, or use one of: ${usable.join(', ')}.`;
-
-  const absence = `${label} has no ${kind} slot${presetId === undefined ? '' : ` named "${presetId}"`}.`;
-  return [`${absence} ${remedy}`, ...errorsOf(outline.problems)].join('\n');
+    nearest(name ?? kind, [...usable, ...textSlots]) ??
+    textSlots.find((other) => name === undefined && kindMeantBy(other) === kind);
+  if (meant && textSlots.includes(meant)) {
+    return `[covel.${meant}] counts as a text model's slot. Set tag = "${kind}" there to use it.`;
+  }
+  if (meant) return `Did you mean "${meant}"?`;
+  if (usable.length > 0) return `Add it, or use one of: ${usable.join(', ')}.`;
+  return `Add a [covel.${name ?? kind}] table with a provider and a model.`;
 }
-
-type Readings = ReadonlyMap<string, SlotReading>;
-
-const MAX_CHAIN_SLOTS = 100;
 
 /** The slot, then each of its fallbacks followed by that one's own, each once. It stops just past the limit. */
 function chainOf(name: string, readings: Readings, chain = new Set<string>()): Set<string> {
@@ -165,8 +160,7 @@ function chainOf(name: string, readings: Readings, chain = new Set<string>()): S
 function faultOf({ summary }: SlotReading, target: string, readings: Readings): string | undefined {
   const kind = readings.get(target)?.summary.kind;
   if (!readings.has(target)) {
-    const meant = nearest(target, [...readings.keys()]);
-    return `which is not a media slot. ${meant ? `Did you mean "${meant}"?` : 'Add that slot, or remove the name.'}`;
+    return `which is not a media slot. ${suggest(target, [...readings.keys()], 'Add that slot, or remove the name.')}`;
   }
   if (kind && kind !== summary.kind)
     return `which is for ${kind}, not ${summary.kind}. Name a ${summary.kind} slot.`;
@@ -174,9 +168,9 @@ function faultOf({ summary }: SlotReading, target: string, readings: Readings): 
   return `which leads back to "${summary.name}". Remove one fallback, so that the chain ends.`;
 }
 
-/** What is wrong with the names in one slot's `fallback`. */
-function fallbackProblems(reading: SlotReading, readings: Readings): ConfigProblem[] {
-  const report = createReport(reading.summary.name);
+/** Stops a slot whose `fallback` has a wrong name. */
+function checkFallbacks(reading: SlotReading, readings: Readings): void {
+  const { report } = reading;
   for (const target of reading.fallback ?? []) {
     const fault = faultOf(reading, target, readings);
     if (fault) report.error('fallback', `names "${target}", ${fault}`);
@@ -184,5 +178,5 @@ function fallbackProblems(reading: SlotReading, readings: Readings): ConfigProbl
   if (chainOf(reading.summary.name, readings).size > MAX_CHAIN_SLOTS) {
     report.error('fallback', `makes a chain of more than ${MAX_CHAIN_SLOTS} slots. Shorten it.`);
   }
-  return report.problems;
+  if (report.hasError('fallback')) reading.slot = undefined;
 }

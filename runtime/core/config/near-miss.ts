@@ -31,3 +31,9 @@ export function nearest<Word extends string>(
   }
   return undefined;
 }
+
+/** Ends a message with the nearest candidate or, where none is near, with `otherwise`. */
+export function suggest(word: string, candidates: readonly string[], otherwise: string): string {
+  const meant = nearest(word, candidates);
+  return meant ? `Did you mean "${meant}"?` : otherwise;
+}

@@ -1,8 +1,8 @@
 import type { Metadata } from '../../../sdk/index.js';
 import { isPlainObject } from '../../../sdk/provider-api.js';
-import { nearest } from './near-miss.js';
-import { createReport, OWN_TABLE_FIELDS, type Report, readClosedTable } from './settings.js';
-import type { ConfigProblem } from './slot.js';
+import { nearest, suggest } from './near-miss.js';
+import { BUDGET_FIELDS, createReport, OWN_TABLE_FIELDS, type Report, readClosedTable } from './settings.js';
+import type { Budget, ConfigProblem } from './slot.js';
 import { kindNamed } from './slot-kind.js';
 import { type Env, expandVariables } from './variables.js';
 
@@ -50,13 +50,8 @@ export function readOutline(document: Metadata, env: Env): Outline {
     else report.error(`covel.${name}`, 'is not a slot. Start each slot with a header such as [covel.image].');
   }
 
-  const { mediawire } = expandVariables({ mediawire: section('mediawire') }, env, report);
-  const { plugins = [], budgets } = readClosedTable(
-    'mediawire',
-    mediawire as Metadata,
-    OWN_TABLE_FIELDS,
-    report,
-  );
+  const own = expandVariables({ mediawire: section('mediawire') }, env, report).mediawire as Metadata;
+  const { plugins = [], budgets } = readClosedTable('mediawire', own, OWN_TABLE_FIELDS, report);
   return { tables, plugins, budgets, problems: report.problems };
 }
 
@@ -69,4 +64,24 @@ function reportMisplaced(key: string, report: Report): void {
   else if (key === 'plugins') report.error(key, 'is misplaced. Put it under a [mediawire] header.');
   else if (key === 'provider')
     report.error(key, 'is outside any slot. Put a header such as [covel.image] above it.');
+}
+
+/** Reads `[[mediawire.budgets]]`. One table in single brackets is taken for a list of one. */
+export function readBudgets(written: unknown, slotNames: readonly string[], report: Report): Budget[] {
+  return [written ?? []].flat().flatMap((table: unknown, index): Budget[] => {
+    const name = `mediawire.budgets.${index + 1}`;
+    if (!isPlainObject(table)) {
+      report.error(name, 'must be a table. Start each budget with [[mediawire.budgets]].');
+      return [];
+    }
+    // A misspelt `limit` is reported as such, and not also as missing.
+    const hasLimit = Object.keys(table).some((key) => nearest(key, ['limit']));
+    if (!hasLimit) report.error(`${name}.limit`, 'is missing. Add one, such as limit = 5.00.');
+    const { limit, ...rest } = readClosedTable(name, table, BUDGET_FIELDS, report);
+    for (const slot of rest.slots?.filter((one) => !slotNames.includes(one)) ?? []) {
+      const remedy = suggest(slot, slotNames, `The slots are: ${slotNames.join(', ')}.`);
+      report.error(`${name}.slots`, `names "${slot}", which is not a media slot. ${remedy}`);
+    }
+    return limit === undefined ? [] : [{ limit, ...rest }];
+  });
 }

@@ -4,7 +4,7 @@ import type { Provider } from '../../../wires/model.js';
 import { findModel, PROVIDERS } from '../../../wires/models.js';
 import { openai } from '../../../wires/openai/models.js';
 import { routingKey } from '../kinds/index.js';
-import { nearest } from './near-miss.js';
+import { nearest, suggest } from './near-miss.js';
 import { type Report, ROUTING_FIELDS, readFields, type SlotSettings } from './settings.js';
 import type { Slot } from './slot.js';
 
@@ -26,8 +26,7 @@ export function knownProvider(typed: string): [name: string, provider: Provider]
   const provider = PROVIDERS.get(name);
   if (provider) return [name, provider];
   const names = [...PROVIDERS.keys()];
-  const meant = nearest(name, names);
-  const remedy = meant ? `Did you mean "${meant}"?` : `Those are: ${names.join(', ')}.`;
+  const remedy = suggest(name, names, `Those are: ${names.join(', ')}.`);
   throw new MediaError('INVALID_REQUEST', `"${typed}" is not a well-known provider. ${remedy}`);
 }
 
@@ -44,12 +43,7 @@ export function chooseWire(draft: Draft): string | undefined {
   const { kind, settings, report, wasTried } = draft;
   const key = routingKey(kind);
   const prefix = 'providerRequestMetadata.';
-  const routes: Partial<Record<string, string>> = readFields(
-    settings.providerRequestMetadata ?? {},
-    ROUTING_FIELDS,
-    report,
-    prefix,
-  );
+  const routes = readFields(settings.providerRequestMetadata ?? {}, ROUTING_FIELDS, report, prefix);
   for (const other of Object.keys(routes).filter((other) => other !== key)) {
     report.warning(
       prefix + other,

@@ -1,5 +1,5 @@
 import type { FailureReason, Metadata } from '../../../sdk/index.js';
-import { KINDS } from '../kinds/index.js';
+import { KINDS, slotDefaultsOf } from '../kinds/index.js';
 import type { Unit } from '../kinds/kind.js';
 import { accountOf, keyVariableOf, readHeaders, readKey } from './credentials.js';
 import { chooseBaseUrl, chooseWire, shutdownNotice } from './providers.js';
@@ -8,11 +8,12 @@ import {
   createReport,
   errorsOf,
   PRICING_FIELDS,
+  type Report,
   readClosedTable,
   readFields,
   SLOT_FIELDS,
 } from './settings.js';
-import type { ConfigProblem, Slot, SlotSummary } from './slot.js';
+import type { Slot, SlotSummary } from './slot.js';
 import { isChatModel, ROUTING_KEYS, reportStrayKeys, slotKind } from './slot-kind.js';
 import { type Env, expandVariables, variablesIn } from './variables.js';
 
@@ -30,7 +31,7 @@ const RATE_UNITS: Record<string, Unit> = {
 
 export interface SlotReading {
   summary: SlotSummary;
-  problems: ConfigProblem[];
+  report: Report;
   fallback?: string[];
   /** A chat model that can also make media, which serves a kind by default only where nothing else does. */
   isChatModel?: boolean;
@@ -45,7 +46,7 @@ export function readSlot(name: string, written: Metadata, env: Env): SlotReading
   const table = expandVariables(written, env, report);
   const kind = slotKind(name, table, report);
   if (kind === 'text') return undefined;
-  if (kind === 'unclear') return { summary: { name, key: 'not-needed' }, problems };
+  if (kind === 'unclear') return { summary: { name, key: 'not-needed' }, report };
 
   const intended = reportStrayKeys(table, kind, report);
   const settings = readFields(table, SLOT_FIELDS, report);
@@ -56,13 +57,13 @@ export function readSlot(name: string, written: Metadata, env: Env): SlotReading
     if (!(key in table) && !intended.has(key)) report.error(key, `is missing. Add ${key} = "...".`);
   }
 
-  const { provider, model } = settings;
+  const { provider, model, fallback, imageApi, providerRequestMetadata = {}, ...asWritten } = settings;
   const wireId = chooseWire(draft);
   const baseUrl = chooseBaseUrl(draft, wireId);
   const headers = readHeaders(settings.headers ?? {}, report);
   const target = { provider, baseUrl, wireId, headers, apiKey: settings.apiKey };
   const { apiKey, ...keyState } = readKey(target, variablesIn(written.apiKey)[0], env, report);
-  const defaults = readClosedTable('defaults', settings.defaults ?? {}, KINDS[kind].slotDefaults, report);
+  const defaults = readClosedTable('defaults', settings.defaults ?? {}, slotDefaultsOf(kind), report);
   const pricing = settings.pricing && readClosedTable('pricing', settings.pricing, PRICING_FIELDS, report);
   for (const [rate, unit] of Object.entries(RATE_UNITS)) {
     if (!pricing || !(rate in pricing) || KINDS[kind].units.includes(unit)) continue;
@@ -75,11 +76,12 @@ export function readSlot(name: string, written: Metadata, env: Env): SlotReading
   const accountLimit =
     settings.accountLimit &&
     readClosedTable('accountLimit', settings.accountLimit, ACCOUNT_LIMIT_FIELDS, report);
-  const reading = { summary, problems, fallback: settings.fallback, isChatModel: isChatModel(table) };
+  const reading = { summary, report, fallback, isChatModel: isChatModel(table) };
   const keyErrors = errorsOf(problems.filter(({ key = '' }) => /^(apiKey|headers)\b/.test(key)));
   if (!provider || !model || !wireId || errorsOf(problems).length > keyErrors.length) return reading;
-  const metadata = Object.entries(settings.providerRequestMetadata ?? {});
+  const metadata = Object.entries(providerRequestMetadata);
   const slot = {
+    ...asWritten,
     name,
     kind,
     provider,
@@ -89,15 +91,12 @@ export function readSlot(name: string, written: Metadata, env: Env): SlotReading
     keyVariable: keyVariableOf(provider),
     keyProblem: keyErrors.join('\n') || undefined,
     headers,
-    protocol: settings.protocol,
     wireId,
     wireMetadata: Object.fromEntries(metadata.filter(([key]) => !ROUTING_KEYS.includes(key))),
     defaults,
     timeoutMs: settings.timeoutMs ?? KINDS[kind].timeoutMs ?? DEFAULT_TIMEOUT_MS,
     account: accountOf({ ...target, apiKey }),
-    concurrency: settings.concurrency,
     accountLimit,
-    maxWaitMs: settings.maxWaitMs,
     fallbackOn: settings.fallbackOn ?? SLOT_FAILURES,
     voices: new Map(
       Object.entries(settings.voices ?? {}).map(([alias, voice]) => [alias.trim().toLowerCase(), voice]),
@@ -106,10 +105,6 @@ export function readSlot(name: string, written: Metadata, env: Env): SlotReading
     retryUnknown: settings.retryUnknown ?? false,
     reuse: settings.reuse ?? 'session',
     allowOrigins: settings.allowOrigins ?? [],
-    maxBatch: settings.maxBatch,
-    maxTextLength: settings.maxTextLength,
-    maxUploadBytes: settings.maxUploadBytes,
-    maxUploadSeconds: settings.maxUploadSeconds,
     pricing,
   };
   return { ...reading, slot };

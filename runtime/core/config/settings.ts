@@ -3,22 +3,22 @@ import type { Metadata } from '../../../sdk/index.js';
 import { isPlainObject } from '../../../sdk/provider-api.js';
 import { safeParse } from '../../../sdk/safe-parse.js';
 import { KIND_NAMES, routingKey } from '../kinds/index.js';
-import { count, flag, text } from '../kinds/setting-fields.js';
-import { nearest } from './near-miss.js';
-import type { ConfigProblem } from './slot.js';
+import { count, flag, text, wholeNumber } from '../kinds/setting-fields.js';
+import { suggest } from './near-miss.js';
+import type { Budget, ConfigProblem } from './slot.js';
 
 /** A longer timer would fire at once. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const identifier = text.regex(/^[^\p{Cc}\p{Cf}]*$/u, 'has an invisible character in it. Type it again');
-export const price = z.number('must be a number from 0 up, without quotes or a currency sign').min(0);
+const price = z.number('must be a number from 0 up, without quotes or a currency sign').min(0);
 const table = z.custom<Metadata>(isPlainObject, 'must be a table, such as { name = "value" }');
 
 const milliseconds = (least: z.ZodInt): z.ZodInt =>
   least.max(MAX_TIMER_MS, `must be at most ${MAX_TIMER_MS} (24 days)`);
 
 /** One of some words, in any letter case. */
-export function choice<const Word extends string>(words: readonly [Word, ...Word[]]): z.ZodType<Word> {
+function choice<const Word extends string>(words: readonly [Word, ...Word[]]): z.ZodType<Word> {
   const quoted = words.map((word) => `"${word}"`);
   return text
     .toLowerCase()
@@ -31,22 +31,18 @@ function oneOrMore<T>(item: z.ZodType<T>): z.ZodType<T[]> {
   return z.preprocess((value) => [value].flat(), z.array(item)).meta({ type: ['array', 'string'] });
 }
 
-export const names = oneOrMore(identifier);
+const names = oneOrMore(identifier);
+
+const NOT_AN_ADDRESS = 'must be a full address that starts with http:// or https://';
 
 // Messages never quote an address: a variable may have put a secret in it.
 const address = z
-  .string('must be a full address that starts with http:// or https://')
+  .string(NOT_AN_ADDRESS)
   .refine((url) => !/<\w+>|(?<!\$)\{\w+\}/.test(url), {
     error: 'still has a placeholder in angle or curly brackets. Put your own value in its place',
     abort: true,
   })
-  .pipe(
-    z.url({
-      protocol: /^https?$/,
-      error: 'must be a full address that starts with http:// or https://',
-      abort: true,
-    }),
-  )
+  .pipe(z.url({ protocol: /^https?$/, error: NOT_AN_ADDRESS, abort: true }))
   .transform((url) => new URL(url))
   .refine((url) => !url.username && !url.password, 'holds a user name or password. Move it to "headers"');
 
@@ -68,7 +64,7 @@ export const SLOT_FIELDS = {
   imageApi: identifier,
   defaults: table,
   timeoutMs: milliseconds(count),
-  maxWaitMs: milliseconds(z.int('must be a whole number from 0 up, without quotes').min(0)),
+  maxWaitMs: milliseconds(wholeNumber),
   concurrency: count,
   accountLimit: table,
   fallback: names,
@@ -132,6 +128,17 @@ export const PRICING_FIELDS = {
 
 export const ACCOUNT_LIMIT_FIELDS = { concurrency: count, perMinute: count };
 
+export const BUDGET_FIELDS = {
+  limit: price,
+  per: choice(['all', 'payer', 'session', 'plugin']),
+  period: choice(['total', 'day', 'month']),
+  slots: names.refine((list) => list.length > 0, 'is empty. Name a slot, or remove it to count every slot'),
+};
+
+export const budgetSchema: z.ZodType<Budget> = z
+  .strictObject(BUDGET_FIELDS)
+  .partial({ per: true, period: true, slots: true });
+
 export const OWN_TABLE_FIELDS = {
   budgets: z.unknown(),
   plugins: z.array(text, 'must be a list, such as ["storybook", "./my-plugin"]'),
@@ -173,8 +180,7 @@ export function readClosedTable<Shape extends Fields>(
 ): Values<Shape> {
   const known = Object.keys(fields);
   for (const key of Object.keys(source).filter((key) => !known.includes(key))) {
-    const meant = nearest(key, known);
-    const remedy = meant ? `Did you mean "${meant}"?` : `"${name}" takes ${known.join(', ')}.`;
+    const remedy = suggest(key, known, `"${name}" takes ${known.join(', ')}.`);
     report.error(`${name}.${key}`, `is not known. ${remedy}`);
   }
   return readFields(source, fields, report, `${name}.`);
@@ -195,11 +201,9 @@ export function createReport(slot?: string): Report {
   const failedKeys = new Set<string>();
 
   function add(severity: ConfigProblem['severity'], key: string, text: string): void {
-    problems.push(
-      slot === undefined
-        ? { severity, key, message: `"${key}" ${text}` }
-        : { severity, slot, key, message: `[covel.${slot}] "${key}" ${text}` },
-    );
+    const message = `"${key}" ${text}`;
+    if (slot === undefined) problems.push({ severity, key, message });
+    else problems.push({ severity, slot, key, message: `[covel.${slot}] ${message}` });
   }
 
   return {

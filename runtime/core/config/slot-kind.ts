@@ -1,6 +1,6 @@
 import type { MediaKind, Metadata } from '../../../sdk/index.js';
 import { isPlainObject } from '../../../sdk/provider-api.js';
-import { KIND_NAMES, KINDS, routingKey } from '../kinds/index.js';
+import { KIND_NAMES, KINDS, routingKey, slotDefaultsOf } from '../kinds/index.js';
 import { fold, nearest } from './near-miss.js';
 import { PRICING_FIELDS, type Report, SLOT_FIELDS } from './settings.js';
 
@@ -143,7 +143,7 @@ function adviceFor(key: string, kind: MediaKind): string {
   if (key === 'providerOptions') return `Put fields for the provider in "${METADATA}".`;
   if (nearest(key, ['budgets', 'budget'])) return 'Write [[mediawire.budgets]], with slots = [...].';
   if (key === 'plugins') return 'Put it under [mediawire].';
-  if (nearest(key, Object.keys(KINDS[kind].slotDefaults), 0)) return 'Put it in "defaults".';
+  if (nearest(key, Object.keys(slotDefaultsOf(kind)), 0)) return 'Put it in "defaults".';
   if (nearest(key, Object.keys(PRICING_FIELDS), 0)) return 'Put it in "pricing".';
   return 'Remove it.';
 }

@@ -3,8 +3,6 @@ import type { Metadata } from '../../../sdk/media-store.js';
 import type { MediaKind } from '../../../sdk/requests.js';
 import type { Pricing } from '../../../wires/model.js';
 
-export type { Pricing };
-
 /** What a provider allows one account, across all processes. */
 export interface AccountLimit {
   concurrency?: number;

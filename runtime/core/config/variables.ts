@@ -1,3 +1,4 @@
+import { MediaError } from '../../../sdk/errors.js';
 import type { Metadata } from '../../../sdk/index.js';
 import { isPlainObject } from '../../../sdk/provider-api.js';
 import { fold } from './near-miss.js';
@@ -54,12 +55,6 @@ export function expandVariables(table: Metadata, env: Env, report: Report): Meta
     return expanded;
   }
 
-  function expandTable(inner: Metadata, path: string[]): Metadata {
-    return Object.fromEntries(
-      Object.entries(inner).map(([key, item]) => [key, expand(item, [...path, key])]),
-    );
-  }
-
   function expand(value: unknown, path: string[]): unknown {
     if (path.length > MAX_DEPTH) {
       return report.error(`${path[0]}`, `is nested more than ${MAX_DEPTH} levels deep. Flatten it.`);
@@ -67,12 +62,30 @@ export function expandVariables(table: Metadata, env: Env, report: Report): Meta
     if (typeof value === 'string') return expandText(value, path.join('.'));
     if (value instanceof Date) return value.toISOString();
     if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, `${index}`]));
-    if (isPlainObject(value)) return expandTable(value, path);
+    if (isPlainObject(value)) {
+      return Object.fromEntries(
+        Object.entries(value).map(([key, item]) => [key, expand(item, [...path, key])]),
+      );
+    }
     if (typeof value === 'number' && !Number.isFinite(value)) {
       report.error(path.join('.'), 'is not a finite number. Write an ordinary one.');
     }
     return value;
   }
 
-  return expandTable(table, []);
+  return expand(table, []) as Metadata;
+}
+
+/** Whom a deployment serves: one person, visitors to a showcase, or paying users. */
+export type Tier = 'self' | 'demo' | 'commercial';
+
+export const TIERS: readonly Tier[] = ['self', 'demo', 'commercial'];
+
+/** The tier that `DEPLOYMENT_TIER` names. An unknown one is an error, because `self` asks nobody for a token. */
+export function readTier(env: Env): Tier {
+  const written = readVariable(env, 'DEPLOYMENT_TIER') ?? 'self';
+  const tier = TIERS.find((known) => known === written.toLowerCase());
+  if (tier) return tier;
+  const message = `DEPLOYMENT_TIER is "${written}". Set it to one of ${TIERS.join(', ')}.`;
+  throw new MediaError('CONFIG_ERROR', message);
 }

@@ -1,10 +1,8 @@
 import { z } from 'zod';
-import type { ImageInput } from '../../../sdk/index.js';
 import { hasTransparency } from '../formats/inspect-image.js';
 import type { Kind, Splitting } from './kind.js';
 import * as reply from './reply-fields.js';
 import * as field from './request-fields.js';
-import * as setting from './setting-fields.js';
 
 const MAX_IMAGES = 100;
 const MAX_REFERENCES = 32;
@@ -32,11 +30,8 @@ const splitting: Splitting = {
 const review: Kind['review'] = async ({ size, background }, { measures: { width, height }, read }) => {
   const warnings: string[] = [];
   const [, across, down] = /^(\d+):(\d+)$/.exec(String(size)) ?? [];
-  if (
-    width &&
-    height &&
-    Math.abs(Math.log((width / height) * (Number(down) / Number(across)))) > SHAPE_TOLERANCE
-  ) {
+  const stretch = width && height ? (width / height) * (Number(down) / Number(across)) : 1;
+  if (Math.abs(Math.log(stretch)) > SHAPE_TOLERANCE) {
     warnings.push(`"size" was ${size}, but the provider made a picture of ${width}x${height}.`);
   }
   if (background === 'transparent' && hasTransparency(await read()) === false) {
@@ -66,14 +61,6 @@ export const image: Kind = {
     })
     .refine(({ mask, references }) => !mask || references, 'a mask needs a picture in "references"'),
   fileFields: { references: { family: 'image', list: true }, mask: { family: 'image' } },
-  slotDefaults: {
-    negativePrompt: setting.text,
-    size: setting.text,
-    quality: setting.text,
-    n: setting.count,
-    background: setting.text,
-    seed: setting.seed,
-  } satisfies setting.DefaultsFor<ImageInput>,
   replySchema: z
     .object({
       images: z.array(z.union([z.object({ bytes: reply.bytes, mime: reply.mime }), reply.link])).min(1),

@@ -1,8 +1,9 @@
+import type { z } from 'zod';
 import type { MediaKind } from '../../../sdk/index.js';
 import { image } from './image.js';
 import type { Kind } from './kind.js';
-import { music } from './music.js';
-import { sound } from './sound.js';
+import { DEFAULT_FIELDS } from './setting-fields.js';
+import { music, sound } from './sound-and-music.js';
 import { speech } from './speech/index.js';
 import { transcription } from './transcription.js';
 import { video } from './video.js';
@@ -20,4 +21,11 @@ export function byKind<T>(make: (kind: MediaKind) => T): Record<MediaKind, T> {
 /** The key of `providerRequestMetadata` that chooses a kind's wire. */
 export function routingKey(kind: MediaKind): string {
   return `${kind}Wire`;
+}
+
+/** The inputs of a kind that a slot's `defaults` may set. */
+export function slotDefaultsOf(kind: MediaKind): Record<string, z.ZodType> {
+  const fields: Record<string, z.ZodType> = DEFAULT_FIELDS;
+  const inputs = Object.keys(KINDS[kind].inputSchema.shape);
+  return Object.fromEntries(inputs.flatMap((name) => (fields[name] ? [[name, fields[name]]] : [])));
 }

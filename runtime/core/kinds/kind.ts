@@ -1,6 +1,5 @@
 import type { z } from 'zod';
-import type { Cue, MediaRef, TranscriptSegment, Usage, WireLimits } from '../../../sdk/index.js';
-import type { Metadata } from '../../../sdk/media-store.js';
+import type { Cue, MediaRef, Metadata, TranscriptSegment, Usage, WireLimits } from '../../../sdk/index.js';
 import type { CheckedMedia, SpooledMedia } from '../formats/check-media.js';
 import type { MediaFacts, MediaFamily } from '../formats/inspection.js';
 
@@ -140,11 +139,9 @@ export interface Kind {
   /** What its files must prove to be. Absent where it makes no files. */
   family?: MediaFamily;
   /** promptHash covers this schema's output, so a change to its normalisation changes stored hashes. */
-  inputSchema: z.ZodType<Input>;
+  inputSchema: z.ZodType<Input> & { shape: object };
   /** The inputs that are files. */
   fileFields: Record<string, { family: MediaFamily; list?: boolean }>;
-  /** The inputs that a slot's `defaults` may set. */
-  slotDefaults: Record<string, z.ZodType>;
   replySchema: z.ZodType<WireOutcome>;
   /** Whether two slots that differ only by name make different results. Part of the stored format. */
   hashesSlotName: boolean;

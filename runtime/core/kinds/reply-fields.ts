@@ -24,9 +24,7 @@ export const bytes = z.custom<Uint8Array>((value) => value instanceof Uint8Array
 export const link = z.object({ url: z.string().min(1), mime });
 
 export const fileOrLink = z.union([
-  z
-    .object({ data: bytes, mimeType: mime })
-    .transform(({ data, mimeType }) => ({ bytes: data, mime: mimeType })),
+  z.object({ data: bytes, mimeType: mime }).transform((file) => ({ bytes: file.data, mime: file.mimeType })),
   link,
 ]);
 

@@ -32,8 +32,8 @@ export function rounded(seconds: number): number {
 }
 
 /** The unit of times that cannot be seconds. Most of them decide, so that one wild time does not shrink the rest. */
-function unitOf(ends: readonly number[], seconds: number): (typeof UNITS)[number] | undefined {
-  const sorted = ends.toSorted((a, b) => a - b);
+function unitOf(timed: readonly { end: number }[], seconds: number): (typeof UNITS)[number] | undefined {
+  const sorted = timed.map(({ end }) => end).sort((a, b) => a - b);
   const middle = sorted[(sorted.length - 1) >> 1] ?? 0;
   if (middle <= 2 * seconds + OVERRUN_SECONDS) return undefined;
   const last = sorted.at(-1) ?? 0;
@@ -50,10 +50,7 @@ export function withinSound<T extends { start: number; end: number }>(
   seconds: number | undefined,
 ): { timed: T[]; warnings: string[] } {
   if (!seconds) return { timed: [...timed], warnings: [] };
-  const unit = unitOf(
-    timed.map(({ end }) => end),
-    seconds,
-  );
+  const unit = unitOf(timed, seconds);
   const inSeconds = (time: number): number => (unit ? rounded(time * unit.seconds) : time);
   return {
     timed: timed.map((one) => {

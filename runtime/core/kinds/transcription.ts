@@ -14,7 +14,6 @@ import {
 import type { Cuts, Kind, Part, Splitting, WholeRequest, WireOutcome } from './kind.js';
 import * as reply from './reply-fields.js';
 import * as field from './request-fields.js';
-import * as setting from './setting-fields.js';
 import { asWritten, place, placeByNeighbours, rounded, withinSound } from './timed-words.js';
 
 const segment = reply.timedText.extend({ speaker: z.string().optional() });
@@ -136,10 +135,8 @@ function readable(
 
 function mend(outcome: WireOutcome, { seconds }: Usage): WireOutcome {
   const { text, ...timings } = outcome.transcript ?? { text: '' };
-  const [given, words] = [
-    withinSound(timings.segments ?? [], seconds),
-    withinSound(timings.words ?? [], seconds),
-  ];
+  const given = withinSound(timings.segments ?? [], seconds);
+  const words = withinSound(timings.words ?? [], seconds);
   // Some servers send single words as their segments.
   const hasOnlyWords =
     given.timed.length === 0 || (words.timed.length === 0 && given.timed.length > 1 && areWords(given.timed));
@@ -160,7 +157,6 @@ export const transcription: Kind = {
   wireMethod: 'transcribe',
   inputSchema: z.strictObject({ audio: field.file, language: field.keyword }),
   fileFields: { audio: { family: 'audio' } },
-  slotDefaults: { language: setting.text },
   replySchema: z
     .object({
       text: z.string(),

@@ -1,9 +1,7 @@
 import { z } from 'zod';
-import type { VideoInput } from '../../../sdk/index.js';
 import type { Kind } from './kind.js';
 import * as reply from './reply-fields.js';
 import * as field from './request-fields.js';
-import * as setting from './setting-fields.js';
 
 export const video: Kind = {
   wireMethod: 'render',
@@ -17,12 +15,6 @@ export const video: Kind = {
     seed: field.seed,
   }),
   fileFields: { image: { family: 'image' } },
-  slotDefaults: {
-    durationSeconds: setting.amount,
-    aspectRatio: setting.text,
-    resolution: setting.text,
-    seed: setting.seed,
-  } satisfies setting.DefaultsFor<VideoInput>,
   replySchema: z
     .object({ video: reply.fileOrLink, usage: reply.usage, warnings: reply.warnings })
     .transform(({ video: output, ...rest }) => ({ outputs: [output], ...rest })),

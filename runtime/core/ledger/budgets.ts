@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { MediaError, messageOf } from '../../../sdk/errors.js';
 import type { Usage } from '../../../sdk/index.js';
-import { budgetSchema } from '../config/budgets.js';
+import { budgetSchema } from '../config/settings.js';
 import type { Budget, Config } from '../config/slot.js';
 import { parseInput } from '../validation/parse-input.js';
 import type { Ledger, LimitStanding, OverBudget, SessionIdentity, Spender, SpendingLimit } from './ledger.js';

@@ -18,15 +18,17 @@ const DEFAULT_ENTRY = 'server/index.js';
 
 /** What a Covel entry may register beside wires. These belong to Covel's game, which mediawire does not run. */
 const GAME_METHODS = [
-  ...[
-    'on',
-    'onAppEvent',
-    'provideExtension',
-    'registerAppAction',
-    'registerConfigFlow',
-    'registerFormValidator',
-  ],
-  ...['registerProviderSources', 'registerRpc', 'registerScheduledTask', 'registerService', 'registerTool'],
+  'on',
+  'onAppEvent',
+  'provideExtension',
+  'registerAppAction',
+  'registerConfigFlow',
+  'registerFormValidator',
+  'registerProviderSources',
+  'registerRpc',
+  'registerScheduledTask',
+  'registerService',
+  'registerTool',
 ];
 const TOOLKIT_FUNCTIONS = ['tool', 'shortId', 'shortIdBatch', 'withModelView', 'withPendingProposals'];
 
@@ -65,13 +67,8 @@ export async function covelNameOf(
   module: string,
   folder: string = dirname(module),
 ): Promise<string | undefined> {
-  let manifest: CovelManifest | undefined;
-  try {
-    manifest = await readCovelManifest(folder);
-  } catch {
-    // The module was named by its own path, so a broken manifest near it must not stop it from loading.
-    return undefined;
-  }
+  // The module was named by its own path, so a broken manifest near it must not stop it from loading.
+  const manifest = await readCovelManifest(folder).catch((): Partial<CovelManifest> => ({}));
   if (manifest) return manifest.entry === module ? manifest.name : undefined;
   return dirname(folder) === folder ? undefined : covelNameOf(module, dirname(folder));
 }

@@ -38,9 +38,7 @@ export function pluginFailure(name: string, error: unknown): MediaError {
 
 async function entryOfFolder(folder: string): Promise<Entry> {
   const manifest = join(folder, 'package.json');
-  const { main } = existsSync(manifest)
-    ? JSON.parse(decodeText(readFileSync(manifest), manifest))
-    : { main: null };
+  const main = existsSync(manifest) ? JSON.parse(decodeText(readFileSync(manifest), manifest)).main : null;
   const entry = [main ?? [], ENTRY_NAMES].flat().find((name) => existsSync(join(folder, name)));
   if (entry) return { module: join(folder, entry), name: basename(folder) };
   const covel = await readCovelManifest(folder);
@@ -109,13 +107,13 @@ export async function loadListedPlugin(
   name: string,
   directory: string,
 ): Promise<{ plugin: Plugin; trust: PluginTrust }> {
-  if (BUNDLED.includes(name.toLowerCase())) {
-    const entry = `../../../plugins-example/${name.toLowerCase()}/index${extname(import.meta.url)}`;
-    const url = new URL(entry, import.meta.url);
-    return {
-      plugin: pluginOf(await import(url.href), fileURLToPath(url), name.toLowerCase()),
-      trust: 'builtin',
-    };
+  const example = name.toLowerCase();
+  if (BUNDLED.includes(example)) {
+    const url = new URL(
+      `../../../plugins-example/${example}/index${extname(import.meta.url)}`,
+      import.meta.url,
+    );
+    return { plugin: pluginOf(await import(url.href), fileURLToPath(url), example), trust: 'builtin' };
   }
   const path = resolve(directory, name);
   const isPath = /^[./\\]/.test(name) || existsSync(path);

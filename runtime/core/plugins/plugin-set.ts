@@ -12,8 +12,6 @@ import { type WireEntry, type WireRegistry, wireEntries } from './wire-registry.
 /** The id under which the host, the command line and the studio make calls of their own. */
 export const HOST_PLUGIN_ID = 'mediawire';
 
-export type { PluginTrust };
-
 type Listing = Pick<Config, 'plugins' | 'directory'>;
 
 export interface PluginSet {
@@ -193,14 +191,11 @@ export function createPluginSet(surroundings: Surroundings): PluginSet {
     }
   }
 
-  async function prepareListed(
-    { plugins: names, directory }: Listing,
-    warnings: string[],
-  ): Promise<Prepared[]> {
+  async function prepareListed(listing: Listing, warnings: string[]): Promise<Prepared[]> {
     const prepared = new Map<string, Prepared>();
-    for (const listedAs of names) {
+    for (const listedAs of listing.plugins) {
       try {
-        const { plugin, trust: level } = await inTime(() => loadListedPlugin(listedAs, directory));
+        const { plugin, trust: level } = await inTime(() => loadListedPlugin(listedAs, listing.directory));
         if (running.has(plugin.id) && !running.get(plugin.id)?.listedAs) continue;
         if (prepared.has(plugin.id)) throw new Error(SAME_ID);
         prepared.set(plugin.id, { ...(await prepare(plugin, surroundings, inTime)), trust: level, listedAs });

@@ -100,6 +100,7 @@ export function createWireRegistry(): WireRegistry {
       setEntries([...registry.list().filter((entry) => entry.pluginId !== pluginId), ...added]),
     pinned() {
       const today = entries;
+      // Through `registry`, whose `resolve` the test host wraps to count submits.
       return { ...registry, resolve: (slot, gate) => registry.resolve(slot, gate, today) };
     },
     resolve(slot, gate, preferred) {

@@ -5,7 +5,7 @@ import type { Model } from '../../../../wires/model.js';
 import { findModel } from '../../../../wires/models.js';
 import type { Config, SlotSummary } from '../../../core/config/slot.js';
 import { describeWarning } from '../../../core/generation/index.js';
-import { KINDS } from '../../../core/kinds/index.js';
+import { slotDefaultsOf } from '../../../core/kinds/index.js';
 import { formatAmount } from '../../../core/ledger/index.js';
 import type { Run } from '../../../features/sessions/run.js';
 import { samplePng, sampleWav } from '../../../testing/sample-media.js';
@@ -54,7 +54,7 @@ function cheapestFields(kind: MediaKind, facts?: Model): Metadata {
   const [cheapest] = [...(facts?.price?.pricing.tiers ?? [])].sort(
     (a, b) => (a.perImage ?? a.perSecond ?? 0) - (b.perImage ?? b.perSecond ?? 0),
   );
-  const fields = Object.entries(cheapest?.when ?? {}).filter(([name]) => name in KINDS[kind].slotDefaults);
+  const fields = Object.entries(cheapest?.when ?? {}).filter(([name]) => name in slotDefaultsOf(kind));
   return Object.fromEntries(fields.map(([name, values]) => [name, [values].flat()[0]]));
 }
 

@@ -1,11 +1,9 @@
 import { z } from 'zod';
 import { MediaError } from '../../../../sdk/errors.js';
-import type { SpeechInput } from '../../../../sdk/index.js';
 import { canonicalMime } from '../../formats/mime.js';
 import type { Kind, Wording } from '../kind.js';
 import { audioReply } from '../reply-fields.js';
 import * as field from '../request-fields.js';
-import * as setting from '../setting-fields.js';
 import { timing } from './cues.js';
 import { splitting } from './parts.js';
 import { respell } from './pronounce.js';
@@ -96,13 +94,6 @@ export const speech: Kind = {
       error: 'cannot be given together with "text"',
     }),
   fileFields: {},
-  slotDefaults: {
-    voice: setting.text,
-    format: setting.text,
-    speed: setting.amount,
-    instructions: setting.text,
-    language: setting.text,
-  } satisfies setting.DefaultsFor<SpeechInput>,
   replySchema: audioReply,
   hashesSlotName: true,
   units: ['characters', 'seconds'],

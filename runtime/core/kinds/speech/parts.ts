@@ -140,12 +140,10 @@ export const splitting: Splitting = {
     const cues: StoredCue[] = [];
     try {
       for await (const { assets, part, cues: own = [] } of parts) {
-        const { mime } = assets[0] as MediaRef;
+        const asset = assets[0] as MediaRef;
+        const { mime } = asset;
         const { from = 0, pauseMs } = part.placement ?? {};
-        const { live, start, end } = await joiner.add(
-          { bytes: await read(assets[0] as MediaRef), mime },
-          { pauseMs },
-        );
+        const { live, start, end } = await joiner.add({ bytes: await read(asset), mime }, { pauseMs });
         onAudio?.({ mime, bytes: live });
         cues.push({ start, end, from, to: from + part.weight, isPart: true });
         for (const cue of withinSound(own, end - start).timed) {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isMediaError } from '../../../../../sdk/errors.js';
-import { stampOf } from '../../../../core/config/file-stamp.js';
+import { stampOf } from '../../../../core/config/project.js';
 import type { Config } from '../../../../core/config/slot.js';
 import { openPackFolder, type PackFolder } from '../../../../features/assets/build/pack-folder.js';
 import type { AssetReport } from '../../../../features/assets/build/report.js';
