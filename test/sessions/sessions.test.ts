@@ -3,7 +3,7 @@ import { samplePng } from 'mediawire/testing';
 import { describe, expect, it, vi } from 'vitest';
 import { backendOf } from '../../runtime/core/store/backend.js';
 import { internalsOf } from '../../runtime/create-runtime.js';
-import { matchesHash } from '../../runtime/features/sessions/owner-token.js';
+import { matchesHash } from '../../runtime/features/sessions/live-session.js';
 import { backends, sqlite } from '../support/backends.js';
 import { failure, heldBy, idsOf, rig, sweep, thirdParty } from '../support/rig.js';
 

@@ -5,8 +5,7 @@ import type { LiveSession } from '../../core/media/caller.js';
 import { sha256 } from '../../core/store/bytes.js';
 import type { JobEvent, JobLease } from '../../core/store/job-rows.js';
 import { findRefs } from '../../core/validation/find-refs.js';
-import { progressEvent } from '../sessions/action-events.js';
-import type { Parts } from '../sessions/plugin-context.js';
+import { type Parts, progressEvent } from '../sessions/plugin-context.js';
 import { writeWithFiles } from './stored-job.js';
 
 /** For one run of a job. Progress has an allowance of the same size, so that it cannot use up the action's. */

@@ -1,9 +1,10 @@
-import { randomBytes } from 'node:crypto';
+import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { MediaError } from '../../../sdk/errors.js';
 import type { FileStore, Logger } from '../../../sdk/index.js';
 import { createAsyncScope } from '../../core/concurrency/async-scope.js';
 import type { LiveSession } from '../../core/media/caller.js';
 import type { Backend } from '../../core/store/backend.js';
+import { sha256 } from '../../core/store/bytes.js';
 import type { SessionDirectory, SessionRecord } from '../../core/store/session-directory.js';
 import { rethrowAsStoreError } from '../../core/store/store-error.js';
 import { identifierSchema } from '../../core/validation/identifiers.js';
@@ -79,4 +80,22 @@ export function reentrantDirectory(directory: SessionDirectory): SessionDirector
       });
     },
   };
+}
+
+/** The token names its session, and has 256 random bits, so a plain hash of it is as good as a slow one. */
+export function newOwnerToken(sessionId: string): { token: string; hash: string } {
+  const token = `mw.${Buffer.from(sessionId).toString('base64url')}.${randomBytes(32).toString('base64url')}`;
+  return { token, hash: sha256(token) };
+}
+
+/** The session that a token claims to be of. Only its hash proves that. */
+export function sessionIdIn(token: string): string | undefined {
+  const [, encoded] = /^mw\.([\w-]+)\./.exec(token) ?? [];
+  return encoded && sessionIdSchema.safeParse(Buffer.from(encoded, 'base64url').toString()).data;
+}
+
+/** Compares in constant time. */
+export function matchesHash(token: string, hash: string | null): boolean {
+  const [given, stored] = [Buffer.from(sha256(token)), Buffer.from(hash ?? '')];
+  return given.length === stored.length && timingSafeEqual(given, stored);
 }

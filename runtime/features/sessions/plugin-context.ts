@@ -1,5 +1,5 @@
-import { MediaError } from '../../../sdk/errors.js';
-import type { Metadata, PluginContext, Progress } from '../../../sdk/index.js';
+import { MediaError, messageOf } from '../../../sdk/errors.js';
+import type { Logger, Metadata, PluginContext, Progress } from '../../../sdk/index.js';
 import type { MediaKind } from '../../../sdk/requests.js';
 import { withoutSecondTries } from '../../core/config/load-config.js';
 import type { Config } from '../../core/config/slot.js';
@@ -15,8 +15,10 @@ import { createMediaContext } from '../../core/media/media-context.js';
 import { pluginLogger } from '../../core/plugins/plugin-logger.js';
 import { HOST_PLUGIN_ID, type PluginSet } from '../../core/plugins/plugin-set.js';
 import type { WireRegistry } from '../../core/plugins/wire-registry.js';
+import { identifierSchema } from '../../core/validation/identifiers.js';
+import { parseInput } from '../../core/validation/parse-input.js';
+import { plainJson } from '../../core/validation/plain-json.js';
 import { createAssetsContext, type PackSet, withPack } from '../assets/pack/load-pack.js';
-import { createEmit } from './action-events.js';
 import { createDataContext } from './commit.js';
 import type { SessionStores } from './live-session.js';
 
@@ -68,6 +70,35 @@ export function refuseUnlessEnabled({ trust }: PluginSet, session: LiveSession, 
   if (isEnabled(session, pluginId)) return;
   const problem = `The plugin "${pluginId}" is not enabled in session "${session.id}"`;
   throw new MediaError('CONFIG_ERROR', `${problem}. List it in the session's plugins.`);
+}
+
+const EVENT_LIMITS = { maxLength: 256 * 1024, maxDepth: 64 };
+
+type EventListener = (name: string, data: unknown) => void;
+
+/** Progress as a follower gets it: with the call's metadata, where it has any. */
+export function progressEvent(progress: Progress, metadata: Metadata | undefined): object {
+  return Object.keys(metadata ?? {}).length > 0 ? { ...progress, metadata } : progress;
+}
+
+/** A listener's own failure must not fail the action that it listens to. */
+export function withErrorsLogged(logger: Logger, listener: EventListener | undefined): EventListener {
+  return (name, data) => {
+    (async () => listener?.(name, data))().catch((error: unknown) =>
+      logger.warn({ reason: messageOf(error) }, 'an onEvent listener failed'),
+    );
+  };
+}
+
+/**
+ * `ctx.emit`. It validates events even with no listener, so that a mistake shows before the action first runs as a job.
+ */
+function createEmit(listener: EventListener | undefined): PluginContext['emit'] {
+  return (name, data) => {
+    parseInput(identifierSchema, name, 'The name of an event');
+    const copy = plainJson(data, `The event "${name}"`, EVENT_LIMITS);
+    listener?.(name, copy);
+  };
 }
 
 /** `ctx.media`. What `transform` needs is loaded with its first call. */

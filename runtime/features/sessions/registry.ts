@@ -1,8 +1,7 @@
 import { MediaError } from '../../../sdk/errors.js';
 import type { LiveSession } from '../../core/media/caller.js';
 import type { SessionRecord } from '../../core/store/session-directory.js';
-import { liveSession } from './live-session.js';
-import { newOwnerToken } from './owner-token.js';
+import { liveSession, newOwnerToken } from './live-session.js';
 import type { Parts, RunPolicy } from './plugin-context.js';
 import { createRun, type Run } from './run.js';
 import { runAction } from './run-action.js';

@@ -10,12 +10,16 @@ import type { JobStatus, RecordChange, SessionRecord } from '../../core/store/se
 import { rethrowAsStoreError } from '../../core/store/store-error.js';
 import { identifierSchema } from '../../core/validation/identifiers.js';
 import { parseInput } from '../../core/validation/parse-input.js';
-import { withErrorsLogged } from './action-events.js';
 import { commit, readRecords } from './commit.js';
 import { DEFAULT_IMPORT_COLLECTION, type ImportSource, syncMedia } from './import-media.js';
-import { liveSession, sessionIdSchema } from './live-session.js';
-import { newOwnerToken } from './owner-token.js';
-import { type ContextOptions, enterSession, type Parts, type RunPolicy } from './plugin-context.js';
+import { liveSession, newOwnerToken, sessionIdSchema } from './live-session.js';
+import {
+  type ContextOptions,
+  enterSession,
+  type Parts,
+  type RunPolicy,
+  withErrorsLogged,
+} from './plugin-context.js';
 import { runAction } from './run-action.js';
 import { deleteIncarnation, forkSession } from './session-lifetime.js';
 
