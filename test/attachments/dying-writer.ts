@@ -1,5 +1,5 @@
 // Replaces a named file in the folder given, and is killed just before its nth step on the disk.
-import fs from 'node:fs/promises';
+import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { createFolderFileStore } from '../../runtime/features/attachments/stores/folder-file-store.js';
 
@@ -7,9 +7,13 @@ const [folder, lastStep] = process.argv.slice(2);
 let steps = 0;
 const step = () => ++steps === Number(lastStep) && process.kill(process.pid, 'SIGKILL');
 
-for (const name of ['rename', 'rm']) {
-  const original = fs[name];
-  fs[name] = (...args) => {
+for (const [owner, name] of [
+  [fs, 'renameSync'],
+  [fs.promises, 'rename'],
+  [fs.promises, 'rm'],
+]) {
+  const original = owner[name];
+  owner[name] = (...args) => {
     step();
     return original(...args);
   };

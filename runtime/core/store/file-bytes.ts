@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { createReadStream, existsSync, renameSync, rmSync, statfsSync, statSync } from 'node:fs';
-import { mkdir, open, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, open, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { MediaError } from '../../../sdk/errors.js';
@@ -39,17 +39,18 @@ function isBusy(error: unknown): boolean {
   return code === 'EPERM' || code === 'EBUSY' || (code === 'EACCES' && process.platform === 'win32');
 }
 
-/** A rename that outlasts a short refusal. */
-export async function renamePatiently(from: string, to: string): Promise<void> {
+/** A rename that outlasts a short refusal, unless `isStillSafe` denies that after a wait. The first try is at once. */
+export async function renamePatiently(from: string, to: string, isStillSafe?: () => boolean): Promise<void> {
   for (const pauseMs of BUSY_PAUSES_MS) {
     try {
-      return await rename(from, to);
+      return renameSync(from, to);
     } catch (error) {
       if (!isBusy(error)) throw error;
       await setTimeout(pauseMs);
+      if (isStillSafe?.() === false) throw error;
     }
   }
-  return rename(from, to);
+  renameSync(from, to);
 }
 
 /** Writes `source` to a new file in the root, and to the disk itself: these bytes cost money. */

@@ -4,7 +4,6 @@ import {
   mkdirSync,
   readdirSync,
   readFileSync,
-  renameSync,
   rmdirSync,
   rmSync,
   statSync,
@@ -16,6 +15,7 @@ import { hostname } from 'node:os';
 import { dirname, join, posix } from 'node:path';
 import { isMediaError, MediaError, messageOf } from '../../../../sdk/errors.js';
 import { allFinished } from '../../../core/concurrency/all-finished.js';
+import { stampOf } from '../../../core/config/project.js';
 import type { Config } from '../../../core/config/slot.js';
 import { renamePatiently } from '../../../core/store/file-bytes.js';
 import { fileStemOf } from '../pack/asset-name.js';
@@ -158,12 +158,12 @@ async function replaceFiles(
     await allFinished(moves.map(({ temporary, content }) => writeFile(temporary, content, { flush: true })));
     check?.();
     for (const { path } of moves) mkdirSync(dirname(path), { recursive: true });
+    const unmoved = new Map(moves.map(({ path }) => [path, stampOf(path)]));
+    // A file may be busy because somebody is saving an edit to it.
+    const isUnedited = (): boolean => [...unmoved].every(([path, stamp]) => stampOf(path) === stamp);
     for (const { temporary, path } of moves) {
-      try {
-        renameSync(temporary, path);
-      } catch {
-        await renamePatiently(temporary, path);
-      }
+      await renamePatiently(temporary, path, isUnedited);
+      unmoved.delete(path);
     }
   } catch (cause) {
     for (const { temporary } of moves) rmSync(temporary, { force: true });
