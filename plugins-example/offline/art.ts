@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import { type ImageWire, ignoredInputs, MediaError, type WireImage } from 'mediawire/sdk';
-import { encodePng } from './canvas.js';
 import { paintLandscape } from './landscape.js';
 import { seededRandom } from './random.js';
 
@@ -37,8 +36,8 @@ export const art: ImageWire = {
     for (let index = 0; index < params.n; index++) {
       config.signal.throwIfAborted();
       const random = seededRandom(params.prompt, params.seed, index, ...references);
-      const pixels = paintLandscape(params.prompt, width, height, random).toRgb();
-      images.push({ kind: 'bytes', bytes: await encodePng(width, height, pixels), mime: 'image/png' });
+      const bytes = await paintLandscape(params.prompt, width, height, random).toPng();
+      images.push({ kind: 'bytes', bytes, mime: 'image/png' });
     }
     return { images, warnings, usage: { images: images.length } };
   },

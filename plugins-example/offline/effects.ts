@@ -1,6 +1,6 @@
-import { MediaError, type SoundWire } from 'mediawire/sdk';
+import type { SoundWire } from 'mediawire/sdk';
 import { noise, type Random, seededRandom } from './random.js';
-import { SAMPLE_RATE, wavResult } from './sound.js';
+import { checkLength, SAMPLE_RATE, wavResult } from './sound.js';
 
 interface Effect {
   /** Its length, where the request names none. */
@@ -153,13 +153,7 @@ export const effects: SoundWire = {
   async compose(_config, { prompt, seed, format, durationSeconds, loop = false }) {
     const effect = effectFor(prompt, loop);
     const seconds = durationSeconds ?? effect.seconds;
-    if (seconds < MIN_SECONDS || seconds > MAX_SECONDS) {
-      const remedy = `Ask for ${MIN_SECONDS} to ${MAX_SECONDS}.`;
-      throw new MediaError(
-        'INVALID_REQUEST',
-        `A placeholder sound cannot last ${seconds} seconds. ${remedy}`,
-      );
-    }
+    checkLength('A placeholder sound', seconds, MIN_SECONDS, MAX_SECONDS);
     return wavResult(render(effect, seconds, loop, seededRandom(prompt, seed)), format);
   },
 };

@@ -4,12 +4,17 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { type MediaBytes, MediaError, type VideoParams, type VideoWire } from 'mediawire/sdk';
-import { encodePng } from './canvas.js';
 import { paintLandscape } from './landscape.js';
-import { type Random, seededRandom } from './random.js';
+import { seededRandom } from './random.js';
 
 const FRAMES_PER_SECOND = 24;
 const FINAL_ZOOM = 1.25;
+const DEFAULT_SECONDS = 4;
+const MIN_SECONDS = 1;
+const MAX_SECONDS = 60;
+const MIN_LINES = 64;
+const MAX_LINES = 1080;
+const MAX_RATIO = 3;
 
 /** Named, so that ffmpeg never guesses what a file is. */
 const READERS: Partial<Record<string, string>> = {
@@ -18,7 +23,7 @@ const READERS: Partial<Record<string, string>> = {
   'image/webp': 'webp_pipe',
 };
 
-export interface Frame {
+interface Frame {
   width: number;
   height: number;
 }
@@ -40,6 +45,10 @@ function filterFor({ width, height, seconds, towards }: Shot): string {
   ].join();
 }
 
+function refusal(cause: string, remedy: string): MediaError {
+  return new MediaError('INVALID_REQUEST', `A placeholder video cannot ${cause}. ${remedy}`);
+}
+
 function failureOf({ code, stderr }: { code?: number | string; stderr?: string }): MediaError {
   if (code === 'ENOENT') {
     const remedy = 'Install it, as in "sudo apt install ffmpeg" or "brew install ffmpeg".';
@@ -53,10 +62,7 @@ function failureOf({ code, stderr }: { code?: number | string; stderr?: string }
 /** An MP4 file in H.264, which is what providers return and browsers play. */
 async function zoomInto(picture: MediaBytes, shot: Shot, signal: AbortSignal): Promise<Uint8Array> {
   const reader = READERS[picture.mimeType];
-  if (!reader) {
-    const problem = `A placeholder video cannot start from ${picture.mimeType}`;
-    throw new MediaError('INVALID_REQUEST', `${problem}. Give a PNG, JPEG or WebP picture.`);
-  }
+  if (!reader) throw refusal(`start from ${picture.mimeType}`, 'Give a PNG, JPEG or WebP picture.');
   const folder = await mkdtemp(join(tmpdir(), 'offline-film-'));
   try {
     await writeFile(join(folder, 'picture'), picture.data);
@@ -78,17 +84,6 @@ async function zoomInto(picture: MediaBytes, shot: Shot, signal: AbortSignal): P
   }
 }
 
-const DEFAULT_SECONDS = 4;
-const MIN_SECONDS = 1;
-const MAX_SECONDS = 60;
-const MIN_LINES = 64;
-const MAX_LINES = 1080;
-const MAX_RATIO = 3;
-
-function refusal(cause: string, remedy: string): MediaError {
-  return new MediaError('INVALID_REQUEST', `A placeholder video cannot ${cause}. ${remedy}`);
-}
-
 /** As with real providers, the resolution is that of the shorter side. */
 function frameOf({ aspectRatio = '16:9', resolution = '360p' }: VideoParams): Frame {
   const lines = Number(/^(\d+)p$/.exec(resolution)?.[1]);
@@ -106,11 +101,6 @@ function frameOf({ aspectRatio = '16:9', resolution = '360p' }: VideoParams): Fr
   return { width: side(ratio), height: side(1 / ratio) };
 }
 
-async function landscape(prompt: string, { width, height }: Frame, random: Random): Promise<MediaBytes> {
-  const pixels = paintLandscape(prompt, width, height, random).toRgb();
-  return { data: await encodePng(width, height, pixels), mimeType: 'image/png' };
-}
-
 /**
  * Placeholder video: a slow zoom into the given first frame, or into a placeholder landscape. It needs ffmpeg.
  * It answers at once, as a clip costs nothing to make again. A wire to a provider must return a task, as `synth` does.
@@ -124,11 +114,14 @@ export const film: VideoWire = {
     const { prompt, seed, image, durationSeconds: seconds = DEFAULT_SECONDS } = params;
     if (seconds < MIN_SECONDS || seconds > MAX_SECONDS)
       throw refusal(`last ${seconds} seconds`, `Ask for ${MIN_SECONDS} to ${MAX_SECONDS}.`);
-    const frame = frameOf(params);
+    const { width, height } = frameOf(params);
     const random = seededRandom(prompt, seed);
-    const picture = image ?? (await landscape(prompt, frame, random));
+    const picture = image ?? {
+      data: await paintLandscape(prompt, width, height, random).toPng(),
+      mimeType: 'image/png',
+    };
     const towards = { x: random.between(0.2, 0.8), y: random.between(0.3, 0.7) };
-    const data = await zoomInto(picture, { ...frame, seconds, towards }, signal);
+    const data = await zoomInto(picture, { width, height, seconds, towards }, signal);
     return { video: { data, mimeType: 'video/mp4' }, usage: { seconds } };
   },
 };

@@ -1,4 +1,4 @@
-import type { AudioWireResult } from 'mediawire/sdk';
+import { type AudioWireResult, MediaError } from 'mediawire/sdk';
 
 export const SAMPLE_RATE = 22_050;
 const TABLE_LENGTH = 1024;
@@ -52,6 +52,14 @@ export function play(notes: Note[], seconds: number): Float32Array {
   const samples = new Float32Array(Math.ceil(seconds * SAMPLE_RATE));
   for (const note of notes) addNote(samples, note);
   return samples;
+}
+
+export function checkLength(what: string, seconds: number, min: number, max: number): void {
+  if (seconds >= min && seconds <= max) return;
+  throw new MediaError(
+    'INVALID_REQUEST',
+    `${what} cannot last ${seconds} seconds. Ask for ${min} to ${max}.`,
+  );
 }
 
 /** A wire's result: a mono 16-bit WAV file, with a warning if another format was asked for. */

@@ -1,6 +1,6 @@
-import { ignoredInputs, MediaError, type MusicWire, type WireTask } from 'mediawire/sdk';
+import { ignoredInputs, type MusicWire, type WireTask } from 'mediawire/sdk';
 import { type Random, seededRandom } from './random.js';
-import { type Instrument, type Note, play, SAMPLE_RATE, wavResult } from './sound.js';
+import { checkLength, type Instrument, type Note, play, SAMPLE_RATE, wavResult } from './sound.js';
 
 const BELL: Instrument = { harmonics: [1, 0.3, 0.1, 0.06], edge: 0.008, decay: 2.4 };
 const HARP: Instrument = { harmonics: [1, 0.25], edge: 0.005, decay: 5 };
@@ -28,7 +28,7 @@ const RHYTHMS = [
   [0, 0.5, 1, 2, 3],
 ];
 
-export interface Mood {
+interface Mood {
   sombre: boolean;
   lively: boolean;
 }
@@ -124,10 +124,7 @@ export const synth: MusicWire<Job> = {
 
   async compose(_config, params) {
     const { prompt, format, loop, durationSeconds: seconds = DEFAULT_SECONDS } = params;
-    if (seconds < MIN_SECONDS || seconds > MAX_SECONDS) {
-      const remedy = `Ask for ${MIN_SECONDS} to ${MAX_SECONDS}.`;
-      throw new MediaError('INVALID_REQUEST', `Placeholder music cannot last ${seconds} seconds. ${remedy}`);
-    }
+    checkLength('Placeholder music', seconds, MIN_SECONDS, MAX_SECONDS);
     const seed = seededRandom(prompt, params.seed).between(0, 1);
     const job = { mood: moodOf(prompt), seed, seconds, format, loop, polls: 0 };
     return { ...pending(job), warnings: ignoredInputs(params, ['lyrics']) };

@@ -1,6 +1,6 @@
 import { definePlugin, z } from 'mediawire/sdk';
 
-/** Names no provider and holds no cache: `llm.toml` chooses the first, and the runtime is the second. */
+/** `llm.toml` chooses the providers, and the runtime caches the results. */
 export default definePlugin({
   id: 'storybook',
   setup(host) {
