@@ -17,6 +17,7 @@ import type {
   VideoParams,
   VideoWire,
   VideoWireResult,
+  Wire,
   WireConfig,
   WireResult,
   WireTask,
@@ -77,7 +78,11 @@ interface Work extends FakeReply {
   n?: number;
 }
 
-function createFake<Params extends object, Result>(make: (work: Work) => Result) {
+/** A fake wire whose `method` submits. The one that synthesizes can also stream. */
+function createFake<Method extends string, Params, Result>(
+  method: Method,
+  make: (work: Work) => Result,
+): Wire<Method, Params, Result, unknown> & FakeControls<Params> {
   const replies: Plan<FakeReply> = [];
   const failures: Plan<Error> = [];
   const holds: Plan<() => Promise<void>> = [];
@@ -125,19 +130,19 @@ function createFake<Params extends object, Result>(make: (work: Work) => Result)
     return percent === undefined ? finish(work) : { task: { ...work, polls }, percent, retryAfterMs: 0 };
   }
 
-  return {
-    /** All but the methods that submit, whose names depend on the kind. */
-    wire: Object.assign(shared, { poll }),
-    async submit(config: WireConfig, params: Params): Promise<Result | WireTask<Work>> {
-      const work = await accept(config, params);
-      return work.polls ? { task: work, retryAfterMs: 0 } : finish(work);
-    },
-    async stream(config: WireConfig, params: Params): Promise<AudioWireStream> {
-      const work = await accept(config, params);
-      const { usage, warnings } = work;
-      return { mimeType: 'audio/wav', audio: pieces(work, config.signal), usage, warnings };
-    },
-  };
+  async function submit(config: WireConfig, params: Params): Promise<Result | WireTask<Work>> {
+    const work = await accept(config, params);
+    return work.polls ? { task: work, retryAfterMs: 0 } : finish(work);
+  }
+
+  async function stream(config: WireConfig, params: Params): Promise<AudioWireStream> {
+    const work = await accept(config, params);
+    const { usage, warnings } = work;
+    return { mimeType: 'audio/wav', audio: pieces(work, config.signal), usage, warnings };
+  }
+
+  const main = { [method]: submit } as Record<Method, typeof submit>;
+  return Object.assign(shared, main, { poll }, method === 'synthesize' ? { stream } : {});
 }
 
 function pictures({ seed, links, n = 1, images = n }: Work): ImageWireResult {
@@ -156,21 +161,15 @@ function film({ seed, links: [url] = [] }: Work): VideoWireResult {
 
 /** Makes a set of {@link FakeWires}. The test host has one already, as `fakes`. */
 export function createFakeWires(): FakeWires {
-  const image = createFake<ImageParams, ImageWireResult>(pictures);
-  const speech = createFake<SpeechParams, AudioWireResult>(clip);
-  const music = createFake<MusicParams, AudioWireResult>(clip);
-  const sound = createFake<SoundParams, AudioWireResult>(clip);
-  const video = createFake<VideoParams, VideoWireResult>(film);
-  const transcription = createFake<TranscriptionParams, { text: string }>(({ seed, text }) => ({
-    text: text ?? `Placeholder transcript ${seed}.`,
-  }));
   return {
-    image: Object.assign(image.wire, { generate: image.submit }),
-    speech: Object.assign(speech.wire, { synthesize: speech.submit, stream: speech.stream }),
-    transcription: Object.assign(transcription.wire, { transcribe: transcription.submit }),
-    music: Object.assign(music.wire, { compose: music.submit }),
-    sound: Object.assign(sound.wire, { compose: sound.submit }),
-    video: Object.assign(video.wire, { render: video.submit }),
+    image: createFake('generate', pictures),
+    speech: createFake('synthesize', clip),
+    transcription: createFake('transcribe', ({ seed, text = `Placeholder transcript ${seed}.` }) => ({
+      text,
+    })),
+    music: createFake('compose', clip),
+    sound: createFake('compose', clip),
+    video: createFake('render', film),
   };
 }
 

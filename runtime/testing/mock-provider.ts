@@ -1,23 +1,20 @@
-import { once } from 'node:events';
-import { createServer, type IncomingMessage, ServerResponse } from 'node:http';
-import type { AddressInfo, Socket } from 'node:net';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { Socket } from 'node:net';
 import { z } from 'zod';
-import { createAccount, type MockProviderOptions } from './mock/account.js';
+import { Account, type MockProviderOptions } from './mock/account.js';
 import { dashscopeRoutes } from './mock/dashscope-routes.js';
+import { type Dialect, FAULT_STEPS, invalidRequest, type MockFault, refusal } from './mock/faults.js';
 import {
-  type Dialect,
-  FAULT_STEPS,
   htmlReply,
-  invalidRequest,
-  type MockFault,
+  listen,
+  type MockRequest,
   type MockStep,
   type Reply,
-  refusal,
+  readRequest,
+  refuseUpgrade,
   sendReply,
-} from './mock/faults.js';
-import { type MockRequest, readRequest } from './mock/mock-request.js';
-import { openaiRoutes } from './mock/openai-routes.js';
-import { speakRealtime } from './mock/realtime-speech.js';
+} from './mock/http.js';
+import { openaiRoutes, speakRealtime } from './mock/openai-routes.js';
 import { type MockHold, type Plan, planHold, takeNext } from './request-plan.js';
 
 export type { MockFault, MockHold, MockProviderOptions, MockRequest, MockStep };
@@ -54,16 +51,12 @@ function carriesKey({ headers }: MockRequest, apiKey: string): boolean {
 
 /** Starts a {@link MockProvider} on a free port of 127.0.0.1. Close it when the test ends. */
 export async function startMockProvider(options: MockProviderOptions = {}): Promise<MockProvider> {
-  // Closing an idle connection just as a client reuses it would be a fault that nobody asked for.
-  const server = createServer({ keepAliveTimeout: 0 }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const account = createAccount(url, options);
-  const routes = { openai: openaiRoutes(account, options), dashscope: dashscopeRoutes(account, options) };
+  const { server, origin: url, close } = await listen();
+  const account = new Account(url, options);
+  const routes = { openai: openaiRoutes(account), dashscope: dashscopeRoutes(account) };
   const requests: MockRequest[] = [];
   const faults: Plan<MockFault> = [];
   const holds: Plan<() => Promise<void>> = [];
-  const webSockets = new Set<Socket>();
 
   function refuse(request: MockRequest, planned: MockFault | undefined): Reply | undefined {
     const isStranger = options.apiKey && request.step !== 'download' && !carriesKey(request, options.apiKey);
@@ -101,14 +94,10 @@ export async function startMockProvider(options: MockProviderOptions = {}): Prom
     const { url: path = '/', headers } = message;
     const request: MockRequest = { step: 'submit', method: 'GET', path, headers, body: {} };
     requests.push(request);
-    webSockets.add(socket);
-    socket.on('error', () => {}).on('close', () => webSockets.delete(socket));
     const fault = takeNext(faults, 'submit');
     const refused = REALTIME_PATH.test(path) ? refuse(request, fault) : answer(request, fault);
-    if (!refused) return speakRealtime(account, request, socket, fault, () => takeNext(holds, 'submit')?.());
-    const response = new ServerResponse(message).setHeader('connection', 'close');
-    response.on('finish', () => socket.end()).assignSocket(socket);
-    sendReply(response, refused, false);
+    if (refused) refuseUpgrade(message, socket, refused);
+    else speakRealtime(account, request, socket, fault, () => takeNext(holds, 'submit')?.());
   });
 
   return {
@@ -117,8 +106,8 @@ export async function startMockProvider(options: MockProviderOptions = {}): Prom
     get charges() {
       return account.charges;
     },
-    chargesFor: account.chargesFor,
-    expireLinks: account.expireLinks,
+    chargesFor: (text) => account.bill.get(text) ?? 0,
+    expireLinks: () => account.links.clear(),
     misbehave(step, fault, times = 1) {
       const steps = FAULT_STEPS[fault];
       if (steps && !steps.includes(step))
@@ -126,11 +115,6 @@ export async function startMockProvider(options: MockProviderOptions = {}): Prom
       faults.push({ step, times, value: fault });
     },
     hold: (step, times = 1) => planHold(holds, step, times),
-    async close() {
-      const closed = new Promise((resolve) => server.close(resolve));
-      server.closeAllConnections();
-      for (const socket of webSockets) socket.destroy();
-      await closed;
-    },
+    close,
   };
 }

@@ -1,6 +1,8 @@
+import { AsyncLocalStorage, createHook } from 'node:async_hooks';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { stringify } from 'smol-toml';
 import type { MediaKind, MediaStore, PluginContext, Wires } from '../../sdk/index.js';
 import { isPlainObject } from '../../sdk/provider-api.js';
@@ -25,7 +27,6 @@ import type {
   SessionWith,
 } from '../typed-actions.js';
 import { createFakeWires, FAKE_WIRE_ID, type FakeWires, observeWire } from './fake-wires.js';
-import { type TimerWatch, watchTimers } from './timer-watch.js';
 
 /** Options of {@link createTestHost}: those of `createRuntime`, with defaults that suit a test. */
 export interface TestHostOptions extends RuntimeOptions {
@@ -82,6 +83,45 @@ function withFakes(wires: Wires, fakes: FakeWires): Wires {
   return { ...wires, ...Object.fromEntries(lists) };
 }
 
+/** The innermost frame that is neither Node's nor the hook's own. */
+function origin(): string {
+  const frames = new Error().stack?.split('\n').slice(3) ?? [];
+  return frames.find((frame) => !frame.includes('node:'))?.trim() ?? 'at an unknown place';
+}
+
+/** Follows the timers that some code sets, and no others, so that tests can run side by side. */
+class TimerWatch {
+  readonly #watched = new AsyncLocalStorage<true>();
+  readonly #timers = new Map<number, { timer: NodeJS.Timeout; at: string }>();
+  readonly #hook = createHook({
+    init: (id, type, _trigger, resource) => {
+      if (type === 'Timeout' && this.#watched.getStore())
+        this.#timers.set(id, { timer: resource as NodeJS.Timeout, at: origin() });
+    },
+    destroy: (id) => void this.#timers.delete(id),
+  }).enable();
+
+  /** Runs `work`, and watches whatever it goes on to start. */
+  run<T>(work: () => T): T {
+    return this.#watched.run(true, work);
+  }
+
+  /** Where each timer that still keeps the process alive was set. */
+  async active(): Promise<string[]> {
+    // A finished call clears its last timer on the next turn of the event loop, and Node reports that on the one after.
+    await setImmediate();
+    await setImmediate();
+    return [...this.#timers.values()].filter(({ timer }) => timer.hasRef()).map(({ at }) => at);
+  }
+
+  /** From here on, `active` tells how things stood at this moment. */
+  async stop(): Promise<void> {
+    await this.active();
+    this.#hook.disable();
+    this.#watched.disable();
+  }
+}
+
 function watchedContext(ctx: PluginContext, timers: TimerWatch): PluginContext {
   const groups = Object.entries(ctx).flatMap(([group, member]) => {
     if (group === 'logger' || !isPlainObject(member)) return [];
@@ -103,7 +143,7 @@ type TestRun<All extends KnownAction, First extends KnownAction> = Run<
 >;
 
 /** A {@link TestHost} that knows these plugins' actions. */
-export type TestHostWith<Plugins extends PluginList> = [ActionsOf<Plugins[number]>] extends [never]
+type TestHostWith<Plugins extends PluginList> = [ActionsOf<Plugins[number]>] extends [never]
   ? TestHost
   : Omit<TestHost, 'run' | 'session' | 'runtime'> & {
       readonly session: SessionWith<Plugins>;
@@ -124,7 +164,8 @@ export async function createTestHost(options: TestHostOptions = {}): Promise<Tes
   const scratch = needsLedger ? mkdtempSync(join(tmpdir(), 'mediawire-ledger-')) : undefined;
   const ledger = scratch ? join(scratch, 'ledger.db') : options.ledger;
   const fakes = createFakeWires();
-  const timers = watchTimers();
+  const allWires = withFakes(wires, fakes);
+  const timers = new TimerWatch();
   const submits = { total: 0, ...byKind(() => 0) };
 
   function counted(kind: MediaKind, wire: MediaWire): MediaWire {
@@ -138,14 +179,7 @@ export async function createTestHost(options: TestHostOptions = {}): Promise<Tes
   }
 
   async function start(): Promise<Pick<TestHost, 'runtime' | 'session' | 'ctx'>> {
-    const runtime = await createRuntime({
-      ...options,
-      config,
-      env,
-      store,
-      ledger,
-      wires: withFakes(wires, fakes),
-    });
+    const runtime = await createRuntime({ ...options, config, env, store, ledger, wires: allWires });
     // Every call finds its wire here, whether it is built in, the host's or a plugin's.
     const { wires: registry, plugins } = internalsOf(runtime);
     const { resolve } = registry;

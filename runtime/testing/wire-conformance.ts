@@ -30,7 +30,7 @@ type Need = 'provider' | 'poll' | 'stream';
 interface Rule {
   name: string;
   needs: Need[];
-  check(subject: Subject): Promise<void>;
+  check(subject: Subject): Promise<unknown>;
 }
 
 function resultOf(trial: Trial): NonNullable<Trial['result']> {
@@ -145,16 +145,16 @@ async function refuseLeaks(subject: Subject, { turns, result, error }: Trial): P
 }
 
 const RULES: readonly Rule[] = [
-  { name: 'gives real media', needs: [], check: async (subject) => void (await givesMedia(subject, {})) },
+  { name: 'gives real media', needs: [], check: (subject) => givesMedia(subject, {}) },
   {
     name: 'streams real media',
     needs: ['stream'],
-    check: async (subject) => void (await givesMedia(subject, { streamed: true })),
+    check: (subject) => givesMedia(subject, { streamed: true }),
   },
   {
     name: 'finishes a task that went through JSON, in a new instance',
     needs: ['poll'],
-    check: async (subject) => void turnOf(await givesMedia(subject, { renew: true }), 'poll'),
+    check: async (subject) => turnOf(await givesMedia(subject, { renew: true }), 'poll'),
   },
   {
     name: 'never submits while it polls',

@@ -11,7 +11,6 @@ import { builtInWires } from '../../wires/built-in.js';
 import { PROVIDERS } from '../../wires/models.js';
 import { read } from '../project/source-files.js';
 import { serveProviderMocks, WORKFLOW_FILE } from '../support/provider-mocks/index.js';
-import { serveRealtime } from '../support/provider-mocks/realtime.js';
 import { serve } from '../support/serve.js';
 import { tempFolder } from '../support/temp-folder.js';
 
@@ -72,7 +71,6 @@ function serveWhisperCpp() {
 }
 
 async function mockFor({ kind, wire, provider }: PageSlot): Promise<{ url: string }> {
-  if (wire === 'openai-realtime-speech') return serveRealtime();
   if (provider === 'whisper-cpp') return serveWhisperCpp();
   if (kind === 'video' || !/^(openai-(?!chat)|dashscope-|sdk\/)/.test(wire)) return serveProviderMocks();
   const mock = await startMockProvider();

@@ -13,7 +13,6 @@ import offline from '../../plugins-example/offline/index.js';
 import { builtInWires } from '../../wires/built-in.js';
 import { needs } from '../support/needs.js';
 import { providerMocks, WORKFLOW_FILE } from '../support/provider-mocks/index.js';
-import { serveRealtime } from '../support/provider-mocks/realtime.js';
 import { tempFolder } from '../support/temp-folder.js';
 
 type Enrolment = Omit<WireConformanceOptions, 'kind' | 'createWire'> & { programs?: string[] };
@@ -50,7 +49,7 @@ const ENROLMENTS: Record<string, Enrolment> = {
   'image comfyui': { fetch, slot: { providerRequestMetadata: { workflow: WORKFLOW_FILE } } },
   'image a1111': mocked('sdxl', two),
   'speech openai-speech': served('gpt-4o-mini-tts'),
-  'speech openai-realtime-speech': { baseUrl: async () => (await serveRealtime()).url },
+  'speech openai-realtime-speech': served('gpt-realtime-2.1-mini'),
   'speech gemini-speech': mocked('gemini-2.5-flash-preview-tts'),
   'speech elevenlabs-speech': mocked('eleven_multilingual_v2', voice),
   'speech replicate': mocked('owner/speech'),

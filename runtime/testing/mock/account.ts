@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { samplePng, sampleVideo } from '../sample-media.js';
-import { bytesReply, type MockFault, NOT_MEDIA, type Reply } from './faults.js';
-import type { MockRequest } from './mock-request.js';
+import { type MockFault, NOT_MEDIA } from './faults.js';
+import { bytesReply, type MockRequest, type Reply } from './http.js';
 
 /** How the mock provider behaves when it is not told to misbehave. */
 export interface MockProviderOptions {
@@ -19,57 +19,57 @@ export interface MockProviderOptions {
   retryAfterSeconds?: number;
 }
 
-/** Stands for a file, whose bytes are made when they are asked for. `null` is a file that is not media. */
-export type Seed = string | null;
+/** Answers a request. It throws a `ZodError` at one that the provider would find invalid. */
+export type Routes = (request: MockRequest, fault: MockFault | undefined) => Reply;
 
-export type Account = ReturnType<typeof createAccount>;
+/** Stands for a file, whose bytes are made when they are asked for. `null` is a file that is not media. */
+type Seed = string | null;
 
 /** The mock provider's state: its bill, and the links that it gave out. */
-export function createAccount(origin: string, options: MockProviderOptions) {
-  const bill = new Map<string, number>();
-  const links = new Map<string, Seed>();
-  let charges = 0;
+export class Account {
+  charges = 0;
+  /** The charges for each text. */
+  readonly bill = new Map<string, number>();
+  readonly links = new Map<string, Seed>();
+  readonly origin: string;
+  readonly options: MockProviderOptions;
 
-  const chargesFor = (text: string): number => bill.get(text) ?? 0;
-  const picture = (seed: Seed): Uint8Array =>
-    seed === null ? NOT_MEDIA : samplePng(seed, { bytes: options.imageBytes });
-
-  function addLink(seed: Seed, extension: string): string {
-    const path = `/files/${randomUUID()}.${extension}?signature=${randomUUID()}`;
-    links.set(path, seed);
-    return origin + path;
+  constructor(origin: string, options: MockProviderOptions) {
+    this.origin = origin;
+    this.options = options;
   }
 
-  return {
-    get charges() {
-      return charges;
-    },
-    chargesFor,
-    picture,
-    /** Bills a submit, and gives the seeds of the files that it bought. */
-    charge(request: MockRequest, text: string, count: number, fault: MockFault | undefined): Seed[] {
-      if (fault === 'empty') return [];
-      charges += 1;
-      bill.set(text, chargesFor(text) + 1);
-      const batch = options.deterministic ? JSON.stringify(request.body) : randomUUID();
-      const length = fault === 'fewer' ? count - 1 : count;
-      return Array.from({ length }, (_, index) => (fault === 'not-media' ? null : `${index} ${batch}`));
-    },
-    refund(text: string): void {
-      charges -= 1;
-      bill.set(text, chargesFor(text) - 1);
-    },
-    linkTo: (seed: Seed): string => addLink(seed, 'png'),
-    linkToVideo: (seed: Seed): string => addLink(seed, 'mp4'),
-    download(path: string, fault: MockFault | undefined): Reply {
-      const seed = links.get(path);
-      if (seed === undefined) {
-        return bytesReply('application/xml', Buffer.from('<Error>Request has expired.</Error>'), 403);
-      }
-      const sent = fault === 'not-media' ? null : seed;
-      if (!path.includes('.mp4')) return bytesReply('image/png', picture(sent));
-      return bytesReply('video/mp4', sent === null ? NOT_MEDIA : sampleVideo(sent));
-    },
-    expireLinks: (): void => links.clear(),
-  };
+  /** Bills a submit, and gives the seeds of the files that it bought. */
+  charge(request: MockRequest, text: string, count: number, fault: MockFault | undefined): Seed[] {
+    if (fault === 'empty') return [];
+    this.addCharges(text, 1);
+    const batch = this.options.deterministic ? JSON.stringify(request.body) : randomUUID();
+    const length = fault === 'fewer' ? count - 1 : count;
+    return Array.from({ length }, (_, index) => (fault === 'not-media' ? null : `${index} ${batch}`));
+  }
+
+  addCharges(text: string, count: number): void {
+    this.charges += count;
+    this.bill.set(text, (this.bill.get(text) ?? 0) + count);
+  }
+
+  picture(seed: Seed): Uint8Array {
+    return seed === null ? NOT_MEDIA : samplePng(seed, { bytes: this.options.imageBytes });
+  }
+
+  linkTo(seed: Seed, extension = 'png'): string {
+    const path = `/files/${randomUUID()}.${extension}?signature=${randomUUID()}`;
+    this.links.set(path, seed);
+    return this.origin + path;
+  }
+
+  download(path: string, fault: MockFault | undefined): Reply {
+    const seed = this.links.get(path);
+    if (seed === undefined) {
+      return bytesReply('application/xml', Buffer.from('<Error>Request has expired.</Error>'), 403);
+    }
+    const sent = fault === 'not-media' ? null : seed;
+    if (!path.includes('.mp4')) return bytesReply('image/png', this.picture(sent));
+    return bytesReply('video/mp4', sent === null ? NOT_MEDIA : sampleVideo(sent));
+  }
 }

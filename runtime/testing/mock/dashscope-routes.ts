@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import type { Account, MockProviderOptions } from './account.js';
-import { invalidRequest, jsonReply, type MockFault, type Reply } from './faults.js';
-import type { MockRequest, Routes } from './mock-request.js';
+import type { Account, Routes } from './account.js';
+import { invalidRequest, type MockFault } from './faults.js';
+import { jsonReply, type MockRequest, type Reply } from './http.js';
 
 const OLD_ROUTE = '/api/v1/services/aigc/text2image/image-synthesis';
 const NEW_ROUTE = '/api/v1/services/aigc/image-generation/generation';
@@ -55,12 +55,12 @@ function results({ route }: Task, links: string[], spoiled = 0): object {
   return { results: [...links.map((url) => ({ url })), ...Array(spoiled).fill(failure)] };
 }
 
-export function dashscopeRoutes(account: Account, options: MockProviderOptions): Routes {
+export function dashscopeRoutes(account: Account): Routes {
   const tasks = new Map<string, Task>();
 
   /** DashScope does not charge for a task that fails. */
   function fail(task: Task): void {
-    if (!task.failed && task.text !== undefined) account.refund(task.text);
+    if (!task.failed && task.text !== undefined) account.addCharges(task.text, -1);
     task.failed = true;
   }
 
@@ -70,8 +70,8 @@ export function dashscopeRoutes(account: Account, options: MockProviderOptions):
     }
     const id = randomUUID();
     const route = request.path;
-    const linkTo = route === VIDEO_ROUTE ? account.linkToVideo : account.linkTo;
-    const links = account.charge(request, text, count, fault).map(linkTo);
+    const extension = route === VIDEO_ROUTE ? 'mp4' : 'png';
+    const links = account.charge(request, text, count, fault).map((seed) => account.linkTo(seed, extension));
     const asked = fault === 'empty' ? 0 : count;
     const task = { route, asked, links, polls: 0, failed: false, ...(fault !== 'empty' && { text }) };
     tasks.set(id, task);
@@ -104,7 +104,7 @@ export function dashscopeRoutes(account: Account, options: MockProviderOptions):
     if (fault === 'failed-task') fail(task);
     const crash = { code: 'InternalError', message: 'The job crashed.' };
     if (task.failed) return reply({ task_id: id, task_status: 'FAILED', ...crash });
-    if (task.polls < (options.pollsUntilDone ?? 1)) return reply(running);
+    if (task.polls < (account.options.pollsUntilDone ?? 1)) return reply(running);
     const made = task.links.length;
     const task_metrics = { TOTAL: task.asked, SUCCEEDED: made, FAILED: task.asked - made };
     const files = results(task, task.links, task.asked - made);

@@ -1,7 +1,4 @@
-import type { ServerResponse } from 'node:http';
-
-/** What a request to the mock provider is for. */
-export type MockStep = 'submit' | 'poll' | 'download';
+import { htmlReply, jsonReply, type MockStep, type Reply } from './http.js';
 
 /**
  * How the mock provider can misbehave. A submit is charged only where this list says so.
@@ -52,31 +49,6 @@ export const FAULT_STEPS: Partial<Record<MockFault, readonly MockStep[]>> = {
 };
 
 export const NOT_MEDIA = Buffer.from('This is a sentence, where a media file should be.');
-
-export interface Reply {
-  status: number;
-  headers: Record<string, string>;
-  body: Uint8Array;
-}
-
-export function bytesReply(type: string, body: Uint8Array, status = 200): Reply {
-  return { status, headers: { 'content-type': type }, body };
-}
-
-export function jsonReply(value: object, status = 200): Reply {
-  return bytesReply('application/json', Buffer.from(JSON.stringify(value)), status);
-}
-
-export function htmlReply(title: string, status: number): Reply {
-  return bytesReply('text/html', Buffer.from(`<html><body><h1>${title}</h1></body></html>`), status);
-}
-
-/** A reply that `isCut` breaks off after half of its body. */
-export function sendReply(response: ServerResponse, { status, headers, body }: Reply, isCut: boolean): void {
-  response.writeHead(status, { ...headers, 'content-length': body.length });
-  if (isCut) response.write(body.subarray(0, body.length >> 1), () => response.destroy());
-  else response.end(body);
-}
 
 type Problem = { message: string } & Record<Dialect, [status: number, code: string]>;
 

@@ -1,11 +1,26 @@
+import type { Duplex } from 'node:stream';
 import { z } from 'zod';
+import { jsonAs } from '../../../wires/shared/failures.js';
 import { sampleMp3, sampleWav } from '../sample-media.js';
-import type { Account, MockProviderOptions } from './account.js';
-import { bytesReply, invalidRequest, jsonReply, NOT_MEDIA } from './faults.js';
-import type { Routes } from './mock-request.js';
+import type { Account, Routes } from './account.js';
+import { invalidRequest, type MockFault, NOT_MEDIA } from './faults.js';
+import { bytesReply, jsonReply, type MockRequest } from './http.js';
+import { acceptWebSocket } from './web-socket.js';
 
 const WAV_HEADER_BYTES = 44;
 const TRANSCRIPT = 'This is a mock transcript.';
+const SEGMENT = {
+  id: 0,
+  start: 0,
+  end: 2,
+  text: ` ${TRANSCRIPT}`,
+  seek: 0,
+  tokens: [],
+  temperature: 0,
+  avg_logprob: 0,
+  compression_ratio: 1,
+  no_speech_prob: 0,
+};
 
 const file = z.object({ fileName: z.string() });
 const generation = z.object({
@@ -27,18 +42,18 @@ const transcription = z.object({
   response_format: z.enum(['json', 'verbose_json', 'text']).default('json'),
 });
 
-export function samplePcm(seed: string): Uint8Array {
+function samplePcm(seed: string): Uint8Array {
   return sampleWav(seed).subarray(WAV_HEADER_BYTES);
 }
 
-export function openaiRoutes(account: Account, options: MockProviderOptions): Routes {
+export function openaiRoutes(account: Account): Routes {
   function draw(schema: z.ZodType<z.infer<typeof generation>>): Routes {
     return (request, fault) => {
       const { model, prompt, n, response_format } = schema.parse(request.body);
       if (response_format && model.startsWith('gpt-image')) {
         return invalidRequest('openai', "Unknown parameter: 'response_format'.");
       }
-      const asLinks = response_format ? response_format === 'url' : options.links;
+      const asLinks = response_format ? response_format === 'url' : account.options.links;
       const data = account
         .charge(request, prompt, n, fault)
         .map((seed) =>
@@ -71,16 +86,9 @@ export function openaiRoutes(account: Account, options: MockProviderOptions): Ro
     if (account.charge(request, file.fileName, 1, fault).length === 0) return jsonReply({});
     if (format === 'text') return bytesReply('text/plain', Buffer.from(`${TRANSCRIPT}\n`));
     const reply = { text: TRANSCRIPT, usage: { type: 'duration', seconds: 2 } };
-    const decoding = {
-      seek: 0,
-      tokens: [],
-      temperature: 0,
-      avg_logprob: 0,
-      compression_ratio: 1,
-      no_speech_prob: 0,
-    };
-    const segments = [{ id: 0, start: 0, end: 2, text: ` ${TRANSCRIPT}`, ...decoding }];
-    return jsonReply(format === 'json' ? reply : { ...reply, language: 'english', duration: 2, segments });
+    return jsonReply(
+      format === 'json' ? reply : { ...reply, language: 'english', duration: 2, segments: [SEGMENT] },
+    );
   };
 
   const routes = new Map([
@@ -96,4 +104,53 @@ export function openaiRoutes(account: Account, options: MockProviderOptions): Ro
     if (route) return route(request, fault);
     return invalidRequest('openai', `Invalid URL (${request.method} ${request.path})`, 404);
   };
+}
+
+/** OpenAI counts a token for each 50 ms of speech, and the sample lasts 250. */
+const AUDIO_TOKENS = 5;
+
+const message = z.object({ content: z.array(z.object({ text: z.string().min(1) })) });
+const clientEvent = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('session.update'), session: z.looseObject({}) }),
+  z.object({ type: z.literal('response.create'), response: z.looseObject({ input: z.array(message) }) }),
+]);
+
+function speechEvents(text: string, seed: string | null | undefined): object[] {
+  if (!seed) return [{ type: 'response.done', response: { status: 'completed' } }];
+  const usage = { input_tokens: Math.ceil(text.length / 4), output_tokens: AUDIO_TOKENS };
+  return [
+    { type: 'response.output_audio.delta', delta: Buffer.from(samplePcm(seed)).toString('base64') },
+    { type: 'response.output_audio_transcript.done', transcript: text },
+    { type: 'response.done', response: { status: 'completed', usage } },
+  ];
+}
+
+/**
+ * Speaks as OpenAI's Realtime API does, and charges for each response. The events' `session` and `response` go into
+ * the request's `body`. `wait` is called between the charge and the answer.
+ */
+export function speakRealtime(
+  account: Account,
+  request: MockRequest,
+  socket: Duplex,
+  fault: MockFault | undefined,
+  wait: () => Promise<void> | undefined,
+): void {
+  acceptWebSocket(request, socket, async (received, peer) => {
+    const send = (event: object): void => peer.send(JSON.stringify(event));
+    const event = jsonAs(received, clientEvent);
+    if (!event) {
+      return send({ type: 'error', error: { type: 'invalid_request_error', message: 'Invalid event.' } });
+    }
+    const { type: _, ...fields } = event;
+    Object.assign(request.body, fields);
+    if (event.type === 'session.update') return send({ type: 'session.updated' });
+
+    const text = event.response.input.flatMap(({ content }) => content.map((part) => part.text)).join('');
+    const events = speechEvents(text, account.charge(request, text, 1, fault)[0]);
+    await wait();
+    if (fault === 'drop' || fault === 'gateway-timeout') return peer.drop();
+    for (const one of fault === 'cut' ? events.slice(0, 1) : events) send(one);
+    if (fault === 'cut') peer.drop();
+  });
 }

@@ -178,10 +178,13 @@ function staged(kind: MediaKind, create: () => MediaWire, relay: Relay, current:
   });
 }
 
-export type Bench = Awaited<ReturnType<typeof openBench>>;
+export interface Bench {
+  run(script?: Script): Promise<Trial>;
+  close(): Promise<void>;
+}
 
 /** Sets a wire up in a real runtime, with a relay in front of its provider. */
-export async function openBench(options: WireConformanceOptions, wireId: string) {
+export async function openBench(options: WireConformanceOptions, wireId: string): Promise<Bench> {
   const { kind, createWire } = options;
   const plain = PLAIN_CALLS[kind];
   const relay = await startRelay(await upstreamOf(options));
@@ -206,7 +209,7 @@ export async function openBench(options: WireConformanceOptions, wireId: string)
   });
 
   return {
-    async run(script: Script = {}): Promise<Trial> {
+    async run(script = {}) {
       take = { script, turns: [], caller: new AbortController() };
       // An earlier trial's 429 would pause the account.
       internalsOf(runtime).accountQueues = createAccountQueues();
@@ -218,7 +221,7 @@ export async function openBench(options: WireConformanceOptions, wireId: string)
         return { turns, error };
       }
     },
-    async close(): Promise<void> {
+    async close() {
       await runtime.close({ timeoutMs: 0 });
       await Promise.all([dispatcher.destroy(), relay.close()]);
     },

@@ -1,10 +1,17 @@
-import { once } from 'node:events';
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import { type AddressInfo, connect, type Socket } from 'node:net';
+import type { IncomingMessage, ServerResponse } from 'node:http';
+import { connect, type Socket } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { messageOf } from '../../../sdk/errors.js';
 import type { MediaErrorCode } from '../../../sdk/index.js';
-import { bytesReply, htmlReply, jsonReply, type Reply, sendReply } from '../mock/faults.js';
+import {
+  bytesReply,
+  htmlReply,
+  jsonReply,
+  listen,
+  type Reply,
+  refuseUpgrade,
+  sendReply,
+} from '../mock/http.js';
 
 /** Given to the wire as its key, and then looked for in all that comes back. */
 export const MARKER_KEY = 'marker-key-5f1c9e7a3b';
@@ -91,10 +98,7 @@ async function forward(upstream: Upstream, origin: string, message: IncomingMess
   return { status: response.status, headers, body };
 }
 
-function head(firstLine: string, headers: object): string {
-  const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
-  return `${firstLine}\r\n${lines.join('')}\r\n`;
-}
+const NO_SOCKETS = jsonReply({ message: 'A WebSocket needs a mock server. Give the suite its baseUrl' }, 400);
 
 /** Joins a WebSocket to the mock's, and ends it after `limit` bytes from there. Gives how many passed. */
 async function tunnel(
@@ -105,7 +109,8 @@ async function tunnel(
 ): Promise<number> {
   const mock = connect(Number(upstream.port), upstream.hostname);
   let passed = 0;
-  mock.write(head(`GET ${message.url} HTTP/1.1`, message.headers));
+  const fields = Object.entries(message.headers).map(([name, value]) => `${name}: ${value}\r\n`);
+  mock.write(`GET ${message.url} HTTP/1.1\r\n${fields.join('')}\r\n`);
   client.on('close', () => mock.destroy()).pipe(mock);
   mock.on('error', () => client.destroy());
   mock.on('data', (chunk: Buffer) => {
@@ -119,9 +124,7 @@ async function tunnel(
 }
 
 export async function startRelay(upstream: Upstream): Promise<Relay> {
-  const server = createServer({ keepAliveTimeout: 0 }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+  const { server, origin, close } = await listen();
   const sockets = new Map<Socket, Promise<unknown>>();
   /** A socket's replies have no length, so a cut comes at half the length of the last whole one. */
   let lastSocketLength = Promise.resolve(0);
@@ -147,16 +150,10 @@ export async function startRelay(upstream: Upstream): Promise<Relay> {
   });
 
   server.on('upgrade', async (message: IncomingMessage, client: Socket) => {
-    client.on('error', () => client.destroy());
     const fault = faultFor(message, 'SOCKET');
     if (fault === 'hang') return void client.resume();
-    if (typeof fault === 'object' || !(upstream instanceof URL)) {
-      const unserved = { message: 'A WebSocket needs a mock server. Give the suite its baseUrl' };
-      const { status, headers, body } = typeof fault === 'object' ? fault : jsonReply(unserved, 400);
-      const fields = { ...headers, 'content-length': body.length, connection: 'close' };
-      client.write(head(`HTTP/1.1 ${status} -`, fields));
-      return void client.resume().end(body);
-    }
+    if (typeof fault === 'object') return refuseUpgrade(message, client, fault);
+    if (!(upstream instanceof URL)) return refuseUpgrade(message, client, NO_SOCKETS);
     if (fault === 'cut') await tunnel(upstream, message, client, (await lastSocketLength) >> 1);
     else lastSocketLength = tunnel(upstream, message, client, Number.POSITIVE_INFINITY);
   });
@@ -164,11 +161,7 @@ export async function startRelay(upstream: Upstream): Promise<Relay> {
   const relay: Relay = {
     baseUrl: upstream instanceof URL ? `${origin}${upstream.pathname.replace(/\/$/, '')}` : origin,
     intercept: () => undefined,
-    async close() {
-      const closed = new Promise((resolve) => server.close(resolve));
-      for (const socket of sockets.keys()) socket.destroy();
-      await closed;
-    },
+    close,
   };
   return relay;
 }
