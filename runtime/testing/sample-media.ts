@@ -16,26 +16,41 @@ function pngChunk(name: string, data: Uint8Array): Buffer {
   return chunk;
 }
 
-/** A valid PNG of one colour, different for each seed. `bytes` pads it to that size with noise. */
-export function samplePng(
-  seed: string | number = 0,
-  options: { width?: number; height?: number; bytes?: number } = {},
-): Uint8Array {
-  const { width = 16, height = 16, bytes = 0 } = options;
+/** `rows` each start with a zero, which means no filter, and go on in 8-bit RGB. */
+function png(seed: string | number, rows: Buffer[], width: number, bytes = 0): Uint8Array {
   const header = Buffer.alloc(13);
   header.writeUInt32BE(width, 0);
-  header.writeUInt32BE(height, 4);
-  header.set([8, 2], 8); // 8-bit RGB
-  const row = Buffer.alloc(1 + width * 3).fill(noise(seed, 3), 1);
+  header.writeUInt32BE(rows.length, 4);
+  header.set([8, 2], 8);
   const picture = Buffer.concat([
     Buffer.from('\x89PNG\r\n\x1a\n', 'latin1'),
     pngChunk('IHDR', header),
-    pngChunk('IDAT', deflateSync(Buffer.alloc(row.length * height, row))),
+    pngChunk('IDAT', deflateSync(Buffer.concat(rows))),
   ]);
   const end = pngChunk('IEND', Buffer.alloc(0));
   // Decoders skip a private chunk. It is never empty, because two seeds can share a colour.
   const padding = noise(seed, Math.max(16, Math.round(bytes) - picture.length - end.length - 12));
   return new Uint8Array(Buffer.concat([picture, pngChunk('paDd', padding), end]));
+}
+
+const plainRow = (width: number, colour: Uint8Array): Buffer => Buffer.alloc(1 + width * 3).fill(colour, 1);
+
+/** A valid PNG of one colour, different for each seed. `bytes` pads it to that size with noise. */
+export function samplePng(
+  seed: string | number = 0,
+  options: { width?: number; height?: number; bytes?: number } = {},
+): Uint8Array {
+  const { width = 16, height = 16, bytes } = options;
+  return png(seed, Array(height).fill(plainRow(width, noise(seed, 3))), width, bytes);
+}
+
+/** A 16×16 PNG with an 8×8 square on a plain `#rrggbb` ground. The square is dull, so no vivid colour is near it. */
+export function squarePng(seed: string, ground: string, bytes?: number): Uint8Array {
+  const empty = plainRow(16, Buffer.from(ground.slice(1), 'hex'));
+  const dull = noise(seed, 3).map((level) => 96 + (level % 64));
+  const crossing = Buffer.from(empty).fill(dull, 1 + 4 * 3, 1 + 12 * 3);
+  const rows = Array.from({ length: 16 }, (_, y) => (y >= 4 && y < 12 ? crossing : empty));
+  return png(seed, rows, 16, bytes);
 }
 
 /** A tone as a 16-bit mono WAV file, different for each seed. By default a quarter second at 24 kHz. */

@@ -1,6 +1,12 @@
 import { fileTypeFromBuffer } from 'file-type';
 import type { ImageWireResult, WireTask } from 'mediawire/sdk';
-import { type MockFault, type MockProviderOptions, sampleWav, startMockProvider } from 'mediawire/testing';
+import {
+  createTestHost,
+  type MockFault,
+  type MockProviderOptions,
+  sampleWav,
+  startMockProvider,
+} from 'mediawire/testing';
 import OpenAI from 'openai';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { dashscopeWan } from '../../wires/dashscope/wan.js';
@@ -18,6 +24,21 @@ async function start(options: MockProviderOptions = {}) {
     (await client.images.generate({ model: 'gpt-image-2', prompt, n })).data ?? [];
   return { mock, client, draw };
 }
+
+it.each([
+  ['A sword', 'green'],
+  ['A green sword, on a flat Magenta background', 'magenta'],
+  ['A black cat on a white background', 'white'],
+  ['A coin, background #12ab9f', '#12ab9f'],
+])('draws "%s" as a shape that removeColor = "%s" cuts out', async (prompt, removeColor) => {
+  const { mock } = await start();
+  const toml = `[covel.image]\nprovider = "openai"\nmodel = "m"\napiKey = "test-key"\nbaseUrl = "${mock.url}"`;
+  const { ctx, close } = await createTestHost({ config: { toml } });
+  onTestFinished(close);
+  const { refs } = await ctx.images.generate({ prompt });
+  const cutOut = await ctx.media.transform(refs[0], { removeColor, trim: true });
+  expect([refs[0].meta, cutOut.meta]).toMatchObject([{ width: 16 }, { width: 8, height: 8 }]);
+});
 
 describe('under the official openai client', () => {
   it('draws fresh pictures for each charge, and bills by prompt', async () => {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { samplePng, sampleVideo } from '../sample-media.js';
+import { sampleVideo, squarePng } from '../sample-media.js';
 import { type MockFault, NOT_MEDIA } from './faults.js';
 import { bytesReply, type MockRequest, type Reply } from './http.js';
 
@@ -22,8 +22,16 @@ export interface MockProviderOptions {
 /** Answers a request. It throws a `ZodError` at one that the provider would find invalid. */
 export type Routes = (request: MockRequest, fault: MockFault | undefined) => Reply;
 
-/** Stands for a file, whose bytes are made when they are asked for. `null` is a file that is not media. */
+/** Stands for a file, whose bytes are made when they are asked for. It holds the prompt. `null` is not media. */
 type Seed = string | null;
+
+const GROUNDS = { white: '#ffffff', black: '#000000', blue: '#0000ff', magenta: '#ff00ff' };
+
+/** The background that a prompt asks for, so that `removeColor` finds it. Default: green. */
+function groundIn(prompt: string): string {
+  const named = Object.entries(GROUNDS).find(([name]) => prompt.toLowerCase().includes(`${name} background`));
+  return named?.[1] ?? /#[\da-f]{6}\b/i.exec(prompt)?.[0] ?? '#00ff00';
+}
 
 /** The mock provider's state: its bill, and the links that it gave out. */
 export class Account {
@@ -43,7 +51,7 @@ export class Account {
   charge(request: MockRequest, text: string, count: number, fault: MockFault | undefined): Seed[] {
     if (fault === 'empty') return [];
     this.addCharges(text, 1);
-    const batch = this.options.deterministic ? JSON.stringify(request.body) : randomUUID();
+    const batch = `${text} ${this.options.deterministic ? JSON.stringify(request.body) : randomUUID()}`;
     const length = fault === 'fewer' ? count - 1 : count;
     return Array.from({ length }, (_, index) => (fault === 'not-media' ? null : `${index} ${batch}`));
   }
@@ -54,7 +62,7 @@ export class Account {
   }
 
   picture(seed: Seed): Uint8Array {
-    return seed === null ? NOT_MEDIA : samplePng(seed, { bytes: this.options.imageBytes });
+    return seed === null ? NOT_MEDIA : squarePng(seed, groundIn(seed), this.options.imageBytes);
   }
 
   linkTo(seed: Seed, extension = 'png'): string {
