@@ -12,16 +12,6 @@ export class BlockedError extends Error {
     'Another tab holds a different version of the browser database. Close that tab.';
 }
 
-/** The IndexedDB connection that the display cache and the studio's preferences share. */
-export interface Database {
-  /** Settles when the transaction does, with the result of the request that `work` returns. */
-  transact<T>(
-    store: (typeof STORES)[number],
-    mode: IDBTransactionMode,
-    work: (store: IDBObjectStore) => IDBRequest<T>,
-  ): Promise<T>;
-}
-
 /** Calls `onEnd` once this attempt is of no more use: it failed, or its connection closed. */
 function open(onEnd: () => void): Promise<IDBDatabase> {
   const request = indexedDB.open(NAME, VERSION);
@@ -63,43 +53,37 @@ function open(onEnd: () => void): Promise<IDBDatabase> {
   });
 }
 
-function createDatabase(): Database {
-  let current: Promise<IDBDatabase> | undefined;
+/** Every client of the page, and the studio's drafts, share this connection. It opens on first use. */
+let current: Promise<IDBDatabase> | undefined;
 
-  function forget(attempt: Promise<IDBDatabase>): void {
-    if (current === attempt) current = undefined;
-  }
-
-  function connect(): Promise<IDBDatabase> {
-    const attempt: Promise<IDBDatabase> = current ?? open(() => forget(attempt));
-    current = attempt;
-    return attempt;
-  }
-
-  async function begin(store: string, mode: IDBTransactionMode): Promise<IDBTransaction> {
-    const attempt = connect();
-    const connection = await attempt;
-    try {
-      return connection.transaction(store, mode);
-    } catch (error) {
-      // A handle can be closed without an event. The next operation opens a new one.
-      connection.close();
-      forget(attempt);
-      throw error;
-    }
-  }
-
-  return {
-    async transact(store, mode, work) {
-      const transaction = await begin(store, mode);
-      const request = work(transaction.objectStore(store));
-      return new Promise((resolve, reject) => {
-        transaction.oncomplete = () => resolve(request.result);
-        transaction.onabort = () => reject(transaction.error ?? new DOMException('', 'AbortError'));
-      });
-    },
-  };
+function forget(attempt: Promise<IDBDatabase>): void {
+  if (current === attempt) current = undefined;
 }
 
-/** Every client of the page uses this one, which opens on first use. */
-export const database: Database = createDatabase();
+async function begin(store: string, mode: IDBTransactionMode): Promise<IDBTransaction> {
+  const attempt: Promise<IDBDatabase> = current ?? open(() => forget(attempt));
+  current = attempt;
+  const connection = await attempt;
+  try {
+    return connection.transaction(store, mode);
+  } catch (error) {
+    // A handle can be closed without an event. The next operation opens a new one.
+    connection.close();
+    forget(attempt);
+    throw error;
+  }
+}
+
+/** Settles when the transaction does, with the result of the request that `work` returns. */
+export async function transact<T>(
+  store: (typeof STORES)[number],
+  mode: IDBTransactionMode,
+  work: (store: IDBObjectStore) => IDBRequest<T>,
+): Promise<T> {
+  const transaction = await begin(store, mode);
+  const request = work(transaction.objectStore(store));
+  return new Promise((resolve, reject) => {
+    transaction.oncomplete = () => resolve(request.result);
+    transaction.onabort = () => reject(transaction.error ?? new DOMException('', 'AbortError'));
+  });
+}

@@ -1,6 +1,5 @@
 import type { MediaRef } from '../../../sdk/media-store.js';
-import { BlockedError, type Database } from './database.js';
-import { hasContentOf, hasShapeOf } from './match-ref.js';
+import { BlockedError, transact } from './database.js';
 
 /** A fault of the display cache. It holds no exception text and no URL, so it is safe to log. */
 export interface CacheDiagnostic {
@@ -18,11 +17,25 @@ interface CacheRecord {
   savedAt?: number;
 }
 
-/** `read` and `write` never reject. */
+/** Neither call ever rejects. */
 interface DisplayCache {
   read(ref: MediaRef): Promise<Blob | undefined>;
   write(ref: MediaRef, blob: Blob): Promise<void>;
-  clear(ids?: readonly string[]): Promise<void>;
+}
+
+export function essenceOf(mime: string): string {
+  return mime.replace(/;.*/s, '').trim().toLowerCase();
+}
+
+export function hasShapeOf(blob: Blob, ref: MediaRef): boolean {
+  return blob.size === ref.size && essenceOf(blob.type) === essenceOf(ref.mime);
+}
+
+/** Plain HTTP on a LAN has no Web Crypto. There, size and type are the whole check. */
+export async function hasContentOf(blob: Blob, ref: MediaRef): Promise<boolean> {
+  if (!crypto.subtle) return true;
+  const digest = new Uint8Array(await crypto.subtle.digest('SHA-256', await blob.arrayBuffer()));
+  return Array.from(digest, (byte) => byte.toString(16).padStart(2, '0')).join('') === ref.id;
 }
 
 function isRecordOf(value: unknown, ref: MediaRef): value is CacheRecord {
@@ -53,7 +66,6 @@ function oldestBeyond(values: readonly unknown[], maxBytes: number): string[] {
 }
 
 export function createDisplayCache(
-  { transact }: Database,
   maxBytes: number,
   onDiagnostic: (diagnostic: CacheDiagnostic) => void,
 ): DisplayCache {
@@ -119,12 +131,13 @@ export function createDisplayCache(
         .then(() => keepWithinLimit(blob))
         .catch(reporting('write', ref.id));
     },
-    async clear(ids) {
-      await transact('media', 'readwrite', (store) => {
-        if (ids) for (const id of ids) store.delete(id);
-        else store.clear();
-        return store.count();
-      });
-    },
   };
+}
+
+export async function clearCache(ids?: readonly string[]): Promise<void> {
+  await transact('media', 'readwrite', (store) => {
+    if (ids) for (const id of ids) store.delete(id);
+    else store.clear();
+    return store.count();
+  });
 }

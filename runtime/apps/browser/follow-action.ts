@@ -96,7 +96,7 @@ async function sendUntilAnswered(
 }
 
 /** Follows a job to its result, and after a lost connection goes on from the last event that it saw. */
-export async function followJob<Result>(jobId: string, options: FollowOptions): Promise<Result> {
+async function followJob<Result>(jobId: string, options: FollowOptions): Promise<Result> {
   const { onEvent, onProgress, signal } = options;
   let lastId = '0';
   for (;;) {
@@ -123,14 +123,14 @@ export interface FollowActionOptions extends FollowOptions {
 }
 
 /** `crypto.randomUUID` is missing from a page that is served over plain HTTP. */
-function randomId(): string {
+export function randomId(): string {
   return Array.from(crypto.getRandomValues(new Uint32Array(4)), (word) => word.toString(16)).join('-');
 }
 
-/** Where storage is refused or full, a reload starts a second job, which shares the first one's generations. */
-function withStorage<T>(use: (storage: Storage) => T): T | undefined {
+/** A browser may refuse its storage, or it may be full. */
+export function ifStorageWorks<T>(use: () => T): T | undefined {
   try {
-    return use(sessionStorage);
+    return use();
   } catch {
     return undefined;
   }
@@ -147,9 +147,10 @@ export async function followAction<Result = unknown>(
 ): Promise<Result> {
   const body = JSON.stringify(input ?? {});
   const memo = `mediawire:job:${JSON.stringify([options.baseUrl, options.sessionId, action, options.id])}${body}`;
-  const id = options.id ?? withStorage((storage) => storage.getItem(memo)) ?? randomId();
-  const forget = (): void => withStorage((storage) => storage.removeItem(memo));
-  withStorage((storage) => storage.setItem(memo, id));
+  // Without storage, a reload starts a second job, which shares the first one's generations.
+  const id = options.id ?? ifStorageWorks(() => sessionStorage.getItem(memo)) ?? randomId();
+  const forget = (): void => ifStorageWorks(() => sessionStorage.removeItem(memo));
+  ifStorageWorks(() => sessionStorage.setItem(memo, id));
 
   try {
     await sendUntilAnswered(options, `actions/${action.split('/').map(encodeURIComponent).join('/')}`, {

@@ -11,6 +11,7 @@ export {
   type DisplayMedia,
   type MediaClient,
   type MediaClientOptions,
+  UNAVAILABLE_URL,
+  type UnavailableReason,
 } from './media-client.js';
-export { UNAVAILABLE_URL, type UnavailableReason } from './media-routes.js';
 export { createOpfsFileStore } from './opfs-file-store.js';

@@ -1,10 +1,41 @@
 import type { FileStore } from '../../../sdk/file-store.js';
 import type { MediaRef } from '../../../sdk/media-store.js';
 import { isPlainId } from '../../core/validation/plain-id.js';
-import { database } from './database.js';
-import { type CacheDiagnostic, createDisplayCache } from './display-cache.js';
-import { essenceOf } from './match-ref.js';
-import { createMediaRoutes, UNAVAILABLE_URL, Unavailable, type UnavailableReason } from './media-routes.js';
+import {
+  type CacheDiagnostic,
+  clearCache,
+  createDisplayCache,
+  essenceOf,
+  hasContentOf,
+  hasShapeOf,
+} from './display-cache.js';
+
+/**
+ * Why a file is not shown. `missing` also covers a file of another session, `denied` is a refused
+ * credential, and `mismatch` means that the server's bytes are not the ones that the ref describes.
+ */
+export type UnavailableReason = 'missing' | 'denied' | 'mismatch' | 'unreachable';
+
+const PICTURE = `<svg xmlns="http://www.w3.org/2000/svg" width="320" height="240" viewBox="0 0 320 240">
+<rect width="320" height="240" fill="#888" fill-opacity=".14"/>
+<path d="M138 82h44v36h-44zM132 124l56-48" fill="none" stroke="#808080" stroke-width="3" stroke-linejoin="round"/>
+<text x="160" y="156" text-anchor="middle" font-family="sans-serif" font-size="16" fill="#808080">Media unavailable</text>
+</svg>`;
+
+/** A picture that says "Media unavailable", as a `data:` URL. It suits light and dark pages. */
+export const UNAVAILABLE_URL: string = `data:image/svg+xml,${encodeURIComponent(PICTURE)}`;
+
+class Unavailable extends Error {
+  constructor(readonly reason: UnavailableReason) {
+    super(`The media is unavailable: ${reason}.`);
+  }
+}
+
+function accepted(response: Response): Response {
+  if (response.ok) return response;
+  if (response.status === 401) throw new Unavailable('denied');
+  throw new Unavailable([400, 403, 404, 409].includes(response.status) ? 'missing' : 'unreachable');
+}
 
 const INERT_TYPE = /^(image|audio|video)\/(?!.*\+xml$)/;
 
@@ -87,8 +118,8 @@ async function readAttachment(files: FileStore, fileId: string): Promise<Blob> {
 /** A client for one server. All the clients of a page share one display cache and its connection. */
 export function createMediaClient(options: MediaClientOptions = {}): MediaClient {
   const { baseUrl = '', ownerToken = () => undefined, onDiagnostic = () => {} } = options;
-  const routes = createMediaRoutes(baseUrl, ownerToken);
-  const cache = createDisplayCache(database, options.maxCacheBytes ?? MAX_CACHE_BYTES, onDiagnostic);
+  const base = baseUrl.replace(/\/$/, '');
+  const cache = createDisplayCache(options.maxCacheBytes ?? MAX_CACHE_BYTES, onDiagnostic);
   const shown = new Set<string>();
   const attachments = new Map<string, Promise<string>>();
 
@@ -97,10 +128,35 @@ export function createMediaClient(options: MediaClientOptions = {}): MediaClient
     URL.revokeObjectURL(url);
   }
 
+  /** Asking is the access check: the server signs only for a session that may read the file. */
+  async function sign(sessionId: string, { id }: MediaRef, signal?: AbortSignal): Promise<string> {
+    const token = await ownerToken(sessionId);
+    const path = `/api/sessions/${encodeURIComponent(sessionId)}/media-token?${new URLSearchParams({ id })}`;
+    const headers = token ? { authorization: `Bearer ${token}` } : undefined;
+    const response = accepted(await fetch(base + path, { headers, signal, cache: 'no-store' }));
+    return base + ((await response.json()) as { url: string }).url;
+  }
+
+  /** Renews `url` once, should it have expired. */
+  async function download(
+    url: string,
+    sessionId: string,
+    ref: MediaRef,
+    signal?: AbortSignal,
+  ): Promise<Blob> {
+    // Every signed URL is new, so the browser's own cache would only hold copies that nothing reads.
+    const get = (signed: string): Promise<Response> => fetch(signed, { signal, cache: 'no-store' });
+    let response = await get(url);
+    if (response.status === 401) response = await get(await sign(sessionId, ref, signal));
+    const blob = await accepted(response).blob();
+    if (hasShapeOf(blob, ref) && (await hasContentOf(blob, ref))) return blob;
+    throw new Unavailable('mismatch');
+  }
+
   async function load(sessionId: string, ref: MediaRef, signal?: AbortSignal): Promise<DisplayMedia> {
-    const signed = await routes.sign(sessionId, ref, signal);
+    const signed = await sign(sessionId, ref, signal);
     const cached = await cache.read(ref);
-    const blob = cached ?? (await routes.download(signed, sessionId, ref, signal));
+    const blob = cached ?? (await download(signed, sessionId, ref, signal));
     // Not awaited: a slow disk must not hold up the picture, and a later read queues behind this write.
     if (!cached) void cache.write(ref, blob);
     const url = await displayUrlOf(blob);
@@ -109,7 +165,9 @@ export function createMediaClient(options: MediaClientOptions = {}): MediaClient
   }
 
   function fetchAttachment(fileId: string): Promise<string> {
-    const reading = options.files ? readAttachment(options.files, fileId) : routes.attachment(fileId);
+    const reading = options.files
+      ? readAttachment(options.files, fileId)
+      : fetch(`${base}/media/${encodeURIComponent(fileId)}`).then((response) => accepted(response).blob());
     const url: Promise<string> = reading.then(displayUrlOf).catch(() => {
       if (attachments.get(fileId) === url) attachments.delete(fileId);
       return UNAVAILABLE_URL;
@@ -135,7 +193,7 @@ export function createMediaClient(options: MediaClientOptions = {}): MediaClient
       return attachments.get(fileId) ?? fetchAttachment(fileId);
     },
     releaseMediaUrl,
-    clearCache: cache.clear,
+    clearCache,
     close() {
       for (const url of shown) release(url);
       for (const fileId of attachments.keys()) releaseMediaUrl(fileId);

@@ -25,6 +25,8 @@ export class Refusal extends Error {
     readonly code: RefusalCode,
     message: string,
     readonly headers?: Record<string, string>,
+    /** More fields for the reply's body. */
+    readonly details?: object,
   ) {
     super(message);
   }
@@ -72,7 +74,8 @@ const PUBLIC_REASONS: readonly FailureReason[] = ['moderation', 'input', 'busy']
 export function describeFailure(error: unknown, profile: Profile, logger?: Logger): Failure {
   const message = messageOf(error);
   if (error instanceof Refusal) {
-    return { status: error.status, body: { error: message, code: error.code }, headers: error.headers };
+    const { status, code, details, headers } = error;
+    return { status, body: { error: message, code, ...details }, headers };
   }
   if (error instanceof IncompleteScanError) {
     return { status: 409, body: { error: message, code: 'scan_incomplete' } };

@@ -1,16 +1,17 @@
 import { type JSX, render } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { ActionsView } from './actions/actions-view.js';
-import { POLL_MS, useLoad, useReturn } from './api/hooks.js';
 import { AssetsView } from './assets/assets-view.js';
 import { AttachView } from './attach/attach-view.js';
 import { GenerateView } from './generate/generate-view.js';
 import { LibraryView } from './library/library-view.js';
 import { playOneAtATime } from './media/player.js';
+import { SessionId } from './shell/drafts.js';
 import { LostSession, loadStatus, SessionPicker, useSessions } from './shell/sessions.js';
 import { SlotsView } from './slots/slots-view.js';
 import { Icon } from './ui/controls.js';
-import { Failure, Notice } from './ui/notice.js';
+import { POLL_MS, useLoad, useWindowEvent } from './ui/hooks.js';
+import { Failure, Notice } from './ui/layout.js';
 
 const VIEWS = [
   { id: 'generate', label: 'Generate', icon: 'spark' },
@@ -21,7 +22,7 @@ const VIEWS = [
   { id: 'slots', label: 'Slots', icon: 'sliders' },
 ] as const;
 
-export type View = (typeof VIEWS)[number];
+type View = (typeof VIEWS)[number];
 
 const viewInAddress = (): View =>
   VIEWS.find(({ id }) => location.hash.split('?')[0] === `#${id}`) ?? VIEWS[0];
@@ -29,13 +30,7 @@ const viewInAddress = (): View =>
 /** The view lives in the address, so links, reloads and the back button work. */
 function useView(): View {
   const [view, setView] = useState(viewInAddress);
-
-  useEffect(() => {
-    const follow = (): void => setView(viewInAddress());
-    addEventListener('hashchange', follow);
-    follow();
-    return () => removeEventListener('hashchange', follow);
-  }, []);
+  useWindowEvent('hashchange', () => setView(viewInAddress()));
 
   useEffect(() => {
     document.title = `${view.label} · mediawire studio`;
@@ -47,24 +42,30 @@ function useView(): View {
 
 const SESSION_VIEWS = { generate: GenerateView, actions: ActionsView, attach: AttachView };
 
-export function App(): JSX.Element {
+function App(): JSX.Element {
   const view = useView();
   const loaded = useLoad(loadStatus, [view.id], POLL_MS);
-  useReturn(loaded.reload);
+  useWindowEvent('focus', loaded.reload);
   const sessions = useSessions(loaded);
   const { current } = sessions;
   const status = loaded.value;
 
   return (
     <div class="app">
-      <header class="sidebar">
-        <p class="brand">
+      <header class="sidebar stack">
+        <p class="brand row">
           <img src="/_studio/icon.svg" alt="" /> <span>mediawire</span>
         </p>
-        <SessionPicker sessions={sessions} />
+        <SessionPicker {...sessions} />
         <nav aria-label="Views">
           {VIEWS.map(({ id, label, icon }) => (
-            <a key={id} href={`#${id}`} aria-label={label} aria-current={id === view.id ? 'page' : undefined}>
+            <a
+              key={id}
+              class="row"
+              href={`#${id}`}
+              aria-label={label}
+              aria-current={id === view.id ? 'page' : undefined}
+            >
               <Icon name={icon} /> <span data-short={id === 'library' ? 'Media' : label}>{label}</span>
             </a>
           ))}
@@ -72,7 +73,7 @@ export function App(): JSX.Element {
       </header>
       <main>
         {!status && <Failure error={loaded.error} onRetry={loaded.reload} />}
-        <LostSession sessions={sessions} />
+        <LostSession {...sessions} />
         {status && status.unapplied.length > 0 && (
           <Notice tone="warning">
             <div class="unapplied" role="status">
@@ -87,7 +88,9 @@ export function App(): JSX.Element {
           current &&
           Object.entries(SESSION_VIEWS).map(([id, SessionView]) => (
             <div key={`${id} ${current.id}:${current.incarnation}`} hidden={id !== view.id}>
-              <SessionView sessionId={current.id} status={status} isShown={id === view.id} />
+              <SessionId.Provider value={current.id}>
+                <SessionView status={status} isShown={id === view.id} />
+              </SessionId.Provider>
             </div>
           ))}
         {view.id === 'assets' && <AssetsView />}

@@ -1,7 +1,6 @@
-import type { Context } from 'hono';
 import type { z } from 'zod';
 import { safeParse, safeParseAsync } from '../../../../sdk/safe-parse.js';
-import type { RefusalBody } from './page-data.js';
+import { Refusal } from '../../http/failure.js';
 
 type Issue = z.core.$ZodRawIssue;
 
@@ -80,10 +79,9 @@ function byField(issues: readonly z.core.$ZodIssue[] = []): Map<string, string> 
   return problems;
 }
 
-export function refuseFields(c: Context, problems: ReadonlyMap<string, string>): Response {
+/** Does nothing where there are none. */
+export function refuseFields(problems: ReadonlyMap<string, string>): void {
+  if (problems.size === 0) return;
   const error = [...problems].map(([name, problem]) => (name ? `${name}: ${problem}` : problem)).join(' ');
-  return c.json(
-    { error, code: 'INVALID_REQUEST', fields: Object.fromEntries(problems) } satisfies RefusalBody,
-    400,
-  );
+  throw new Refusal(400, 'INVALID_REQUEST', error, {}, { fields: Object.fromEntries(problems) });
 }

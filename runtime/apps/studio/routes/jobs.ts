@@ -1,4 +1,5 @@
 // The page follows and cancels its jobs through the public routes. These add what a person's own jobs need.
+
 import type { Context, Hono } from 'hono';
 import { z } from 'zod';
 import { hasCode } from '../../../../sdk/errors.js';
@@ -19,12 +20,11 @@ const RUNS_SHOWN = 20;
 
 const startSchema = z.strictObject({ action: z.string(), input: z.unknown().optional() });
 
-/** Gives the input and the terms of a take's job, or the reply that refuses it. */
+/** Gives the input and the terms of a take's job, or refuses it. */
 export type AdmitTake = (
-  c: Context,
   session: SessionRecord,
   asked: unknown,
-) => Promise<{ input: unknown; terms: JobTerms } | Response>;
+) => Promise<{ input: unknown; terms: JobTerms }>;
 
 /** The page gives each request a key, so that resending it after a lost reply does nothing twice. */
 export function idempotencyKey(c: Context): string {
@@ -50,15 +50,13 @@ export async function listJobs(
 ): Promise<StudioJob[]> {
   const session = context.features.sessions.session(record);
   const found: StudioJob[] = [];
-  for (
-    let page = await session.jobs();
-    page.length > 0;
-    page = await session.jobs({ before: page.at(-1)?.id })
-  ) {
+  let page = await session.jobs();
+  while (page.length > 0) {
     for (const { id } of page.filter(isWanted)) {
       const job = await findJob(context, record, id);
       if (job && found.push(job) === limit) return found;
     }
+    page = await session.jobs({ before: page.at(-1)?.id });
   }
   return found;
 }
@@ -70,41 +68,29 @@ export function jobRoutes(app: Hono, context: RouteContext, admitTake: AdmitTake
   const inTurn = createKeyedQueue(1, lifecycle.closing);
 
   async function start(
-    c: Context,
     session: SessionRecord,
     id: string,
     action: string,
     asked: unknown,
-  ): Promise<Response> {
+  ): Promise<StudioJob> {
     const earlier = await findJob(context, session, id);
-    if (earlier) return c.json(earlier, 202);
+    if (earlier) return earlier;
     const schema = action === TAKE_ACTION ? undefined : findAction(plugins, action).input;
-    const admitted =
-      action === TAKE_ACTION ? await admitTake(c, session, asked) : { input: asked, terms: {} };
-    if (admitted instanceof Response) return admitted;
-    const { input, terms } = admitted;
+    const { input, terms } = action === TAKE_ACTION ? await admitTake(session, asked) : { input: asked };
     try {
-      const job = await jobs.start(
-        sessions.live(session),
-        action,
-        input,
-        { id },
-        { ...terms, asksBeforeResending: true },
-      );
-      return c.json({ ...jobBody(job, context), input }, 202);
+      const ownTerms = { ...terms, asksBeforeResending: true };
+      const job = await jobs.start(sessions.live(session), action, input, { id }, ownTerms);
+      return { ...jobBody(job, context), input };
     } catch (error) {
-      const problems =
-        schema && hasCode(error, 'INVALID_REQUEST') ? await actionProblems(schema, input) : undefined;
-      if (problems?.size) return refuseFields(c, problems);
+      if (schema && hasCode(error, 'INVALID_REQUEST')) refuseFields(await actionProblems(schema, input));
       throw error;
     }
   }
 
   app.get('/_studio/sessions/:id/jobs', async (c) => {
     const session = await access.activeSession(c, c.req.param('id'));
-    return c.json(
-      await listJobs(context, session, (job) => pluginOf(job.action) !== HOST_PLUGIN_ID, RUNS_SHOWN),
-    );
+    const isPlugins = ({ action }: Job): boolean => pluginOf(action) !== HOST_PLUGIN_ID;
+    return c.json(await listJobs(context, session, isPlugins, RUNS_SHOWN));
   });
 
   app.post('/_studio/sessions/:id/jobs', async (c) => {
@@ -112,7 +98,7 @@ export function jobRoutes(app: Hono, context: RouteContext, admitTake: AdmitTake
     rateLimit.actions(session.id);
     const id = idempotencyKey(c);
     const { action, input = {} } = parseInput(startSchema, await readJson(c), 'The body');
-    return inTurn(session.id, lifecycle.closing, () => start(c, session, id, action, input));
+    return c.json(await inTurn(session.id, lifecycle.closing, () => start(session, id, action, input)), 202);
   });
 
   app.delete('/_studio/sessions/:id/jobs/:jobId', async (c) => {

@@ -48,7 +48,7 @@ async function withRealType(block: InlineMedia, name: string): Promise<InlineMed
 }
 
 /** Ingestion stops at the first file that it refuses, and the composer marks them all. */
-async function checkFiles(given: readonly UserContent[]): Promise<[UserContent[], Map<string, string>]> {
+async function checkFiles(given: readonly UserContent[]): Promise<UserContent[]> {
   const blocks: UserContent[] = [];
   const problems = new Map<string, string>();
   for (const block of given) {
@@ -61,7 +61,8 @@ async function checkFiles(given: readonly UserContent[]): Promise<[UserContent[]
       problems.set(error.file, error.message);
     }
   }
-  return [blocks, problems];
+  refuseFields(problems);
+  return blocks;
 }
 
 export function messageRoutes(app: Hono, { features, access, rateLimit }: RouteContext): void {
@@ -79,8 +80,7 @@ export function messageRoutes(app: Hono, { features, access, rateLimit }: RouteC
     const record = await access.activeSession(c, c.req.param('id'));
     rateLimit.uploads(record.id);
     const id = idempotencyKey(c);
-    const [blocks, problems] = await checkFiles(await readMessage(c));
-    if (problems.size > 0) return refuseFields(c, problems);
+    const blocks = await checkFiles(await readMessage(c));
 
     const storing = access.whileOwned(c, record, async () => {
       const messages = await messagesOf(sessions.session(record));

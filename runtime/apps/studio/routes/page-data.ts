@@ -1,11 +1,10 @@
-// What the private routes tell the page. The page imports these, so nothing here may depend on Node.
+// What the private routes tell the page. It is bundled into the page, so it imports only types.
+
 import type { UserContent } from '../../../../sdk/file-store.js';
 import type { MediaRef } from '../../../../sdk/media-store.js';
-import type { Cue, Estimate, GenerateResult, MediaKind, Progress, Usage } from '../../../../sdk/requests.js';
+import type { Cue, Estimate, GenerateResult, MediaKind, Progress } from '../../../../sdk/requests.js';
 import type { ConfigProblem, SlotSummary } from '../../../core/config/slot.js';
 import type { ProviderSummary } from '../../../features/setup/addition.js';
-
-export type { Addition } from '../../../features/setup/addition.js';
 
 export const MAX_UPLOAD_BYTES = 64 * 1024 * 1024;
 
@@ -135,25 +134,6 @@ export interface Thread {
   usedBytes: number;
 }
 
-export interface SpendingTotals {
-  attempts: number;
-  done: number;
-  failed: number;
-  unknown: number;
-  pending: number;
-  usage: Usage;
-  possibleCost: number;
-}
-
-export interface Spending {
-  total: SpendingTotals;
-  groups: (SpendingTotals & { payer: string; sessionId: string; pluginId: string; slot: string })[];
-  unknown: {
-    attemptId: string;
-    slot: string;
-    provider: string;
-    model: string;
-    createdAt: string;
-    reason: string;
-  }[];
-}
+/** Equal for two takes that gave the very same result. */
+export const contentOf = ({ refs, transcript }: Pick<Take, 'refs' | 'transcript'>): string =>
+  transcript ?? refs.map(({ id }) => id).join();

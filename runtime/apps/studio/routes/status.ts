@@ -8,7 +8,7 @@ import { sha256 } from '../../../core/store/index.js';
 import { parseInput } from '../../../core/validation/parse-input.js';
 import { listProviders, writeProvider } from '../../../features/setup/add-provider.js';
 import type { RouteContext } from '../../http/route-context.js';
-import type { ReloadReport, SessionSummary, Spending, Status } from './page-data.js';
+import type { ReloadReport, SessionSummary, Status } from './page-data.js';
 
 /** How the last reload went, whether an edit or a person caused it. */
 export interface ReloadStatus {
@@ -94,7 +94,7 @@ export function statusRoutes(app: Hono, { runtime, features, readJson }: RouteCo
     } satisfies Status);
   });
 
-  app.get('/_studio/usage', async (c) => c.json((await runtime.usage()) satisfies Spending));
+  app.get('/_studio/usage', async (c) => c.json(await runtime.usage()));
 
   app.post('/_studio/config', async (c) => {
     const { add } = parseInput(changeSchema, await readJson(c), 'The body');

@@ -1,4 +1,4 @@
-import type { Context, Hono } from 'hono';
+import type { Hono } from 'hono';
 import { z } from 'zod';
 import { MediaError } from '../../../../sdk/errors.js';
 import { type Description, type Generated, sentencesOf } from '../../../core/generation/index.js';
@@ -6,14 +6,15 @@ import { KIND_NAMES, KINDS } from '../../../core/kinds/index.js';
 import { type SessionRecord, sha256 } from '../../../core/store/index.js';
 import { parseInput } from '../../../core/validation/parse-input.js';
 import type { Run } from '../../../features/sessions/run.js';
-import type { Session } from '../../../features/sessions/session.js';
+import type { Job, Session } from '../../../features/sessions/session.js';
+import { Refusal } from '../../http/failure.js';
 import type { RouteContext } from '../../http/route-context.js';
 import { fieldProblems, refuseFields } from './field-problems.js';
 import { type AdmitTake, listJobs } from './jobs.js';
 import {
+  contentOf,
   type Offer,
   type PlannedTake,
-  type RefusalBody,
   type Shown,
   TAKE_ACTION,
   type Take,
@@ -64,8 +65,8 @@ function inFormTerms(issue: z.core.$ZodIssue, rowNumbers: readonly number[]): z.
   return { ...issue, path: [field, line, 'pause'], message };
 }
 
-/** Gives the request, or the reply that names its wrong fields. A script's empty rows come as `null`. */
-function readRequest(c: Context, run: Run, body: unknown): (TakeRequest & { shown?: Shown }) | Response {
+/** A refusal names the wrong fields. A script's empty rows come as `null`. */
+function readRequest(run: Run, body: unknown): TakeRequest & { shown?: Shown } {
   const request = parseInput(requestSchema, body, 'The body');
   const { kind, slot, input } = request;
   const rows: unknown[] = Array.isArray(input.script) ? input.script : [];
@@ -75,7 +76,8 @@ function readRequest(c: Context, run: Run, body: unknown): (TakeRequest & { show
   const problems = fieldProblems(KINDS[kind].inputSchema, { ...defaults, ...input }, (issue) =>
     inFormTerms(issue, rowNumbers),
   );
-  return problems.size > 0 ? refuseFields(c, problems) : { ...request, slot: name };
+  refuseFields(problems);
+  return { ...request, slot: name };
 }
 
 /** As release 0.1.0 wrote it. */
@@ -96,9 +98,6 @@ async function readTakes(session: Session, run: Run): Promise<Take[]> {
     }),
   );
 }
-
-const contentOf = ({ refs, transcript }: Pick<Take, 'refs' | 'transcript'>): string =>
-  transcript ?? refs.map(({ id }) => id).join();
 
 /**
  * A take is a record of the session, so it outlasts its job. Asking again replaces the record only if it gave the
@@ -136,6 +135,8 @@ function holds(shown: Shown | undefined, offer: Offer): boolean {
   return offer.cost === 0 || (cost === offer.cost && resent >= offer.resent);
 }
 
+const isUnmadeTake = ({ action, status }: Job): boolean => action === TAKE_ACTION && status !== 'done';
+
 /** Each take is made by a job, so it finishes whatever becomes of the page. */
 export function takeRoutes(app: Hono, context: RouteContext): AdmitTake {
   const { features, access, readJson } = context;
@@ -143,11 +144,7 @@ export function takeRoutes(app: Hono, context: RouteContext): AdmitTake {
 
   async function readHistory(record: SessionRecord): Promise<TakeHistory> {
     // The jobs come first: one that ends between the two reads is then in both, and never in neither.
-    const unmade = await listJobs(
-      context,
-      record,
-      ({ action, status }) => action === TAKE_ACTION && status !== 'done',
-    );
+    const unmade = await listJobs(context, record, isUnmadeTake);
     return {
       jobs: unmade as TakeJob[],
       takes: await readTakes(sessions.session(record), sessions.run(record)),
@@ -165,25 +162,13 @@ export function takeRoutes(app: Hono, context: RouteContext): AdmitTake {
     const { kind, slot } = request;
     const [first] = await run.describe(kind, toCall(request, 1));
     const series = seriesOf(request, first);
-    for (
-      let take = request.take === 'next' ? (await lastTakeOf(record, series)) + 1 : request.take;
-      ;
-      take++
-    ) {
-      const quote = await run.estimate(kind, toCall(request, take));
-      // The ledger also knows the takes that the command line or the host made in this session.
-      if (quote.cached && request.take === 'next') continue;
-      const cost = quote.cached ? 0 : quote.cost;
-      return {
-        ...quote,
-        cost,
-        series,
-        slot,
-        take,
-        model: first.model,
-        acceptsSeed: first.supports.includes('seed'),
-      };
-    }
+    let take = request.take === 'next' ? (await lastTakeOf(record, series)) + 1 : request.take;
+    let quote = await run.estimate(kind, toCall(request, take));
+    // The ledger also knows the takes that the command line or the host made in this session.
+    while (quote.cached && request.take === 'next') quote = await run.estimate(kind, toCall(request, ++take));
+    const cost = quote.cached ? 0 : quote.cost;
+    const { model, supports } = first;
+    return { ...quote, cost, series, slot, take, model, acceptsSeed: supports.includes('seed') };
   }
 
   async function planTake(run: Run, { kind, slot, input }: Asked, offer: Offer): Promise<PlannedTake> {
@@ -220,18 +205,16 @@ export function takeRoutes(app: Hono, context: RouteContext): AdmitTake {
 
   app.post('/_studio/sessions/:id/offer', async (c) => {
     const record = await access.activeSession(c, c.req.param('id'));
-    const request = readRequest(c, sessions.run(record), await readJson(c));
-    return request instanceof Response ? request : c.json(await offerFor(record, request));
+    return c.json(await offerFor(record, readRequest(sessions.run(record), await readJson(c))));
   });
 
-  return async (c, record, asked) => {
+  return async (record, asked) => {
     const run = sessions.run(record);
-    const request = readRequest(c, run, asked);
-    if (request instanceof Response) return request;
+    const request = readRequest(run, asked);
     const offer = await offerFor(record, request);
     if (!holds(request.shown, offer)) {
       const error = 'The button did not show this price, so nothing was bought.';
-      return c.json({ error, code: 'confirmation_required', offer } satisfies RefusalBody, 409);
+      throw new Refusal(409, 'confirmation_required', error, {}, { offer });
     }
     // The job is held to the offer, whatever changes before it is sent.
     const terms = offer.cached ? { cacheOnly: true } : { maxCost: offer.cost, capSource: 'shown' as const };

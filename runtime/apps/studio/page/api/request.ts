@@ -1,18 +1,16 @@
+import { randomId } from '../../../browser/follow-action.js';
 import { MAX_UPLOAD_BYTES, type Offer, type RefusalBody } from '../../routes/page-data.js';
-import { newId } from '../shell/drafts.js';
 import { formatBytes } from '../ui/format.js';
 
 export class ApiError extends Error {
   /** Absent where the server did not answer, and so may or may not have done it. */
-  readonly code?: string;
-  readonly fields?: Record<string, string>;
-  readonly offer?: Offer;
+  declare readonly code?: string;
+  declare readonly fields?: Record<string, string>;
+  declare readonly offer?: Offer;
 
-  constructor({ error, code, fields, offer }: RefusalBody) {
+  constructor({ error, ...details }: RefusalBody) {
     super(error);
-    this.code = code;
-    this.fields = fields;
-    this.offer = offer;
+    Object.assign(this, details);
   }
 }
 
@@ -20,6 +18,8 @@ export const codeOf = (error: unknown): string | undefined =>
   error instanceof ApiError ? error.code : undefined;
 
 export const sessionPath = (id: string): string => `/sessions/${encodeURIComponent(id)}`;
+
+export const storedUrl = (id: string): string => `/_studio/files/${encodeURIComponent(id)}`;
 
 /** For a reply with no body, such as that to HEAD. */
 const GONE = 'This file is no longer stored.';
@@ -32,15 +32,11 @@ function noAnswer(): never {
 async function send<T>(path: string, init: RequestInit): Promise<T> {
   const response = await fetch(path, init).catch(noAnswer);
   if (!response.ok) {
-    throw new ApiError(
-      await response
-        .json()
-        .catch(() => ({ error: response.status === 404 ? GONE : `The server answered ${response.status}.` })),
-    );
+    const error = response.status === 404 ? GONE : `The server answered ${response.status}.`;
+    throw new ApiError(await response.json().catch(() => ({ error })));
   }
-  return response.status === 204 || init.method === 'HEAD'
-    ? (undefined as T)
-    : response.json().catch(noAnswer);
+  if (response.status === 204 || init.method === 'HEAD') return undefined as T;
+  return response.json().catch(noAnswer);
 }
 
 export function request<T>(
@@ -86,7 +82,7 @@ export async function postOnce<T>(path: string, body: unknown, id: string): Prom
 /** Starts a job or a build. If an earlier start of the same request got no answer, it reuses that id, so it runs once. */
 export async function startOnce<T>(path: string, body: unknown): Promise<T> {
   const asked = JSON.stringify([path, body]);
-  const id = unanswered.get(asked) ?? newId();
+  const id = unanswered.get(asked) ?? randomId();
   unanswered.delete(asked);
   return postOnce<T>(path, body, id).catch((error: unknown) => {
     if (!codeOf(error)) unanswered.set(asked, id);

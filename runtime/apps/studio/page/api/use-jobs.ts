@@ -1,5 +1,7 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import type { StudioJob } from '../../routes/page-data.js';
+import { useSessionId } from '../shell/drafts.js';
+import { useLoad } from '../ui/hooks.js';
 import { codeOf, request, sessionPath, startOnce } from './request.js';
 
 const JOB_POLL_MS = 300;
@@ -23,11 +25,12 @@ export const isUnfinished = ({ status }: Pick<StudioJob, 'status'>): boolean =>
  * Keeps the jobs that were `loaded`, and those that are added, up to date. It polls, because a browser
  * opens only six connections to a server for all its tabs, and each event stream would hold one.
  */
-export function useJobs<Job extends StudioJob>(sessionId: string, loaded: readonly Job[] = []): Jobs<Job> {
+export function useJobs<Job extends StudioJob>(loaded: readonly Job[] = []): Jobs<Job> {
+  const session = sessionPath(useSessionId());
   /** What was heard since the loading. `null` stands for a job that is gone. */
   const [heard, setHeard] = useState<ReadonlyMap<string, Job | null>>(new Map());
   const [error, setError] = useState<unknown>();
-  const pathOf = ({ id }: Job): string => `${sessionPath(sessionId)}/jobs/${encodeURIComponent(id)}`;
+  const pathOf = ({ id }: Job): string => `${session}/jobs/${encodeURIComponent(id)}`;
 
   // Replies can arrive out of order, and a late one must not mark an ended job as running.
   function hear(id: string, job: Job | null): void {
@@ -56,24 +59,14 @@ export function useJobs<Job extends StudioJob>(sessionId: string, loaded: readon
     }
   }
 
-  useEffect(() => {
-    let isCurrent = unfinished.length > 0;
-    void (async () => {
-      while (isCurrent) {
-        await Promise.all(unfinished.map((job) => ask('GET', job)));
-        await new Promise((resolve) => setTimeout(resolve, JOB_POLL_MS));
-      }
-    })();
-    return () => {
-      isCurrent = false;
-    };
-  }, [unfinished.map(({ id }) => id).join()]);
+  const poll = (): Promise<unknown> => Promise.all(unfinished.map((job) => ask('GET', job)));
+  useLoad(poll, [unfinished.map(({ id }) => id).join()], unfinished.length > 0 ? JOB_POLL_MS : undefined);
 
   return {
     jobs,
     error,
     async start(action, input) {
-      const job = await startOnce<Job>(`/_studio${sessionPath(sessionId)}/jobs`, { action, input });
+      const job = await startOnce<Job>(`/_studio${session}/jobs`, { action, input });
       hear(job.id, job);
     },
     cancel: (job) => void ask('DELETE', job),

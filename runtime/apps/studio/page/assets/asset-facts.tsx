@@ -1,17 +1,17 @@
 import type { JSX } from 'preact';
 import { useRef } from 'preact/hooks';
 import type { AssetDetail, Plan, SheetItem, Task } from '../../routes/assets/page-data.js';
-import { useOperation } from '../api/hooks.js';
 import { codeOf } from '../api/request.js';
-import { Icon, OnceButton } from '../ui/controls.js';
+import { FileButton, OnceButton } from '../ui/controls.js';
 import { formatBytes } from '../ui/format.js';
-import { Failure, Warnings } from '../ui/notice.js';
+import { useOperation } from '../ui/hooks.js';
+import { Failure, Terms, Warnings } from '../ui/layout.js';
 import { StateMark } from './contact-sheet.js';
 import { cautionsOf, priceOf, type Question } from './plan-dialog.js';
 
 /** What the Assets view does for an open asset. */
 export interface AssetActions {
-  /** Resolves once the task is in the queue. */
+  /** Resolves once the task is in the queue. A purchase carries the plan that the person saw. */
   start(task: Task, plan?: Plan): Promise<void>;
   ask(question: Question): void;
   adopt(name: string, file: File): void;
@@ -24,37 +24,20 @@ interface FactsProps {
 }
 
 export function Facts({ item, detail }: FactsProps): JSX.Element {
+  const outputs = detail?.outputs.map(({ path, size }) => (
+    <li key={path}>
+      {path} <small>{size === undefined ? 'not made yet' : formatBytes(size)}</small>
+    </li>
+  ));
   const facts = {
-    Prompt: item.kind === 'speech' ? undefined : item.words,
+    State: [<StateMark key="mark" item={item} />, ' ', item.why ?? item.failedTake],
+    Prompt: item.kind !== 'speech' && item.words,
     References: item.references.join(', '),
     'Written in': item.place,
     'Made by': item.madeBy,
+    Outputs: outputs?.length && <ul aria-label="Outputs">{outputs}</ul>,
   };
-  return (
-    <dl class="facts">
-      <dt>State</dt>
-      <dd>
-        <StateMark item={item} /> {item.why ?? item.failedTake}
-      </dd>
-      {Object.entries(facts).flatMap(([label, value]) =>
-        value ? [<dt key={label}>{label}</dt>, <dd key={`${label} value`}>{value}</dd>] : [],
-      )}
-      {detail && detail.outputs.length > 0 && (
-        <>
-          <dt>Outputs</dt>
-          <dd>
-            <ul aria-label="Outputs">
-              {detail.outputs.map(({ path, size }) => (
-                <li key={path}>
-                  {path} <small>{size === undefined ? 'not made yet' : formatBytes(size)}</small>
-                </li>
-              ))}
-            </ul>
-          </dd>
-        </>
-      )}
-    </dl>
-  );
+  return <Terms look="facts" values={facts} />;
 }
 
 interface ButtonsProps extends FactsProps {
@@ -67,7 +50,6 @@ interface ButtonsProps extends FactsProps {
 export function AssetButtons({ item, detail, isBusy, actions }: ButtonsProps): JSX.Element {
   const { name, state, isBlocked, canRefresh } = item;
   const starting = useOperation();
-  const chooser = useRef<HTMLInputElement>(null);
   const plan = detail?.reroll;
   // The label follows a change of price by itself, and that can happen just before a press.
   const first = useRef<{ name: string; plan: Plan }>();
@@ -90,41 +72,23 @@ export function AssetButtons({ item, detail, isBusy, actions }: ButtonsProps): J
     else if (plan) starting.run(() => reroll(plan));
   }
 
-  function pick({ currentTarget }: JSX.TargetedEvent<HTMLInputElement>): void {
-    const [file] = currentTarget.files ?? [];
-    currentTarget.value = '';
-    if (file) actions.adopt(name, file);
-  }
-
+  const remake = (): void => actions.ask({ purchase: { type: 'build', name, refresh: true } });
+  const keepEdit = (): void => starting.run(() => actions.start({ type: 'adopt', name }));
+  const label = state === 'ready' ? `Another take${plan ? ` ${priceOf(plan)}` : ''}` : 'Build this asset…';
   const canPress = !isBusy && !starting.busy && (state === 'ready' ? plan !== undefined : !isBlocked);
   return (
     <>
       <Warnings warnings={[...item.warnings, ...(detail?.notes ?? []), ...(plan ? cautionsOf(plan) : [])]} />
       <Failure error={starting.error} />
-      <div class="row buttons">
-        <OnceButton class="primary" isBusy={!canPress} onClick={press}>
-          {state === 'ready' ? `Another take${plan ? ` ${priceOf(plan)}` : ''}` : 'Build this asset…'}
-        </OnceButton>
-        {canRefresh && (
-          <OnceButton
-            isBusy={isBusy}
-            onClick={() => actions.ask({ purchase: { type: 'build', name, refresh: true } })}
-          >
-            Remake with today’s slot…
-          </OnceButton>
-        )}
-        {detail?.isEdited && (
-          <OnceButton
-            isBusy={isBusy}
-            onClick={() => starting.run(() => actions.start({ type: 'adopt', name }))}
-          >
-            Keep the edited file
-          </OnceButton>
-        )}
-        <input ref={chooser} type="file" hidden onChange={pick} />
-        <button type="button" title="Or drop a file here" onClick={() => chooser.current?.click()}>
-          <Icon name="upload" /> Use a file…
-        </button>
+      <div class="row wrap">
+        <OnceButton class="primary" label={label} isBusy={!canPress} onClick={press} />
+        {canRefresh && <OnceButton label="Remake with today’s slot…" isBusy={isBusy} onClick={remake} />}
+        {detail?.isEdited && <OnceButton label="Keep the edited file" isBusy={isBusy} onClick={keepEdit} />}
+        <FileButton
+          label="Use a file…"
+          title="Or drop a file here"
+          onFiles={(file) => actions.adopt(name, file)}
+        />
       </div>
     </>
   );

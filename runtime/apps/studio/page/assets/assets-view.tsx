@@ -1,28 +1,57 @@
 import type { JSX } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import { isPending, type Sheet } from '../../routes/assets/page-data.js';
-import { useOperation } from '../api/hooks.js';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { type Activity, isPending, type Sheet } from '../../routes/assets/page-data.js';
+import { request, startOnce, upload } from '../api/request.js';
 import { useDraft } from '../shell/drafts.js';
-import { Icon, OnceButton } from '../ui/controls.js';
+import { Button, OnceButton } from '../ui/controls.js';
 import { formatCount } from '../ui/format.js';
-import { EmptyState, PageHeader } from '../ui/layout.js';
-import { Failure, Notice } from '../ui/notice.js';
-import { oneOf, useAddress } from '../ui/paging.js';
-import { focusSoon } from '../ui/viewport.js';
+import { focusSoon, type Loaded, POLL_MS, useLoad, useOperation, useWindowEvent } from '../ui/hooks.js';
+import { EmptyState, Failure, Notice, PageHeader } from '../ui/layout.js';
+import { PAGE_SIZE, type Paged, useAddress } from '../ui/paging.js';
 import type { AssetActions } from './asset-facts.js';
-import {
-  adopt,
-  KIND_FILTERS,
-  type Query,
-  STATE_FILTERS,
-  startRun,
-  useActivity,
-  useSheet,
-} from './assets-api.js';
-import { ContactSheet } from './contact-sheet.js';
+import { ContactSheet, type Filters, filtersIn } from './contact-sheet.js';
 import { PlanDialog, type Question } from './plan-dialog.js';
 import { Review } from './review.js';
 import { RunStatus } from './run-status.js';
+
+const BUSY_POLL_MS = 400;
+
+/** Keeps asking, since a build may be started by another tab or from the command line. */
+function useActivity(): Loaded<Activity> {
+  const isBusy = useRef(false);
+  async function load(): Promise<Activity> {
+    isBusy.current = false;
+    const activity = await request<Activity>('GET', '/_studio/assets/activity');
+    isBusy.current = activity.runs.some(isPending);
+    return activity;
+  }
+  return useLoad(load, [], isBusy.current ? BUSY_POLL_MS : POLL_MS);
+}
+
+/**
+ * Loads a page, and again when the `version` of the project changes. The first look and each `reload` scan
+ * the files afresh. So does coming back to the window, which is how an edit to a file of the pack shows.
+ */
+function useSheet(
+  { offset, ...filters }: Paged<Filters>,
+  version: string | undefined,
+): Loaded<Sheet | undefined> {
+  const needsScan = useRef(true);
+  const query = `${new URLSearchParams({ ...filters, offset: `${offset}`, limit: `${PAGE_SIZE}` })}`;
+  const loaded = useLoad(async () => {
+    if (version === undefined) return undefined;
+    const rescan = needsScan.current;
+    needsScan.current = false;
+    return request<Sheet>('GET', `/_studio/assets?${query}&rescan=${rescan}`);
+  }, [query, version]);
+
+  function reload(): void {
+    needsScan.current = true;
+    loaded.reload();
+  }
+  useWindowEvent('focus', reload);
+  return { ...loaded, reload };
+}
 
 const EXAMPLE = `[assets."backgrounds/harbour"]
 kind = "image"
@@ -38,7 +67,7 @@ function NoAssets({ sheet: { manifest, isMissing, problems } }: { sheet: Sheet }
     return (
       <section class="card stack problems" role="alert">
         <h2>Nothing can be built, because of {formatCount(problems.length, 'problem')}</h2>
-        <ul aria-label="Problems">
+        <ul class="tight" aria-label="Problems">
           {problems.map((problem) => (
             <li key={problem} class="notice error">
               {problem}
@@ -72,16 +101,9 @@ function NoAssets({ sheet: { manifest, isMissing, problems } }: { sheet: Sheet }
 const tileOf = (name: string): HTMLElement | null =>
   document.querySelector(`[data-name="${CSS.escape(name)}"]`);
 
-function filtersIn(given: URLSearchParams): Omit<Query, 'offset'> {
-  return {
-    q: given.get('q') ?? '',
-    kind: oneOf(given.get('kind'), KIND_FILTERS),
-    state: oneOf(given.get('state'), STATE_FILTERS),
-  };
-}
-
 export function AssetsView(): JSX.Element {
-  const { query, opened, browse, open, close } = useAddress('assets', filtersIn);
+  const address = useAddress('assets', filtersIn);
+  const { query, opened } = address;
   const activity = useActivity();
   const { version, runs = [], isLocked = false } = activity.value ?? {};
   const { value: sheet, error, reload } = useSheet(query, version);
@@ -101,15 +123,17 @@ export function AssetsView(): JSX.Element {
   );
 
   const actions: AssetActions = {
-    start: (task, plan) => startRun(task, plan).then(activity.reload),
+    async start(task, plan) {
+      await startOnce('/_studio/assets/runs', { task, fingerprint: plan?.fingerprint });
+      activity.reload();
+    },
     ask: setQuestion,
-    adopt: (name, file) => adopting.run(() => adopt(name, file).then(activity.reload)),
+    adopt(name, file) {
+      const about = new URLSearchParams({ name, fileName: file.name });
+      adopting.run(() => upload(`/_studio/assets/adopt?${about}`, file).then(activity.reload));
+    },
   };
-
-  function started(): void {
-    setQuestion(undefined);
-    activity.reload();
-  }
+  const planBuild = (refresh?: true): void => setQuestion({ purchase: { type: 'build', refresh } });
 
   const queue = (
     <>
@@ -122,7 +146,7 @@ export function AssetsView(): JSX.Element {
       <RunStatus
         runs={runs.at(-1)?.id === dismissed ? [] : runs}
         onStopped={activity.reload}
-        onDismiss={() => update(() => ({ dismissed: runs.at(-1)?.id }))}
+        onDismiss={() => update({ dismissed: runs.at(-1)?.id })}
       />
     </>
   );
@@ -133,17 +157,9 @@ export function AssetsView(): JSX.Element {
         title="Assets"
         summary="What assets.toml lists. Open one to go through them, or drop a file on it."
       >
-        <button type="button" onClick={reload}>
-          <Icon name="refresh" /> Refresh
-        </button>
+        <Button icon="refresh" label="Refresh" onClick={reload} />
         {hasAssets && (
-          <OnceButton
-            class="primary"
-            isBusy={isBuilding}
-            onClick={() => setQuestion({ purchase: { type: 'build' } })}
-          >
-            Plan a build…
-          </OnceButton>
+          <OnceButton class="primary" label="Plan a build…" isBusy={isBuilding} onClick={() => planBuild()} />
         )}
       </PageHeader>
       <div class="stack">
@@ -155,23 +171,14 @@ export function AssetsView(): JSX.Element {
         {sheet && !hasAssets && <NoAssets sheet={sheet} />}
         {hasAssets && (
           <ContactSheet
-            {...{ sheet, query, queued }}
-            onBrowse={browse}
-            onOpen={open}
+            {...{ sheet, address, queued }}
             onDrop={actions.adopt}
-            onRefresh={() => setQuestion({ purchase: { type: 'build', refresh: true } })}
+            onRefresh={() => planBuild(true)}
           />
         )}
       </div>
       {opened && hasAssets && (
-        <Review
-          name={opened}
-          sheet={sheet}
-          isBusy={isBuilding || queued.has(opened)}
-          actions={actions}
-          onOpen={open}
-          onClose={close}
-        >
+        <Review {...{ sheet, address, actions }} isBusy={isBuilding || queued.has(opened)}>
           {queue}
         </Review>
       )}
@@ -179,7 +186,7 @@ export function AssetsView(): JSX.Element {
         <PlanDialog
           {...question}
           version={version}
-          onStarted={started}
+          onStart={actions.start}
           onClose={() => setQuestion(undefined)}
         />
       )}

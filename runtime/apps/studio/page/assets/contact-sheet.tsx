@@ -1,14 +1,45 @@
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import type { AssetState, Sheet, SheetItem, ShownFile } from '../../routes/assets/page-data.js';
+import type { MediaKind } from '../../../../../sdk/requests.js';
+import type { AssetState, Sheet, SheetItem, ShownFile, StateGroup } from '../../routes/assets/page-data.js';
 import { thumbnailOf } from '../media/player.js';
-import { Icon, OnceButton, Segments } from '../ui/controls.js';
+import { Button, Icon, OnceButton, Segments, Select } from '../ui/controls.js';
 import { formatCount, formatNumber } from '../ui/format.js';
-import { EmptyState, Figures, PathName } from '../ui/layout.js';
-import { Notice } from '../ui/notice.js';
-import { NextPage, Pager, SearchBox } from '../ui/paging.js';
-import { useInView } from '../ui/viewport.js';
-import { KIND_FILTERS, type Query, STATE_FILTERS } from './assets-api.js';
+import { useInView } from '../ui/hooks.js';
+import { EmptyState, Notice, PathName, Terms } from '../ui/layout.js';
+import { type Address, NextPage, oneOf, Pager, SearchBox } from '../ui/paging.js';
+
+export interface Filters {
+  q: string;
+  kind: Exclude<MediaKind, 'transcription'> | '';
+  state: StateGroup | '';
+}
+
+const KIND_FILTERS: Record<Filters['kind'], string> = {
+  '': 'All kinds',
+  image: 'Images',
+  speech: 'Speech',
+  music: 'Music',
+  sound: 'Sounds',
+  video: 'Video',
+};
+
+const KINDS = Object.entries(KIND_FILTERS) as [Filters['kind'], string][];
+
+const STATE_FILTERS: Record<Filters['state'], string> = {
+  '': 'All',
+  ready: 'Up to date',
+  'to-make': 'To make',
+  failed: 'Failed',
+};
+
+export function filtersIn(given: URLSearchParams): Filters {
+  return {
+    q: given.get('q') ?? '',
+    kind: oneOf(given.get('kind'), KIND_FILTERS),
+    state: oneOf(given.get('state'), STATE_FILTERS),
+  };
+}
 
 const MARKS: Record<AssetState, [label: string, tone: string]> = {
   ready: ['up to date', 'good'],
@@ -69,9 +100,9 @@ function AssetCover({ item }: { item: SheetItem }): JSX.Element {
     );
   }
   return (
-    <div class="stand-in">
+    <div class="stand-in sunken minor">
       <Icon name={hasFailed ? 'missing' : isVisual ? kind : 'audio'} />{' '}
-      <span class="words">
+      <span class="clamp">
         {speaker && <strong>{speaker} </strong>}
         {words}
       </span>
@@ -94,9 +125,7 @@ function ListenButton({ file, name }: { file: ShownFile; name: string }): JSX.El
 
   return (
     <>
-      <button type="button" class="small listen" aria-label={`${state} ${name}`} onClick={toggle}>
-        {state}
-      </button>
+      <Button class="small listen" label={state} aria-label={`${state} ${name}`} onClick={toggle} />
       {/* biome-ignore lint/a11y/useMediaCaption: the tile shows the clip's words. */}
       <audio
         ref={audio}
@@ -131,11 +160,12 @@ function AssetTile({ item, isQueued, onOpen, onDrop }: AssetTileProps): JSX.Elem
       <button type="button" class="bare cover" aria-label={`Open ${name}`} data-name={name} onClick={onOpen}>
         <AssetCover key={fileKey} item={item} />
       </button>
-      <div class="about">
+      <div class="about tight">
+        {/* It is never cut off, since names in a set often differ only at their ends. */}
         <span class="name" title={name}>
           <PathName name={name} />
         </span>
-        <p class="row">
+        <p class="row wrap">
           {isQueued ? <span class="badge fresh">in the queue</span> : <StateMark item={item} />}
           {kind === 'video' && <small>video</small>}
           {take > 1 && <small>take {take}</small>}
@@ -143,7 +173,7 @@ function AssetTile({ item, isQueued, onOpen, onDrop }: AssetTileProps): JSX.Elem
             <ListenButton key={fileKey} file={file} name={name} />
           )}
         </p>
-        {remark && <small class="words">{remark}</small>}
+        {remark && <small class="clamp">{remark}</small>}
       </div>
     </li>
   );
@@ -151,27 +181,21 @@ function AssetTile({ item, isQueued, onOpen, onDrop }: AssetTileProps): JSX.Elem
 
 interface ContactSheetProps {
   sheet: Sheet;
-  query: Query;
+  address: Address<Filters>;
   /** The names that have a task in the queue. */
   queued: ReadonlySet<string | undefined>;
-  onBrowse(change: Partial<Query>): void;
-  onOpen(name: string): void;
   onDrop(name: string, file: File): void;
   onRefresh(): void;
 }
 
-export function ContactSheet(props: ContactSheetProps): JSX.Element {
-  const { sheet, query, queued, onBrowse, onOpen, onDrop, onRefresh } = props;
+export function ContactSheet({ sheet, address, queued, onDrop, onRefresh }: ContactSheetProps): JSX.Element {
   const { counts, items, unlisted } = sheet;
-
-  function turnTo(offset: number): void {
-    onBrowse({ offset });
-    scrollTo(0, 0);
-  }
+  const { filter, turnTo, open } = address;
 
   return (
     <>
-      <Figures
+      <Terms
+        look="figures"
         values={{
           Assets: formatNumber(counts.all),
           'Up to date': formatNumber(counts.ready),
@@ -185,7 +209,7 @@ export function ContactSheet(props: ContactSheetProps): JSX.Element {
             The slot has changed for {formatCount(counts.refreshable, 'asset')}. A build keeps what was paid
             for.
           </p>
-          <OnceButton onClick={onRefresh}>Remake with today’s slots…</OnceButton>
+          <OnceButton label="Remake with today’s slots…" onClick={onRefresh} />
         </Notice>
       )}
       {unlisted > 0 && (
@@ -196,32 +220,17 @@ export function ContactSheet(props: ContactSheetProps): JSX.Element {
           </p>
         </Notice>
       )}
-      <div class="row toolbar">
-        <SearchBox value={query.q} onChange={(q) => onBrowse({ q })} />
-        <select
-          aria-label="Kind"
-          value={query.kind}
-          onChange={(event) => onBrowse({ kind: event.currentTarget.value as Query['kind'] })}
-        >
-          {Object.entries(KIND_FILTERS).map(([kind, label]) => (
-            <option key={kind} value={kind}>
-              {label}
-            </option>
-          ))}
-        </select>
-        <Segments
-          label="State"
-          options={STATE_FILTERS}
-          value={query.state}
-          onChange={(state) => onBrowse({ state })}
-        />
+      <div class="row wrap toolbar">
+        <SearchBox {...filter('q')} />
+        <Select aria-label="Kind" options={KINDS} {...filter('kind')} />
+        <Segments label="State" options={STATE_FILTERS} {...filter('state')} />
       </div>
       {items.length === 0 ? (
         <EmptyState icon="image" title="No asset matches">
           Try other words, or fewer filters.
         </EmptyState>
       ) : (
-        <div class="row list-bar">
+        <div class="row wrap apart list-bar">
           <Pager listing={sheet} onMove={turnTo} />
         </div>
       )}
@@ -231,7 +240,7 @@ export function ContactSheet(props: ContactSheetProps): JSX.Element {
             key={item.name}
             item={item}
             isQueued={queued.has(item.name)}
-            onOpen={() => onOpen(item.name)}
+            onOpen={() => open(item.name)}
             onDrop={(file) => onDrop(item.name, file)}
           />
         ))}

@@ -1,13 +1,12 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import type { Plan, Purchase } from '../../routes/assets/page-data.js';
-import { useLoad, useOperation } from '../api/hooks.js';
-import { codeOf } from '../api/request.js';
+import { codeOf, request } from '../api/request.js';
 import { OnceButton } from '../ui/controls.js';
 import { Dialog } from '../ui/dialog.js';
 import { formatCost, formatCount, formatNumber } from '../ui/format.js';
-import { Failure, Notice, Warnings } from '../ui/notice.js';
-import { loadPlan, startRun } from './assets-api.js';
+import { useLoad, useOperation } from '../ui/hooks.js';
+import { Failure, Notice, Warnings } from '../ui/layout.js';
 
 export function priceOf({ cost, requests, unpriced }: Plan): string {
   if (unpriced === 0) return cost === 0 ? 'for nothing' : `for ${formatCost(cost)}`;
@@ -86,7 +85,7 @@ export interface Question {
 interface PlanDialogProps extends Question {
   /** Of the project. */
   version: string | undefined;
-  onStarted(): void;
+  onStart(purchase: Purchase, plan: Plan): Promise<void>;
   onClose(): void;
 }
 
@@ -95,10 +94,13 @@ export function PlanDialog({
   purchase,
   hasChanged,
   version,
-  onStarted,
+  onStart,
   onClose,
 }: PlanDialogProps): JSX.Element {
-  const { value, error, reload } = useLoad(() => loadPlan(purchase), [version]);
+  const { value, error, reload } = useLoad(
+    () => request<Plan>('POST', '/_studio/assets/plan', purchase),
+    [version],
+  );
   const [refused, setRefused] = useState<Plan>();
   const starting = useOperation();
   const cancel = useRef<HTMLButtonElement>(null);
@@ -115,8 +117,8 @@ export function PlanDialog({
 
   async function start(agreed: Plan): Promise<void> {
     try {
-      await startRun(purchase, agreed);
-      onStarted();
+      await onStart(purchase, agreed);
+      onClose();
     } catch (failure) {
       if (codeOf(failure) !== 'confirmation_required') throw failure;
       setRefused(agreed);
@@ -132,15 +134,12 @@ export function PlanDialog({
           <div role="alert">
             <Notice tone="warning">
               <p>The plan has changed, and nothing was bought. This is the new one.</p>
-              {isUnread && <OnceButton onClick={() => setRead(plan.fingerprint)}>Go on with it</OnceButton>}
+              {isUnread && <OnceButton label="Go on with it" onClick={() => setRead(plan.fingerprint)} />}
             </Notice>
           </div>
         )}
-        {plan ? (
-          <PlanSummary plan={plan} />
-        ) : (
-          error === undefined && <p class="muted">Working out the plan…</p>
-        )}
+        {plan && <PlanSummary plan={plan} />}
+        {!plan && error === undefined && <p class="muted">Working out the plan…</p>}
         <Failure error={error} onRetry={reload} />
         <Failure error={starting.error} />
         <div class="row end">
@@ -150,11 +149,10 @@ export function PlanDialog({
           {plan && plan.steps.length + plan.outputs > 0 && (
             <OnceButton
               class="primary"
+              label={`${purchase.type === 'reroll' ? 'Make it' : 'Build'} ${priceOf(plan)}`}
               isBusy={starting.busy || isUnread}
               onClick={() => starting.run(() => start(plan))}
-            >
-              {purchase.type === 'reroll' ? 'Make it' : 'Build'} {priceOf(plan)}
-            </OnceButton>
+            />
           )}
         </div>
       </div>

@@ -1,18 +1,19 @@
 import type { ComponentChildren, JSX } from 'preact';
-import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { AssetDetail, Sheet, SheetItem } from '../../routes/assets/page-data.js';
-import { useDebounced, useLoad, useOperation } from '../api/hooks.js';
+import { request } from '../api/request.js';
 import { kindOf, Player } from '../media/player.js';
 import { useDraft } from '../shell/drafts.js';
-import { Icon, OnceButton, Segments } from '../ui/controls.js';
+import { IconButton, OnceButton, Segments } from '../ui/controls.js';
 import { Dialog } from '../ui/dialog.js';
 import { formatNumber } from '../ui/format.js';
-import { Failure } from '../ui/notice.js';
-import { PAGE_SIZE } from '../ui/paging.js';
+import { useDebounced, useLoad, useOperation, useWindowEvent } from '../ui/hooks.js';
+import { Failure } from '../ui/layout.js';
+import { type Address, PAGE_SIZE } from '../ui/paging.js';
 import { type AssetActions, AssetButtons, Facts } from './asset-facts.js';
-import { loadDetail } from './assets-api.js';
-import { useDrop } from './contact-sheet.js';
+import { type Filters, useDrop } from './contact-sheet.js';
 
+/** Each key but `checks` is a colour of CSS. */
 const BACKGROUNDS = { checks: 'Checks', white: 'White', grey: 'Grey', black: 'Black' };
 
 const isHeard = ({ kind }: SheetItem): boolean => kind !== 'image' && kind !== 'video';
@@ -33,14 +34,15 @@ function Takes({ item, takes, isBusy, onEnded, onPick }: TakesProps): JSX.Elemen
     .filter(({ take }) => take !== inPack.take)
     .map((take) => ({ ...take, isChosen: false }));
   const all = [inPack, ...others].sort((a, b) => a.take - b.take);
-  if (item.files.length === 0) return <div class="stand-in">Nothing has been made for it yet.</div>;
+  if (item.files.length === 0)
+    return <div class="stand-in sunken minor">Nothing has been made for it yet.</div>;
 
   return (
     <div class="asset-takes">
       {all.map(({ take, isChosen, files }) => (
         <figure
           key={`${item.name} ${take}`}
-          class={isChosen ? 'take chosen' : 'take'}
+          class={isChosen ? 'take tight chosen' : 'take tight'}
           aria-label={`Take ${take}`}
         >
           {files.map(({ id, url, mime }, index) => (
@@ -48,15 +50,18 @@ function Takes({ item, takes, isBusy, onEnded, onPick }: TakesProps): JSX.Elemen
               <Player url={url} mime={mime} name={`Take ${take}`} onEnded={isChosen ? onEnded : undefined} />
             </div>
           ))}
-          {files.length === 0 && <div class="stand-in">It is not in this machine's store.</div>}
-          <figcaption>
+          {files.length === 0 && <div class="stand-in sunken minor">It is not in this machine's store.</div>}
+          <figcaption class="row wrap">
             Take {take}
             <span class="tools">
               {isChosen && <span class="badge good">in the pack</span>}
               {!isChosen && files.length > 0 && (
-                <OnceButton class="small" isBusy={isBusy} onClick={() => onPick(take)}>
-                  Pick take {take}
-                </OnceButton>
+                <OnceButton
+                  class="small"
+                  label={`Pick take ${take}`}
+                  isBusy={isBusy}
+                  onClick={() => onPick(take)}
+                />
               )}
             </span>
           </figcaption>
@@ -67,13 +72,11 @@ function Takes({ item, takes, isBusy, onEnded, onPick }: TakesProps): JSX.Elemen
 }
 
 interface ReviewProps {
-  name: string;
+  address: Address<Filters>;
   sheet: Sheet;
   /** The pack is locked, or a task for this asset is in the queue. */
   isBusy: boolean;
   actions: AssetActions;
-  onOpen(name: string, offset?: number): void;
-  onClose(): void;
   /** The state of the queue, which the dialog would otherwise hide. */
   children: ComponentChildren;
 }
@@ -81,18 +84,21 @@ interface ReviewProps {
 type Step = (() => void) | undefined;
 
 /** Where the asset is in the filtered set, and the steps to its neighbours. They cross pages. */
-function useSteps({ name, sheet, onOpen }: ReviewProps): { position?: number; back: Step; forward: Step } {
+function useSteps(
+  { opened: name, open }: Address<Filters>,
+  sheet: Sheet,
+): { position?: number; back?: Step; forward?: Step } {
   const { items, offset, before, after } = sheet;
   const found = items.findIndex((item) => item.name === name);
   // An asset can leave a filtered list while it is open, and the next one then takes its place.
   const last = useRef<{ name: string; index: number }>();
   if (found >= 0) last.current = { name, index: found };
-  if (last.current?.name !== name) return { back: undefined, forward: undefined };
+  if (last.current?.name !== name) return {};
   const { index } = last.current;
 
   function stepTo(item: SheetItem | undefined, beyond: string | undefined, pages: number): Step {
-    if (item) return () => onOpen(item.name, offset);
-    return beyond === undefined ? undefined : () => onOpen(beyond, offset + pages * PAGE_SIZE);
+    if (item) return () => open(item.name, offset);
+    return beyond === undefined ? undefined : () => open(beyond, offset + pages * PAGE_SIZE);
   }
   return {
     position: found >= 0 ? offset + found + 1 : undefined,
@@ -103,30 +109,42 @@ function useSteps({ name, sheet, onOpen }: ReviewProps): { position?: number; ba
 
 /** Left and right go through the set, except in a control that has its own use for them. */
 function useArrowKeys(back: Step, forward: Step): void {
-  useLayoutEffect(() => {
-    function step(event: KeyboardEvent): void {
-      const isTaken =
-        event.target instanceof Element && event.target.matches('[type="radio"]:focus-visible, audio, video');
-      const isCovered = document.querySelectorAll('dialog[open]').length > 1;
-      if (isTaken || isCovered || event.altKey || event.metaKey || !/^Arrow(Left|Right)$/.test(event.key))
-        return;
-      event.preventDefault();
-      (event.key === 'ArrowLeft' ? back : forward)?.();
-    }
-    addEventListener('keydown', step);
-    return () => removeEventListener('keydown', step);
+  useWindowEvent('keydown', (event) => {
+    const { target, key, altKey, metaKey } = event;
+    const isTaken = target instanceof Element && target.matches('[type="radio"]:focus-visible, audio, video');
+    const isCovered = document.querySelectorAll('dialog[open]').length > 1;
+    if (isTaken || isCovered || altKey || metaKey || !/^Arrow(Left|Right)$/.test(key)) return;
+    event.preventDefault();
+    (key === 'ArrowLeft' ? back : forward)?.();
   });
 }
 
+function StepButton({ icon, name, step }: { icon: 'left' | 'right'; name: string; step: Step }): JSX.Element {
+  const title = `${name} (${icon === 'left' ? '←' : '→'})`;
+  return (
+    <IconButton
+      class="square"
+      icon={icon}
+      label={`${name} asset`}
+      title={title}
+      isBusy={!step}
+      onClick={step}
+    />
+  );
+}
+
 /** Goes through a set, one asset at a time. */
-export function Review(props: ReviewProps): JSX.Element {
-  const { name, sheet, isBusy, actions, onClose, children } = props;
+export function Review({ address, sheet, isBusy, actions, children }: ReviewProps): JSX.Element {
+  const name = address.opened;
   // While a key is held, only the sheet's own data is shown.
   const settled = useDebounced(name);
-  const loaded = useLoad(() => loadDetail(settled), [settled, sheet]);
+  const loaded = useLoad(
+    () => request<AssetDetail>('POST', '/_studio/assets/detail', { name: settled }),
+    [settled, sheet],
+  );
   const detail = loaded.value?.item.name === name && loaded.error === undefined ? loaded.value : undefined;
   const item = detail?.item ?? sheet.items.find((one) => one.name === name);
-  const { position, back, forward } = useSteps(props);
+  const { position, back, forward } = useSteps(address, sheet);
   const [look, setLook] = useDraft('studio.review', {
     background: 'checks' as keyof typeof BACKGROUNDS,
     isActualSize: false,
@@ -155,32 +173,14 @@ export function Review(props: ReviewProps): JSX.Element {
   }
 
   return (
-    <Dialog title={name} size="full" onClose={onClose}>
-      <div class="row review-bar">
+    <Dialog title={name} size="full" onClose={address.close}>
+      <div class="row wrap review-bar">
         <div class="row">
-          <button
-            type="button"
-            class="square"
-            aria-label="Previous asset"
-            title="Previous (←)"
-            aria-disabled={!back}
-            onClick={back}
-          >
-            <Icon name="left" />
-          </button>
+          <StepButton icon="left" name="Previous" step={back} />
           <span class="muted position" role="status">
             {position === undefined ? '–' : formatNumber(position)} of {formatNumber(sheet.total)}
           </span>
-          <button
-            type="button"
-            class="square"
-            aria-label="Next asset"
-            title="Next (→)"
-            aria-disabled={!forward}
-            onClick={forward}
-          >
-            <Icon name="right" />
-          </button>
+          <StepButton icon="right" name="Next" step={forward} />
         </div>
         {item?.kind === 'image' && (
           <>
@@ -188,13 +188,13 @@ export function Review(props: ReviewProps): JSX.Element {
               label="Background"
               options={BACKGROUNDS}
               value={look.background}
-              onChange={(background) => setLook(() => ({ background }))}
+              onChange={(background) => setLook({ background })}
             />
             <label class="row">
               <input
                 type="checkbox"
                 checked={look.isActualSize}
-                onChange={() => setLook(({ isActualSize }) => ({ isActualSize: !isActualSize }))}
+                onChange={() => setLook({ isActualSize: !look.isActualSize })}
               />
               Actual size
             </label>
@@ -211,6 +211,7 @@ export function Review(props: ReviewProps): JSX.Element {
         <div
           ref={stage}
           class={`review-stage ${look.background} ${look.isActualSize ? 'actual' : ''}`}
+          style={{ '--behind': look.background }}
           tabIndex={-1}
         >
           {item?.kind === 'speech' && (

@@ -1,20 +1,24 @@
 import type { JSX } from 'preact';
 import { useRef } from 'preact/hooks';
 import { isPending, type Run } from '../../routes/assets/page-data.js';
-import { useOperation } from '../api/hooks.js';
+import { request } from '../api/request.js';
 import { OnceButton } from '../ui/controls.js';
 import { formatCost, formatCount, formatNumber } from '../ui/format.js';
-import { Failure, Warnings } from '../ui/notice.js';
-import { focusSoon } from '../ui/viewport.js';
-import { stopRuns } from './assets-api.js';
+import { focusSoon, useOperation } from '../ui/hooks.js';
+import { Failure, Warnings } from '../ui/layout.js';
+
+function sumOf(
+  runs: readonly Run[],
+  figure: 'spent' | 'possiblySpent' | 'unpriced' | 'made' | 'failed',
+): number {
+  return runs.reduce((total, run) => total + run[figure], 0);
+}
 
 function describeSpending(runs: readonly Run[]): string {
-  const sum = (figure: 'spent' | 'possiblySpent' | 'unpriced'): number =>
-    runs.reduce((total, run) => total + run[figure], 0);
-  const doubt = sum('possiblySpent') > 0 ? `, and possibly ${formatCost(sum('possiblySpent'))} more` : '';
-  const rest =
-    sum('unpriced') > 0 ? `, not counting ${formatCount(sum('unpriced'), 'asset')} with no price` : '';
-  return `${formatCost(sum('spent'))} spent${doubt}${rest}.`;
+  const [possibly, unpriced] = [sumOf(runs, 'possiblySpent'), sumOf(runs, 'unpriced')];
+  const doubt = possibly > 0 ? `, and possibly ${formatCost(possibly)} more` : '';
+  const rest = unpriced > 0 ? `, not counting ${formatCount(unpriced, 'asset')} with no price` : '';
+  return `${formatCost(sumOf(runs, 'spent'))} spent${doubt}${rest}.`;
 }
 
 function describeProgress({ task, state, done, total, spent, limit, latest }: Run): string {
@@ -51,8 +55,7 @@ function describeRuns(runs: readonly Run[]): [string, string | undefined] {
   const wasStopped = runs.some(({ state }) => state === 'stopped');
   const advice = wasStopped ? 'The next try collects what was already sent, at no further cost.' : undefined;
   if (runs.length === 1) return [describeOutcome(runs[0] as Run), advice];
-  const made = runs.reduce((total, run) => total + run.made, 0);
-  const failed = runs.reduce((total, run) => total + run.failed, 0);
+  const [made, failed] = [sumOf(runs, 'made'), sumOf(runs, 'failed')];
   const tally = `${formatNumber(made)} made${failed > 0 ? `, ${formatNumber(failed)} failed` : ''}`;
   return [`${wasStopped ? 'Stopped' : 'The queue has ended'}: ${tally}. ${describeSpending(runs)}`, advice];
 }
@@ -63,28 +66,33 @@ interface RunStatusProps {
   onDismiss(): void;
 }
 
-function RunCard({ runs, onStopped, onDismiss }: RunStatusProps): JSX.Element {
+export function RunStatus({ runs, onStopped, onDismiss }: RunStatusProps): JSX.Element {
+  const place = useRef<HTMLDivElement>(null);
   const stopping = useOperation();
   const current = runs.find(isPending);
   const [headline, advice] = describeRuns(runs);
   const errors = runs.flatMap(({ task, error }) =>
     error && runs.length > 1 && task.name ? `${task.name}: ${error}` : (error ?? []),
   );
-  const stop = (): void => stopping.run(() => stopRuns().then(onStopped));
+  const stop = (): void => stopping.run(() => request('POST', '/_studio/assets/stop').then(onStopped));
 
-  return (
-    <section class="card run" aria-label="Last build">
-      <div class="row">
+  function dismiss(): void {
+    onDismiss();
+    focusSoon(() => place.current);
+  }
+
+  const card = runs.length > 0 && (
+    <section class="card run stack" aria-label="Last build">
+      <div class="row apart">
         <div>
           <p role="status">{headline}</p>
           {advice && <small>{advice}</small>}
         </div>
         <OnceButton
+          label={current ? 'Stop' : 'Dismiss'}
           isBusy={stopping.busy || current?.state === 'stopping'}
-          onClick={current ? stop : onDismiss}
-        >
-          {current ? 'Stop' : 'Dismiss'}
-        </OnceButton>
+          onClick={current ? stop : dismiss}
+        />
       </div>
       {current && (
         <progress
@@ -98,19 +106,9 @@ function RunCard({ runs, onStopped, onDismiss }: RunStatusProps): JSX.Element {
       <Failure error={errors.join('\n') || stopping.error} />
     </section>
   );
-}
-
-export function RunStatus({ runs, onStopped, onDismiss }: RunStatusProps): JSX.Element {
-  const place = useRef<HTMLDivElement>(null);
-
-  function dismiss(): void {
-    onDismiss();
-    focusSoon(() => place.current);
-  }
-
   return (
     <div ref={place} class="live" tabIndex={-1}>
-      {runs.length > 0 && <RunCard runs={runs} onStopped={onStopped} onDismiss={dismiss} />}
+      {card}
     </div>
   );
 }

@@ -1,28 +1,25 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import type { FileRef } from '../../../../../sdk/file-store.js';
+import type { FileRef, UserContent } from '../../../../../sdk/file-store.js';
 import type { Thread } from '../../routes/page-data.js';
-import { POLL_MS, useLoad } from '../api/hooks.js';
-import { request, sessionPath } from '../api/request.js';
+import { request, sessionPath, storedUrl } from '../api/request.js';
 import { DownloadButton } from '../media/download.js';
-import { kindOf, Player, storedUrl, thumbnailOf } from '../media/player.js';
-import { Zoomable } from '../media/session-media.js';
-import type { SessionViewProps } from '../shell/drafts.js';
+import { kindOf, Player, thumbnailOf, Zoomable } from '../media/player.js';
+import { type SessionViewProps, useSessionId } from '../shell/drafts.js';
 import { Icon, IconButton } from '../ui/controls.js';
 import { ConfirmDialog } from '../ui/dialog.js';
-import { EmptyState, PageHeader } from '../ui/layout.js';
-import { Failure } from '../ui/notice.js';
-import { focusSoon, useInView } from '../ui/viewport.js';
+import { focusSoon, POLL_MS, useInView, useLoad } from '../ui/hooks.js';
+import { EmptyState, Failure, PageHeader } from '../ui/layout.js';
 import { Composer } from './composer.js';
 
-export function Attachment({ file: { fileId, name, mimeType } }: { file: FileRef }): JSX.Element {
+function Attachment({ file: { fileId, name, mimeType } }: { file: FileRef }): JSX.Element {
   const [figure, isInView] = useInView<HTMLElement>();
   const url = `/media/${encodeURIComponent(fileId)}`;
   const file = { id: fileId, mime: mimeType, name, path: url };
   const kind = kindOf(mimeType);
   const player = <Player url={isInView ? url : undefined} mime={mimeType} name={name} />;
   return (
-    <figure ref={figure} class={`attachment ${kind}`}>
+    <figure ref={figure} class={`attachment tight ${kind}`}>
       {kind !== 'file' && (
         <div class="frame">
           {kind === 'image' && isInView ? (
@@ -34,7 +31,7 @@ export function Attachment({ file: { fileId, name, mimeType } }: { file: FileRef
           )}
         </div>
       )}
-      <figcaption class={kind === 'file' ? 'file-name' : 'row muted'}>
+      <figcaption class={kind === 'file' ? 'file-name row sunken' : 'row muted'}>
         {kind === 'file' && <Icon name="file" />}
         <span class="clip">{name}</span>
         <span class="tools">
@@ -53,13 +50,10 @@ function uncover({ target }: FocusEvent): void {
   if (covered > 0) scrollBy(0, covered + 16);
 }
 
-function Message({
-  content,
-  onDelete,
-}: Pick<Thread['messages'][number], 'content'> & { onDelete(): void }): JSX.Element {
+function Message({ content, onDelete }: { content: UserContent[]; onDelete(): void }): JSX.Element {
   return (
     <article class="card message">
-      <div>
+      <div class="row wrap">
         {content.map((block, index) => {
           if (block.type === 'file-ref') return <Attachment key={index} file={block} />;
           return <p key={index}>{block.type === 'text' ? block.text : `[${block.type}]`}</p>;
@@ -70,13 +64,10 @@ function Message({
   );
 }
 
-export function AttachView({ sessionId, isShown }: SessionViewProps): JSX.Element {
-  const path = `/_studio${sessionPath(sessionId)}/messages`;
-  const {
-    value: thread,
-    error,
-    reload,
-  } = useLoad(() => request<Thread>('GET', path), [isShown], isShown ? POLL_MS : undefined);
+export function AttachView({ isShown }: SessionViewProps): JSX.Element {
+  const path = `/_studio${sessionPath(useSessionId())}/messages`;
+  const pauseMs = isShown ? POLL_MS : undefined;
+  const { value: thread, error, reload } = useLoad(() => request<Thread>('GET', path), [isShown], pauseMs);
   const [toDelete, setDoomed] = useState<string>();
   const log = useRef<HTMLDivElement>(null);
   const lastId = thread?.messages.at(-1)?.id;
@@ -91,7 +82,7 @@ export function AttachView({ sessionId, isShown }: SessionViewProps): JSX.Elemen
   }
 
   return (
-    <div class="conversation">
+    <div class="conversation stack">
       <PageHeader title="Attach" summary="Messages keep references to their files. No model is called." />
       <Failure error={error} onRetry={reload} />
       <div
@@ -112,7 +103,7 @@ export function AttachView({ sessionId, isShown }: SessionViewProps): JSX.Elemen
             <Message key={id} content={content} onDelete={() => setDoomed(id)} />
           ))}
       </div>
-      <Composer {...{ path, sessionId, isShown, thread }} onThreadChanged={reload} />
+      <Composer {...{ path, isShown, thread }} onThreadChanged={reload} />
       {toDelete !== undefined && (
         <ConfirmDialog
           title="Delete this message?"

@@ -5,16 +5,15 @@ import {
   MAX_MEDIA_BYTES_PER_SESSION,
 } from '../../../../features/attachments/limits.js';
 import type { Thread } from '../../routes/page-data.js';
-import { useOperation } from '../api/hooks.js';
 import { ApiError, postOnce, request } from '../api/request.js';
 import { own } from '../forms/field.js';
 import { submitOnModEnter } from '../forms/field-input.js';
 import { kindOf } from '../media/player.js';
-import type { SessionViewProps } from '../shell/drafts.js';
-import { Icon, IconButton } from '../ui/controls.js';
+import { type SessionViewProps, useSessionId } from '../shell/drafts.js';
+import { Button, FileButton, Icon, IconButton } from '../ui/controls.js';
 import { formatBytes, withReadableSizes } from '../ui/format.js';
-import { Failure } from '../ui/notice.js';
-import { focusSoon } from '../ui/viewport.js';
+import { focusSoon, useOperation, useWindowEvent } from '../ui/hooks.js';
+import { Failure } from '../ui/layout.js';
 import { brokenLimits, type Draft, toContent, useMessageDraft, withFiles } from './draft.js';
 
 /** A file manager copies its files' names as text too, and nobody means to paste those. */
@@ -34,32 +33,22 @@ function textBeside(files: readonly File[], transfer: DataTransfer): string {
 function useIncomingFiles(isActive: boolean, onFiles: (files: File[], text: string) => void): boolean {
   const [isDragging, setDragging] = useState(false);
 
-  useLayoutEffect(() => {
-    if (!isActive) return;
-    const controller = new AbortController();
+  function accept(event: Event, transfer: DataTransfer | null): void {
+    setDragging(false);
+    if (!isActive || !transfer?.files.length) return;
+    event.preventDefault();
+    const files = [...transfer.files];
+    onFiles(files, event.type === 'paste' ? textBeside(files, transfer) : '');
+  }
 
-    function accept(event: Event, transfer: DataTransfer | null): void {
-      setDragging(false);
-      if (!transfer?.files.length) return;
-      event.preventDefault();
-      const files = [...transfer.files];
-      onFiles(files, event.type === 'paste' ? textBeside(files, transfer) : '');
-    }
-
-    function invite(event: DragEvent): void {
-      if (!event.dataTransfer?.types.includes('Files')) return;
-      event.preventDefault();
-      setDragging(true);
-    }
-
-    const { signal } = controller;
-    addEventListener('dragover', invite, { signal });
-    addEventListener('dragleave', (event) => event.relatedTarget ?? setDragging(false), { signal });
-    addEventListener('drop', (event) => accept(event, event.dataTransfer), { signal });
-    document.addEventListener('paste', (event) => accept(event, event.clipboardData), { signal });
-    return () => controller.abort();
-  }, [isActive, onFiles]);
-
+  useWindowEvent('dragover', (event) => {
+    if (!isActive || !event.dataTransfer?.types.includes('Files')) return;
+    event.preventDefault();
+    setDragging(true);
+  });
+  useWindowEvent('dragleave', (event) => event.relatedTarget ?? setDragging(false));
+  useWindowEvent('drop', (event) => accept(event, event.dataTransfer));
+  useWindowEvent('paste', (event) => accept(event, event.clipboardData));
   return isDragging;
 }
 
@@ -84,14 +73,18 @@ interface DraftChipProps {
 
 function DraftChip({ draft: { file, name }, problem, onRemove }: DraftChipProps): JSX.Element {
   return (
-    <li class={problem ? 'chip refused' : 'chip'}>
-      <span class="preview">
+    <li class={problem ? 'chip row refused' : 'chip row'}>
+      <span class="preview sunken">
         <Preview file={file} />
       </span>
       <div>
         <p class="clip">{name}</p>
         <small>{formatBytes(file.size)}</small>
-        {problem && <small role="alert">{withReadableSizes(problem)}</small>}
+        {problem && (
+          <small class="problem" role="alert">
+            {withReadableSizes(problem)}
+          </small>
+        )}
       </div>
       <IconButton icon="close" label={`Remove ${name}`} onClick={onRemove} />
     </li>
@@ -110,12 +103,11 @@ interface ComposerProps extends Omit<SessionViewProps, 'status'> {
   onThreadChanged(): void;
 }
 
-export function Composer({ path, sessionId, isShown, thread, onThreadChanged }: ComposerProps): JSX.Element {
-  const draft = useMessageDraft(sessionId);
+export function Composer({ path, isShown, thread, onThreadChanged }: ComposerProps): JSX.Element {
+  const draft = useMessageDraft(useSessionId());
   const { id, text, files } = draft;
   const form = useRef<HTMLFormElement>(null);
   const box = useRef<HTMLTextAreaElement>(null);
-  const picker = useRef<HTMLInputElement>(null);
   const sent = useRef<Draft[]>([]);
   const sending = useOperation();
   const isDragging = useIncomingFiles(isShown, add);
@@ -178,11 +170,6 @@ export function Composer({ path, sessionId, isShown, thread, onThreadChanged }: 
     if (canSend) sending.run(send);
   }
 
-  function pick({ currentTarget }: JSX.TargetedEvent<HTMLInputElement>): void {
-    add([...(currentTarget.files ?? [])]);
-    currentTarget.value = '';
-  }
-
   return (
     <form
       ref={form}
@@ -191,7 +178,7 @@ export function Composer({ path, sessionId, isShown, thread, onThreadChanged }: 
       onSubmit={submit}
     >
       {files.length > 0 && (
-        <ul class="chips" aria-label="Attachments">
+        <ul class="chips row wrap" aria-label="Attachments">
           {files.map((file, index) => (
             <DraftChip
               key={file.name}
@@ -214,17 +201,18 @@ export function Composer({ path, sessionId, isShown, thread, onThreadChanged }: 
       />
       {!refusals && <Failure error={sending.error} />}
       <div class="row">
-        <input ref={picker} type="file" accept={ACCEPT} multiple hidden onChange={pick} />
-        <button type="button" onClick={() => picker.current?.click()}>
-          <Icon name="clip" /> Add files
-        </button>
+        <FileButton
+          icon="clip"
+          label="Add files"
+          accept={ACCEPT}
+          multiple
+          onFiles={(...added) => add(added)}
+        />
         <small class="allowance">
           {formatBytes(MAX_MEDIA_BYTES_PER_FILE)} a file · {formatBytes(usedBytes)} of{' '}
           {formatBytes(MAX_MEDIA_BYTES_PER_SESSION)} used
         </small>
-        <button type="submit" class="primary" aria-disabled={!canSend}>
-          {sending.busy ? 'Sending' : 'Send'}
-        </button>
+        <Button type="submit" class="primary" label={sending.busy ? 'Sending' : 'Send'} isBusy={!canSend} />
       </div>
     </form>
   );

@@ -4,10 +4,11 @@ import {
   MAX_MEDIA_BYTES_PER_FILE,
   MAX_MEDIA_BYTES_PER_SESSION,
 } from '../../../../features/attachments/limits.js';
+import { randomId } from '../../../browser/follow-action.js';
 import { dataUrlOf } from '../../../browser/media-client.js';
 import { ApiError } from '../api/request.js';
 import { kindOf } from '../media/player.js';
-import { draftKeyOf, newId, readPreference, TAB_ID, useDraft, writePreference } from '../shell/drafts.js';
+import { draftKeyOf, readPreference, TAB_ID, useDraft, writePreference } from '../shell/drafts.js';
 import { formatBytes } from '../ui/format.js';
 
 /** A file in the composer. */
@@ -78,7 +79,7 @@ interface MessageDraft {
 export function useMessageDraft(sessionId: string): MessageDraft {
   const filesKeyOf = (tab: string): string => draftKeyOf(sessionId, `files ${tab}`);
   const [{ id, text, tab }, update] = useDraft(draftKeyOf(sessionId, 'message'), {
-    id: newId(),
+    id: randomId(),
     text: '',
     tab: TAB_ID,
   });
@@ -96,7 +97,7 @@ export function useMessageDraft(sessionId: string): MessageDraft {
     if (tab === TAB_ID) return;
     // This tab started from another's draft, and now takes a copy of its files.
     await save(latest.current);
-    update(() => ({ tab: TAB_ID }));
+    update({ tab: TAB_ID });
   });
 
   useEffect(() => void restoring.then(() => setFiles(latest.current)), []);
@@ -104,7 +105,7 @@ export function useMessageDraft(sessionId: string): MessageDraft {
   function changeFiles(change: (files: Draft[]) => Draft[]): void {
     void restoring.then(() => {
       void save(change(latest.current));
-      update(() => ({ id: newId() }));
+      update({ id: randomId() });
       setFiles(latest.current);
     });
   }
@@ -113,7 +114,7 @@ export function useMessageDraft(sessionId: string): MessageDraft {
     ...{ id, text, changeFiles },
     files: files ?? [],
     isRestored: files !== undefined,
-    setText: (typed) => update(() => ({ id: newId(), text: typed })),
+    setText: (typed) => update({ id: randomId(), text: typed }),
     stillHas: (file) => latest.current.includes(file),
   };
 }

@@ -1,9 +1,8 @@
 import type { JSX, RefObject } from 'preact';
 import { useEffect, useId, useRef } from 'preact/hooks';
-import { useOperation } from '../api/hooks.js';
 import { ApiError } from '../api/request.js';
-import { Icon, IconButton } from '../ui/controls.js';
-import { focusSoon } from '../ui/viewport.js';
+import { Button, IconButton } from '../ui/controls.js';
+import { focusSoon, useOperation } from '../ui/hooks.js';
 import {
   type Field,
   type FieldValue,
@@ -22,13 +21,12 @@ export function submitOnModEnter(event: JSX.TargetedKeyboardEvent<HTMLTextAreaEl
   if (isSend) event.currentTarget.form?.requestSubmit();
 }
 
-function ScriptInput({
-  rows,
-  onChange,
-}: {
+interface ScriptInputProps {
   rows: ScriptRow[];
   onChange(rows: ScriptRow[]): void;
-}): JSX.Element {
+}
+
+function ScriptInput({ rows, onChange }: ScriptInputProps): JSX.Element {
   const list = useRef<HTMLUListElement>(null);
 
   function replace(next: ScriptRow[], focused: number): void {
@@ -71,16 +69,13 @@ function ScriptInput({
           );
         })}
       </ul>
-      <button type="button" class="small" onClick={add}>
-        <Icon name="plus" /> Add a line
-      </button>
+      <Button class="small" icon="plus" label="Add a line" onClick={add} />
     </>
   );
 }
 
 /** What all the fields of a form share. */
 export interface FormState {
-  sessionId: string;
   values: FormValues;
   problems?: Problems;
   onChange(name: string, value: FieldValue): void;
@@ -118,9 +113,7 @@ function Control({ field, id, state }: { field: Field; id: string; state: FormSt
       );
     case 'file':
     case 'files':
-      return (
-        <FileInput sessionId={state.sessionId} field={field} files={held as PickedFile[]} onChange={change} />
-      );
+      return <FileInput field={field} files={held as PickedFile[]} onChange={change} />;
     case 'script':
       return <ScriptInput rows={held as ScriptRow[]} onChange={change} />;
     case 'text':
@@ -147,7 +140,7 @@ function Control({ field, id, state }: { field: Field; id: string; state: FormSt
   }
 }
 
-export function FieldInput({ field, state }: { field: Field; state: FormState }): JSX.Element {
+function FieldInput({ field, state }: { field: Field; state: FormState }): JSX.Element {
   const id = useId();
   const problem = own(state.problems, field.name);
   const isGroup = ['file', 'files', 'script'].includes(field.control);
@@ -164,6 +157,10 @@ export function FieldInput({ field, state }: { field: Field; state: FormState })
       {field.hint && <small id={`${id}-hint`}>{field.hint}</small>}
     </Frame>
   );
+}
+
+export function Fields({ fields, ...state }: FormState & { fields: readonly Field[] }): JSX.Element[] {
+  return fields.map((field) => <FieldInput key={field.name} field={field} state={state} />);
 }
 
 interface Submission {
@@ -187,15 +184,14 @@ export function useSubmission(
   const form = useRef<HTMLFormElement>(null);
   const { busy, error, run, clear } = useOperation();
   const sent = useRef(values);
+  const isField = (name: string): boolean => fields.some((field) => field.name === name);
   const isUnedited = (name: string): boolean =>
-    fields.some((field) => field.name === name)
-      ? own(values, name) === own(sent.current, name)
-      : values === sent.current;
+    isField(name) ? own(values, name) === own(sent.current, name) : values === sent.current;
   const refused = error instanceof ApiError ? error.fields : undefined;
   const problems =
     refused && Object.fromEntries(Object.entries(refused).filter(([name]) => isUnedited(name)));
   const withoutField = Object.entries(problems ?? {})
-    .filter(([name]) => !fields.some((field) => field.name === name))
+    .filter(([name]) => !isField(name))
     .map(([name, problem]) => (name ? `${name}: ${problem}` : problem));
 
   const unedited = values === sent.current ? error : undefined;

@@ -1,18 +1,18 @@
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import type { MediaRef } from '../../../browser/index.js';
-import { useOperation } from '../api/hooks.js';
 import { request, sessionPath, upload } from '../api/request.js';
 import { ALL_FILES, distinctName, type Item, nameOf, useListing } from '../library/library-api.js';
 import { Cover } from '../media/player.js';
-import { Icon, IconButton, Segments } from '../ui/controls.js';
+import { useSessionId } from '../shell/drafts.js';
+import { FileButton, Icon, IconButton, Segments } from '../ui/controls.js';
 import { Dialog } from '../ui/dialog.js';
-import { Failure } from '../ui/notice.js';
+import { useOperation } from '../ui/hooks.js';
+import { Failure } from '../ui/layout.js';
 import { Pager, SearchBox } from '../ui/paging.js';
 import type { Field, PickedFile } from './field.js';
 
 interface FilePickerProps {
-  sessionId: string;
   field: Field;
   onPick(file: PickedFile): void;
   onClose(): void;
@@ -21,10 +21,10 @@ interface FilePickerProps {
 const SCOPES = { own: 'This session', all: 'All sessions' };
 
 /** A stored file or an upload. Either way the session then has it, so a request may name it. */
-function FilePicker({ sessionId, field: { label, accept }, onPick, onClose }: FilePickerProps): JSX.Element {
+function FilePicker({ field: { label, accept }, onPick, onClose }: FilePickerProps): JSX.Element {
+  const sessionId = useSessionId();
   const [query, setQuery] = useState({ ...ALL_FILES, kind: accept ?? ALL_FILES.kind, session: sessionId });
   const { value: listing, error, reload } = useListing(query);
-  const chooser = useRef<HTMLInputElement>(null);
   const adding = useOperation();
   const path = `/_studio${sessionPath(sessionId)}/files`;
 
@@ -35,10 +35,7 @@ function FilePicker({ sessionId, field: { label, accept }, onPick, onClose }: Fi
     });
   }
 
-  function pick({ currentTarget }: JSX.TargetedEvent<HTMLInputElement>): void {
-    const [file] = currentTarget.files ?? [];
-    currentTarget.value = '';
-    if (!file) return;
+  function pick(file: File): void {
     const about = new URLSearchParams({ name: file.name, ...(accept && { accept }) });
     add(file.name, () => upload(`${path}?${about}`, file));
   }
@@ -50,7 +47,7 @@ function FilePicker({ sessionId, field: { label, accept }, onPick, onClose }: Fi
 
   return (
     <Dialog title={`${label}: choose a file`} size="wide" onClose={onClose}>
-      <div class="row toolbar">
+      <div class="row wrap toolbar">
         <SearchBox value={query.q} onChange={(q) => setQuery((last) => ({ ...last, q, offset: 0 }))} />
         <Segments
           label="Whose files"
@@ -58,10 +55,7 @@ function FilePicker({ sessionId, field: { label, accept }, onPick, onClose }: Fi
           value={query.session ? 'own' : 'all'}
           onChange={(scope) => setQuery({ ...query, session: scope === 'own' ? sessionId : '', offset: 0 })}
         />
-        <input ref={chooser} type="file" accept={accept && `${accept}/*`} hidden onChange={pick} />
-        <button type="button" aria-disabled={adding.busy} onClick={() => chooser.current?.click()}>
-          <Icon name="upload" /> Upload
-        </button>
+        <FileButton label="Upload" accept={accept && `${accept}/*`} isBusy={adding.busy} onFiles={pick} />
       </div>
       <Failure error={adding.error} />
       <Failure error={error} onRetry={reload} />
@@ -83,8 +77,8 @@ function FilePicker({ sessionId, field: { label, accept }, onPick, onClose }: Fi
               <div class="cover">
                 <Cover file={item} />
               </div>
-              <div class="about">
-                <span class="name">{distinctName(item, listing.items)}</span>
+              <div class="about tight">
+                <span class="name clamp">{distinctName(item, listing.items)}</span>
               </div>
             </button>
           </li>
@@ -95,21 +89,19 @@ function FilePicker({ sessionId, field: { label, accept }, onPick, onClose }: Fi
 }
 
 interface FileInputProps {
-  sessionId: string;
   field: Field;
   files: PickedFile[];
   onChange(files: PickedFile[]): void;
 }
 
-/** What a file field holds once it is given one more. */
-function withFile({ control }: Field, files: readonly PickedFile[], file: PickedFile): PickedFile[] {
-  if (control === 'file') return [file];
-  return files.some(({ id }) => id === file.id) ? [...files] : [...files, file];
-}
-
-export function FileInput({ sessionId, field, files, onChange }: FileInputProps): JSX.Element {
+export function FileInput({ field, files, onChange }: FileInputProps): JSX.Element {
   const [isPicking, setPicking] = useState(false);
   const opener = useRef<HTMLButtonElement>(null);
+
+  function add(file: PickedFile): void {
+    if (field.control === 'file') onChange([file]);
+    else if (!files.some(({ id }) => id === file.id)) onChange([...files, file]);
+  }
 
   function remove(file: PickedFile): void {
     opener.current?.focus();
@@ -119,10 +111,10 @@ export function FileInput({ sessionId, field, files, onChange }: FileInputProps)
   return (
     <>
       {files.length > 0 && (
-        <ul class="picked">
+        <ul class="tight">
           {files.map((file) => (
-            <li key={file.id} class="chip">
-              <span class="preview">
+            <li key={file.id} class="chip row">
+              <span class="preview sunken">
                 <Cover file={file} />
               </span>
               <div class="clip">{file.name}</div>
@@ -134,14 +126,7 @@ export function FileInput({ sessionId, field, files, onChange }: FileInputProps)
       <button ref={opener} type="button" class="small" onClick={() => setPicking(true)}>
         <Icon name="plus" /> {field.control === 'files' ? 'Add a file' : 'Choose a file'}
       </button>
-      {isPicking && (
-        <FilePicker
-          sessionId={sessionId}
-          field={field}
-          onPick={(file) => onChange(withFile(field, files, file))}
-          onClose={() => setPicking(false)}
-        />
-      )}
+      {isPicking && <FilePicker field={field} onPick={add} onClose={() => setPicking(false)} />}
     </>
   );
 }

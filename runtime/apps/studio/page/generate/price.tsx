@@ -1,17 +1,19 @@
 // A button that pays shows its price, and its request carries that price and its slot. The server asks again if either has changed.
+
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../../../../sdk/errors.js';
 import type { Offer, Shown, TakeRequest } from '../../routes/page-data.js';
-import { POLL_MS, useDebounced, useLoad } from '../api/hooks.js';
 import { ApiError } from '../api/request.js';
+import { useSessionId } from '../shell/drafts.js';
 import { type BudgetStanding, loadBudgets } from '../slots/spending.js';
 import { ConfirmDialog } from '../ui/dialog.js';
 import { formatCost, formatCount } from '../ui/format.js';
+import { POLL_MS, useDebounced, useLoad } from '../ui/hooks.js';
 import type { Takes } from './takes.js';
 
 /** What a person last knew of a request. `cost` is absent where they knew no price. */
-export type Known = Pick<Shown, 'slot' | 'model' | 'series' | 'cost'>;
+type Known = Pick<Shown, 'slot' | 'model' | 'series' | 'cost'>;
 
 export interface Purchase {
   /** The last one, which the button shows. */
@@ -65,10 +67,7 @@ export function Resent({ offer }: { offer: Offer | undefined }): JSX.Element | n
 }
 
 /** Keeps a request priced. With no request, as while a form cannot be read, there is no price. */
-function useOffer(
-  takes: Takes,
-  asked: TakeRequest | undefined,
-): Pick<Purchase, 'offer' | 'isCurrent' | 'problem'> {
+function useOffer(takes: Takes, asked?: TakeRequest): Pick<Purchase, 'offer' | 'isCurrent' | 'problem'> {
   const typed = JSON.stringify(asked ?? null);
   const settled = useDebounced(typed);
   const { value: answer } = useLoad(async () => {
@@ -77,10 +76,8 @@ function useOffer(
       return { to: settled, offer: sent ? await takes.offerFor(sent) : undefined };
     } catch (error) {
       // An incomplete form is not an error.
-      return {
-        to: settled,
-        problem: error instanceof ApiError && error.fields ? undefined : messageOf(error),
-      };
+      const isIncomplete = error instanceof ApiError && error.fields;
+      return { to: settled, problem: isIncomplete ? undefined : messageOf(error) };
     }
   }, [settled, takes.version]);
   const isCurrent = answer?.to === typed;
@@ -149,7 +146,6 @@ function leastRemaining(budgets: readonly BudgetStanding[], slot: string): numbe
 }
 
 interface EstimateLineProps {
-  sessionId: string;
   slot: string;
   /** The form then says why. It can still cost money, through a fallback. */
   isBroken: boolean;
@@ -157,7 +153,8 @@ interface EstimateLineProps {
 }
 
 /** What pressing Generate would cost. It never shows the answer to an earlier state of the form. */
-export function EstimateLine({ sessionId, slot, isBroken, purchase }: EstimateLineProps): JSX.Element {
+export function EstimateLine({ slot, isBroken, purchase }: EstimateLineProps): JSX.Element {
+  const sessionId = useSessionId();
   const offer = purchase.isCurrent ? purchase.offer : undefined;
   const { value: budgets = [] } = useLoad(() => loadBudgets(sessionId), [purchase.offer], POLL_MS);
   const remaining = leastRemaining(budgets, slot);

@@ -1,24 +1,20 @@
 import type { JSX } from 'preact';
 import type { MediaRef } from '../../../browser/index.js';
 import type { PlannedTake, Take, TakeJob, TakeRequest } from '../../routes/page-data.js';
-import { type Operation, useOperation } from '../api/hooks.js';
-import { ApiError } from '../api/request.js';
 import type { PickedFile } from '../forms/field.js';
-import { CueList } from '../media/cue-list.js';
 import { DownloadButton, saveText } from '../media/download.js';
-import { kindOf } from '../media/player.js';
-import { SessionMedia } from '../media/session-media.js';
-import { Icon, IconButton, OnceButton } from '../ui/controls.js';
+import { kindOf, SessionMedia } from '../media/player.js';
+import { CueList, SourceMark } from '../media/result.js';
+import { IconButton, OnceButton } from '../ui/controls.js';
 import { CopyCode } from '../ui/dialog.js';
 import { formatCost } from '../ui/format.js';
-import { Failure, ProgressBar, SourceMark, Warnings } from '../ui/notice.js';
-import { useInView } from '../ui/viewport.js';
+import { type Operation, useInView, useOperation } from '../ui/hooks.js';
+import { Failure, ProgressBar, Warnings } from '../ui/layout.js';
 import { Resent, usePurchase } from './price.js';
 import { codeFor, describeRequest } from './request-fields.js';
 import { isMade, type Series, type Takes, twinOf } from './takes.js';
 
 interface CardProps {
-  sessionId: string;
   series: Series;
   takes: Takes;
   onReference(file: PickedFile): void;
@@ -39,7 +35,7 @@ function suffixOf(take: Take, { entries }: Series, index = 0): string {
   return parts.filter(Boolean).join(', ');
 }
 
-function TakeFigure({ sessionId, take, series, onReference }: CardProps & { take: Take }): JSX.Element {
+function TakeFigure({ take, series, onReference }: CardProps & { take: Take }): JSX.Element {
   const { refs, transcript, cues, cost } = take;
   const { title, files } = describeRequest(take);
   const twin = twinOf(take, series);
@@ -58,25 +54,20 @@ function TakeFigure({ sessionId, take, series, onReference }: CardProps & { take
   }
 
   return (
-    <figure class={refs.length > 1 ? 'take batch' : 'take'} aria-label={`Take ${take.take}`}>
+    <figure class={refs.length > 1 ? 'take tight batch' : 'take tight'} aria-label={`Take ${take.take}`}>
       {refs.map((file, index) => (
         <div key={index}>
-          <SessionMedia
-            sessionId={sessionId}
-            file={file}
-            name={title}
-            suffix={suffixOf(take, series, index)}
-          />
+          <SessionMedia file={file} name={title} suffix={suffixOf(take, series, index)} />
           {refs.length > 1 && <span class="tools">{toolsFor(file, index)}</span>}
         </div>
       ))}
-      {recording && <SessionMedia sessionId={sessionId} file={recording.file} name={recording.label} />}
+      {recording && <SessionMedia file={recording.file} name={recording.label} />}
       {transcript !== undefined && <p class="transcript">{transcript || 'No speech was found.'}</p>}
       {cues && cues.length > 0 && (
         <CueList cues={cues} name={transcript ?? title} suffix={suffixOf(take, series)} />
       )}
       <Warnings warnings={take.warnings} />
-      <figcaption>
+      <figcaption class="row wrap">
         <span>Take {take.take}</span>
         {twin ? <span class="badge bad">same as take {twin.take}</span> : <SourceMark source={take.source} />}
         <small>{cost ? `Cost ${formatCost(cost)}` : ''}</small>
@@ -96,11 +87,13 @@ function TakeFigure({ sessionId, take, series, onReference }: CardProps & { take
   );
 }
 
-interface JobProps {
-  job: TakeJob;
+interface BuyingProps {
   takes: Takes;
+  /** A card's buttons share it, so that one pays at a time. */
   task: Operation;
 }
+
+type JobProps = BuyingProps & { job: TakeJob };
 
 function TryAgain({ job, takes, task }: JobProps): JSX.Element {
   const asked = requestFor(job.input, job.input.take);
@@ -108,11 +101,15 @@ function TryAgain({ job, takes, task }: JobProps): JSX.Element {
     known: { ...job.input, cost: job.input.price },
     onStarted: () => takes.dismiss(job),
   });
+  const press = (): void => task.run(() => buy(asked));
   return (
-    <div class="row retry">
-      <OnceButton class="small" isBusy={task.busy || !isCurrent} onClick={() => task.run(() => buy(asked))}>
-        Try again{price}
-      </OnceButton>
+    <div class="row wrap">
+      <OnceButton
+        class="small"
+        label={`Try again${price}`}
+        isBusy={task.busy || !isCurrent}
+        onClick={press}
+      />
       <Resent offer={offer} />
       {question}
     </div>
@@ -126,14 +123,14 @@ function JobFigure(props: JobProps): JSX.Element {
   // Once it is sent it is paid for, and cancelling would only hide the result.
   const isUnsent = job.status === 'queued' || progress?.phase === 'queued';
   return (
-    <figure class="take" aria-label={`Take ${input.take}`}>
-      <Failure error={error && new ApiError(error)} />
+    <figure class="take tight" aria-label={`Take ${input.take}`}>
+      <Failure error={error?.error} />
       {error ? (
         <TryAgain {...props} />
       ) : (
         <ProgressBar progress={progress} onCancel={isUnsent ? () => takes.cancel(job) : undefined} />
       )}
-      <figcaption>
+      <figcaption class="row wrap">
         <span>Take {input.take}</span>
         <span class="tools">
           <CopyCode code={codeFor(input)} />
@@ -161,15 +158,7 @@ function doubtOfVariety(series: Series, all: readonly Series[], acceptsSeed: boo
   return `The slot “${slot}” takes no seed, and some voices say a text the same way every time. You may get the same file again.`;
 }
 
-function AnotherTake({
-  series,
-  takes,
-  task,
-}: {
-  series: Series;
-  takes: Takes;
-  task: Operation;
-}): JSX.Element {
+function AnotherTake({ series, takes, task }: BuyingProps & { series: Series }): JSX.Element {
   const [first] = series.entries;
   const asked = requestFor(first, 'next');
   const prices = series.entries.flatMap((entry) => entry.price || (isMade(entry) && entry.cost) || []);
@@ -180,18 +169,18 @@ function AnotherTake({
     <>
       <OnceButton
         class="small"
+        icon="plus"
+        label={`Another take${price}`}
         isBusy={task.busy || !isCurrent}
         onClick={() => task.run(() => buy(asked, doubt))}
-      >
-        <Icon name="plus" /> Another take{price}
-      </OnceButton>
+      />
       {question}
     </>
   );
 }
 
 export function SeriesCard(props: CardProps): JSX.Element {
-  const { sessionId, series, takes } = props;
+  const { series, takes } = props;
   const [first] = series.entries;
   const { title, facts, files } = describeRequest(first);
   const pictures = files.filter(({ file }) => kindOf(file.mime) === 'image');
@@ -200,10 +189,12 @@ export function SeriesCard(props: CardProps): JSX.Element {
   const [card, isInView] = useInView<HTMLElement>();
 
   return (
-    <article ref={card} class="card series">
-      <header>
+    <article ref={card} class="card series stack">
+      <header class="row apart">
         <div>
-          <h2 title={title}>{title}</h2>
+          <h2 class="clamp" title={title}>
+            {title}
+          </h2>
           <p class="muted clip">{facts.join(' · ')}</p>
         </div>
         {isInView && first.kind !== 'transcription' && (
@@ -213,10 +204,10 @@ export function SeriesCard(props: CardProps): JSX.Element {
       {pictures.length > 0 && (
         <div class="row">
           <small>Made from</small>
-          <ul class="inputs">
+          <ul class="inputs row wrap">
             {pictures.map(({ label, file }, index) => (
               <li key={index} title={label}>
-                <SessionMedia sessionId={sessionId} file={file} name={label} />
+                <SessionMedia file={file} name={label} />
               </li>
             ))}
           </ul>

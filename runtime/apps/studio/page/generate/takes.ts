@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
 import {
+  contentOf,
   type Offer,
   type PlannedTake,
   type Shown,
@@ -9,13 +10,13 @@ import {
   type TakeJob,
   type TakeRequest,
 } from '../../routes/page-data.js';
-import { useLoad, useReturn } from '../api/hooks.js';
 import { request, sessionPath } from '../api/request.js';
 import { isUnfinished, type Jobs, useJobs } from '../api/use-jobs.js';
-import type { SessionViewProps } from '../shell/drafts.js';
+import { type SessionViewProps, useSessionId } from '../shell/drafts.js';
+import { useLoad, useWindowEvent } from '../ui/hooks.js';
 
 /** A take that was made, or the job of one that is on its way or has failed. */
-export type Entry = Take | (PlannedTake & { id: string; job: TakeJob });
+type Entry = Take | (PlannedTake & { id: string; job: TakeJob });
 
 /** The takes of one request, in the order of their numbers. */
 export interface Series {
@@ -50,8 +51,6 @@ function groupIntoSeries(takes: readonly Take[], jobs: readonly TakeJob[]): Seri
   });
 }
 
-const contentOf = ({ refs, transcript }: Take): string => transcript ?? refs.map(({ id }) => id).join();
-
 /** The earlier take of the series that has the very same files. */
 export function twinOf(take: Take, { entries }: Series): Take | undefined {
   return entries
@@ -72,13 +71,13 @@ export interface Takes extends Pick<Jobs<TakeJob>, 'jobs' | 'cancel' | 'dismiss'
   offerFor(request: TakeRequest): Promise<Offer>;
 }
 
-export function useTakes({ sessionId, status, isShown }: SessionViewProps): Takes {
-  const path = `/_studio${sessionPath(sessionId)}`;
+export function useTakes({ status, isShown }: SessionViewProps): Takes {
+  const path = `/_studio${sessionPath(useSessionId())}`;
   const [round, setRound] = useState(0);
   const stored = useLoad(() => request<TakeHistory>('GET', `${path}/takes`), [isShown, round]);
-  const { jobs, error, start, cancel, dismiss } = useJobs(sessionId, stored.value?.jobs);
+  const { jobs, error, start, cancel, dismiss } = useJobs(stored.value?.jobs);
   const reload = (): void => setRound((last) => last + 1);
-  useReturn(reload);
+  useWindowEvent('focus', reload);
 
   async function generate(asked: TakeRequest, shown: Shown | undefined): Promise<void> {
     const isSame = ({ input: { kind, slot, input, take } }: TakeJob): boolean =>

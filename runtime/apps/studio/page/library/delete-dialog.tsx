@@ -1,9 +1,10 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { codeOf } from '../api/request.js';
+import { Button } from '../ui/controls.js';
 import { ConfirmDialog, Dialog } from '../ui/dialog.js';
 import { formatBytes, formatCount } from '../ui/format.js';
-import { Notice } from '../ui/notice.js';
+import { Notice } from '../ui/layout.js';
 import {
   ALL_FILES,
   type Item,
@@ -12,8 +13,8 @@ import {
   nameOf,
   type Removal,
   type RemovalRequest,
+  usersOf,
 } from './library-api.js';
-import { usersOf } from './tile.js';
 
 interface SelectionBarProps {
   selected: Item[];
@@ -24,27 +25,20 @@ interface SelectionBarProps {
 }
 
 /** Offers to delete only what can be deleted. */
-export function SelectionBar({
-  selected,
-  elsewhere,
-  onDelete,
-  onClear,
-}: SelectionBarProps): JSX.Element | null {
+export function SelectionBar(props: SelectionBarProps): JSX.Element | null {
+  const { selected, elsewhere, onDelete, onClear } = props;
   const count = selected.filter(({ usage }) => usage === 'unused').length;
   if (selected.length === 0) return null;
+  const share = count < selected.length ? `${count} of ${selected.length}` : count;
   return (
-    <div class="row selection">
+    <div class="row wrap">
       {elsewhere > 0 && <small>{elsewhere} not on this page</small>}
       {count === 0 ? (
         <small>No selected file is unused. To force a deletion, open the file.</small>
       ) : (
-        <button type="button" class="danger" onClick={onDelete}>
-          Delete {count < selected.length ? `${count} of ${selected.length}` : count} selected
-        </button>
+        <Button class="danger" label={`Delete ${share} selected`} onClick={onDelete} />
       )}
-      <button type="button" class="quiet" onClick={onClear}>
-        Clear
-      </button>
+      <Button class="quiet" label="Clear" onClick={onClear} />
     </div>
   );
 }
@@ -52,17 +46,13 @@ export function SelectionBar({
 /** Some files, or all that a listing counts as unused. */
 export type Doomed = Item[] | Listing;
 
-interface DeleteDialogProps {
-  toDelete: Doomed;
+interface DeleteDialogProps<What = Doomed> {
+  toDelete: What;
   remove(request: RemovalRequest): Promise<void>;
   onClose(): void;
 }
 
-function ForceDialog({
-  item,
-  remove,
-  onClose,
-}: Omit<DeleteDialogProps, 'toDelete'> & { item: Item }): JSX.Element {
+function ForceDialog({ toDelete: item, remove, onClose }: DeleteDialogProps<Item>): JSX.Element {
   return (
     <ConfirmDialog
       title={`Force the deletion of ${nameOf(item)}?`}
@@ -83,12 +73,8 @@ function ForceDialog({
 }
 
 /** Deletes the files that the question counted and no others. Where they have changed, it asks again. */
-function UnusedDialog({
-  listing,
-  remove,
-  onClose,
-}: Omit<DeleteDialogProps, 'toDelete'> & { listing: Listing }): JSX.Element {
-  const [{ totals, plan }, setAsked] = useState(listing);
+function UnusedDialog({ toDelete, remove, onClose }: DeleteDialogProps<Listing>): JSX.Element {
+  const [{ totals, plan }, setAsked] = useState(toDelete);
 
   async function confirm(): Promise<void> {
     try {
@@ -122,10 +108,10 @@ function UnusedDialog({
 }
 
 export function DeleteDialog({ toDelete, remove, onClose }: DeleteDialogProps): JSX.Element {
-  if (!Array.isArray(toDelete)) return <UnusedDialog listing={toDelete} remove={remove} onClose={onClose} />;
+  if (!Array.isArray(toDelete)) return <UnusedDialog {...{ toDelete, remove, onClose }} />;
   const ids = toDelete.filter(({ usage }) => usage === 'unused').map(({ id }) => id);
   if (ids.length === 0 && toDelete[0])
-    return <ForceDialog item={toDelete[0]} remove={remove} onClose={onClose} />;
+    return <ForceDialog toDelete={toDelete[0]} remove={remove} onClose={onClose} />;
   return (
     <ConfirmDialog
       title={`Delete ${formatCount(ids.length, 'file')}?`}

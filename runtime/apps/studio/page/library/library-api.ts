@@ -1,21 +1,8 @@
 import { useRef } from 'preact/hooks';
-import { type Loaded, useLoad } from '../api/hooks.js';
 import { request } from '../api/request.js';
 import { formatCost } from '../ui/format.js';
+import { type Loaded, useLoad } from '../ui/hooks.js';
 import { PAGE_SIZE } from '../ui/paging.js';
-
-export const KIND_FILTERS: Record<Query['kind'], string> = {
-  '': 'All',
-  image: 'Images',
-  audio: 'Audio',
-  video: 'Video',
-  other: 'Other',
-};
-export const USAGE_FILTERS: Record<Query['usage'], string> = {
-  '': 'Any use',
-  'in-use': 'In use',
-  unused: 'Unused',
-};
 
 export interface Item {
   id: string;
@@ -84,6 +71,15 @@ export function distinctName(item: Item, others: readonly Item[]): string {
   return `${name.slice(0, SHOWN_LENGTH / 2).join('')}… ${rest.join('')}`;
 }
 
+export function usersOf({ usage, usedBy }: Item): string {
+  return {
+    used: `Used by ${usedBy.join(', ')}`,
+    unused: 'No session uses it',
+    held: 'Held by a running write, or by a session that is gone',
+    unknown: 'Not every session could be checked',
+  }[usage];
+}
+
 /** How a generated file was made. Empty for any other. */
 export function originOf({ slot, model, cost }: Item): string {
   return [slot, model, cost !== undefined && `cost ${formatCost(cost)}`].filter(Boolean).join(' · ');
@@ -93,10 +89,6 @@ export function originOf({ slot, model, cost }: Item): string {
 export function listFiles({ offset, ...filters }: Query, refresh: boolean): Promise<Listing> {
   const query = { ...filters, limit: `${PAGE_SIZE}`, offset: `${offset}`, refresh: refresh ? '1' : '' };
   return request('GET', `/api/media/library?${new URLSearchParams(query)}`);
-}
-
-export function deleteFiles(body: RemovalRequest): Promise<Removal> {
-  return request('POST', '/api/media/library/delete', body);
 }
 
 export const ALL_FILES: Query = { q: '', session: '', kind: '', usage: '', offset: 0 };

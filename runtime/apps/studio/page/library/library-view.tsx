@@ -1,24 +1,118 @@
 import type { JSX } from 'preact';
-import { useRef, useState } from 'preact/hooks';
-import { mediaClient } from '../media/session-media.js';
-import { Icon, Segments } from '../ui/controls.js';
-import { formatBytes, formatNumber } from '../ui/format.js';
-import { EmptyState, Figures, PageHeader } from '../ui/layout.js';
-import { Failure, Notice } from '../ui/notice.js';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { request, storedUrl } from '../api/request.js';
+import { DownloadButton } from '../media/download.js';
+import { Cover, mediaClient, Player } from '../media/player.js';
+import { Button, Segments, Select } from '../ui/controls.js';
+import { Dialog } from '../ui/dialog.js';
+import { formatBytes, formatNumber, formatTime } from '../ui/format.js';
+import { focusSoon } from '../ui/hooks.js';
+import { EmptyState, Failure, Notice, PageHeader, PathName, Terms } from '../ui/layout.js';
 import { NextPage, oneOf, Pager, SearchBox, useAddress } from '../ui/paging.js';
-import { focusSoon } from '../ui/viewport.js';
 import { DeleteDialog, type Doomed, type Outcome, RemovalReport, SelectionBar } from './delete-dialog.js';
 import {
-  deleteFiles,
+  distinctName,
   type Item,
-  KIND_FILTERS,
   type Listing,
+  nameOf,
+  originOf,
   type Query,
+  type Removal,
   type RemovalRequest,
-  USAGE_FILTERS,
   useListing,
+  usersOf,
 } from './library-api.js';
-import { ItemDialog, Tile } from './tile.js';
+
+const BADGES: Record<Item['usage'], [label: string, tone: string]> = {
+  used: ['in use', 'good'],
+  unused: ['unused', ''],
+  held: ['held', 'fresh'],
+  unknown: ['unknown', 'fresh'],
+};
+
+function UsageBadge({ item }: { item: Item }): JSX.Element {
+  const [label, tone] = BADGES[item.usage];
+  return <span class={`badge ${tone}`}>{label}</span>;
+}
+
+interface TileProps {
+  item: Item;
+  /** Those on its page. */
+  neighbours: readonly Item[];
+  isSelected: boolean;
+  onToggle(): void;
+  onOpen(): void;
+}
+
+function Tile({ item, neighbours, isSelected, onToggle, onOpen }: TileProps): JSX.Element {
+  const name = nameOf(item);
+  const origin = originOf(item);
+  return (
+    <li class="card tile">
+      <button type="button" class="bare cover" aria-label={`Open ${name}`} onClick={onOpen}>
+        <Cover file={item} />
+      </button>
+      <div class="about tight">
+        <label class="row" title={name}>
+          <input type="checkbox" aria-label={`Select ${name}`} checked={isSelected} onChange={onToggle} />
+          <span class={item.label || item.name ? 'name clamp' : 'name clamp mono'}>
+            <PathName name={distinctName(item, neighbours)} />
+          </span>
+        </label>
+        {origin && <small>{origin}</small>}
+        <p class="row">
+          <UsageBadge item={item} /> <small>{formatBytes(item.size)}</small>
+        </p>
+        <small class="clip">{usersOf(item)}</small>
+      </div>
+    </li>
+  );
+}
+
+/** The dialog's heading may cut off a longer name. */
+const HEADING_LENGTH = 80;
+
+interface ItemDialogProps {
+  item: Item;
+  onDelete(): void;
+  onClose(): void;
+}
+
+function ItemDialog({ item, onDelete, onClose }: ItemDialogProps): JSX.Element {
+  const name = nameOf(item);
+  const facts = {
+    Label: name.length > HEADING_LENGTH && name,
+    Use: [<UsageBadge key="badge" item={item} />, ` ${usersOf(item)}`],
+    'Made by': originOf(item),
+    File: `${item.mime} · ${formatBytes(item.size)} · ${formatTime(item.createdAt)}`,
+    Id: <span class="mono">{item.id}</span>,
+  };
+  return (
+    <Dialog title={name} size="wide" onClose={onClose}>
+      <div class="stage">
+        <Player url={storedUrl(item.id)} mime={item.mime} name={name} />
+      </div>
+      <Terms look="facts" values={facts} />
+      <div class="row end">
+        <Button icon="trash" label="Delete" onClick={onDelete} />
+        <DownloadButton file={{ ...item, name }} />
+      </div>
+    </Dialog>
+  );
+}
+
+const KIND_FILTERS: Record<Query['kind'], string> = {
+  '': 'All',
+  image: 'Images',
+  audio: 'Audio',
+  video: 'Video',
+  other: 'Other',
+};
+const USAGE_FILTERS: Record<Query['usage'], string> = {
+  '': 'Any use',
+  'in-use': 'In use',
+  unused: 'Unused',
+};
 
 function filtersIn(given: URLSearchParams): Omit<Query, 'offset'> {
   return {
@@ -29,47 +123,13 @@ function filtersIn(given: URLSearchParams): Omit<Query, 'offset'> {
   };
 }
 
-interface FiltersProps {
-  query: Query;
-  sessionIds: readonly string[];
-  onChange(change: Partial<Query>): void;
-}
-
-export function Filters({ query, sessionIds, onChange }: FiltersProps): JSX.Element {
-  return (
-    <div class="row toolbar">
-      <SearchBox value={query.q} onChange={(q) => onChange({ q })} />
-      <select
-        aria-label="Used by"
-        value={query.session}
-        onChange={(event) => onChange({ session: event.currentTarget.value })}
-      >
-        {[...new Set(['', ...sessionIds, query.session])].map((id) => (
-          <option key={id} value={id}>
-            {id || 'All sessions'}
-          </option>
-        ))}
-      </select>
-      <Segments
-        label="Kind"
-        options={KIND_FILTERS}
-        value={query.kind}
-        onChange={(kind) => onChange({ kind })}
-      />
-      <Segments
-        label="Use"
-        options={USAGE_FILTERS}
-        value={query.usage}
-        onChange={(usage) => onChange({ usage })}
-      />
-    </div>
-  );
-}
+const optionFor = (session: string): [string, string] => [session, session || 'All sessions'];
 
 function Totals({ totals, scan }: Listing): JSX.Element {
   return (
     <>
-      <Figures
+      <Terms
+        look="figures"
         values={{
           Files: formatNumber(totals.count),
           Size: formatBytes(totals.bytes),
@@ -100,7 +160,7 @@ function NoFiles({ isFiltered }: { isFiltered: boolean }): JSX.Element {
 
 export function LibraryView({ sessionIds }: { sessionIds: readonly string[] }): JSX.Element {
   const address = useAddress('library', filtersIn);
-  const { query } = address;
+  const { query, filter, turnTo } = address;
   const { value: listing, error, reload } = useListing(query);
   const [refreshes, setRefreshes] = useState(0);
   const [ticked, setTicked] = useState<Item[]>([]);
@@ -109,22 +169,16 @@ export function LibraryView({ sessionIds }: { sessionIds: readonly string[] }): 
   const report = useRef<HTMLDivElement>(null);
   const items = listing?.items ?? [];
   const onPage = (wanted: string): Item | undefined => items.find(({ id }) => id === wanted);
+  const hasUnused = listing !== undefined && listing.totals.unusedCount > 0;
+  const sessions = [...new Set(['', ...sessionIds, query.session])];
   const opened = onPage(address.opened);
   const selected = ticked.map((item) => onPage(item.id) ?? item);
   const isTicked = (item: Item): boolean => ticked.some(({ id }) => id === item.id);
 
+  useEffect(() => setOutcome(undefined), [JSON.stringify(query)]);
+
   function toggle(item: Item): void {
     setTicked(isTicked(item) ? ticked.filter(({ id }) => id !== item.id) : [...ticked, item]);
-  }
-
-  function browse(change: Partial<Query>): void {
-    setOutcome(undefined);
-    address.browse(change);
-  }
-
-  function turnTo(offset: number): void {
-    browse({ offset });
-    scrollTo(0, 0);
   }
 
   /** New tiles, so that a picture that failed is tried again. */
@@ -133,8 +187,8 @@ export function LibraryView({ sessionIds }: { sessionIds: readonly string[] }): 
     reload();
   }
 
-  async function remove(request: RemovalRequest): Promise<void> {
-    const removal = await deleteFiles(request).finally(reload);
+  async function remove(asked: RemovalRequest): Promise<void> {
+    const removal = await request<Removal>('POST', '/api/media/library/delete', asked).finally(reload);
     // A copy that stays is never shown, since access is checked first.
     mediaClient.clearCache(removal.deletedIds).catch(() => {});
     setOutcome({ ...removal, items: [...items, ...ticked] });
@@ -146,18 +200,19 @@ export function LibraryView({ sessionIds }: { sessionIds: readonly string[] }): 
   return (
     <>
       <PageHeader title="Stored media" summary="Every file of every session, newest first.">
-        <button type="button" onClick={refresh}>
-          <Icon name="refresh" /> Refresh
-        </button>
-        <button type="button" disabled={!listing?.totals.unusedCount} onClick={() => setDoomed(listing)}>
-          <Icon name="trash" /> Delete unused
-        </button>
+        <Button icon="refresh" label="Refresh" onClick={refresh} />
+        <Button icon="trash" label="Delete unused" disabled={!hasUnused} onClick={() => setDoomed(listing)} />
       </PageHeader>
       <div class="stack">
         <Failure error={error} onRetry={refresh} />
         {listing && <Totals {...listing} />}
-        <Filters query={query} sessionIds={sessionIds} onChange={browse} />
-        <div class="row list-bar">
+        <div class="row wrap toolbar">
+          <SearchBox {...filter('q')} />
+          <Select aria-label="Used by" options={sessions.map(optionFor)} {...filter('session')} />
+          <Segments label="Kind" options={KIND_FILTERS} {...filter('kind')} />
+          <Segments label="Use" options={USAGE_FILTERS} {...filter('usage')} />
+        </div>
+        <div class="row wrap apart list-bar">
           {listing && items.length > 0 && <Pager listing={listing} onMove={turnTo} />}
           <SelectionBar
             selected={selected}

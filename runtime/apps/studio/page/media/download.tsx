@@ -1,11 +1,10 @@
 import type { JSX } from 'preact';
 import { fileNameFor } from '../../../../core/media/file-name.js';
-import { useOperation } from '../api/hooks.js';
-import { request } from '../api/request.js';
-import { Icon, IconButton } from '../ui/controls.js';
+import { request, storedUrl } from '../api/request.js';
+import { Button, IconButton } from '../ui/controls.js';
 import { Dialog } from '../ui/dialog.js';
-import { Failure } from '../ui/notice.js';
-import { storedUrl } from './player.js';
+import { useOperation } from '../ui/hooks.js';
+import { Failure } from '../ui/layout.js';
 
 const MAX_STEM_LENGTH = 60;
 
@@ -28,6 +27,7 @@ function saveFrom(url: string, fileName: string, suffix?: string): void {
 
 export function DownloadButton({ file, isCompact }: { file: Download; isCompact?: boolean }): JSX.Element {
   const task = useOperation();
+  const Control = isCompact ? IconButton : Button;
   const { id, name, suffix, path = storedUrl(id) } = file;
 
   async function save(): Promise<void> {
@@ -38,13 +38,7 @@ export function DownloadButton({ file, isCompact }: { file: Download; isCompact?
 
   return (
     <>
-      {isCompact ? (
-        <IconButton icon="download" label="Download" onClick={() => task.run(save)} />
-      ) : (
-        <button type="button" onClick={() => task.run(save)}>
-          <Icon name="download" /> Download
-        </button>
-      )}
+      <Control icon="download" label="Download" onClick={() => task.run(save)} />
       {task.error !== undefined && (
         <Dialog title="Nothing was downloaded" onClose={task.clear}>
           <Failure error={task.error} />

@@ -1,11 +1,11 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import type { SessionSummary, Status } from '../../routes/page-data.js';
-import { type Loaded, useOperation } from '../api/hooks.js';
 import { codeOf, request, sessionPath } from '../api/request.js';
-import { Icon, OnceButton } from '../ui/controls.js';
+import { IconButton, OnceButton, Select } from '../ui/controls.js';
 import { ConfirmDialog } from '../ui/dialog.js';
-import { Failure, Notice } from '../ui/notice.js';
+import { type Loaded, useOperation } from '../ui/hooks.js';
+import { Failure, Notice } from '../ui/layout.js';
 import { forgetDrafts, keep, recall } from './drafts.js';
 
 const FIRST_SESSION = 'studio';
@@ -78,13 +78,10 @@ export function useSessions({ value: status, reload }: Loaded<Status>): Sessions
   };
 }
 
-export function LostSession({
-  sessions: { lost, current, create },
-}: {
-  sessions: Sessions;
-}): JSX.Element | null {
+export function LostSession({ lost, current, create }: Sessions): JSX.Element | null {
   const creating = useOperation();
   if (lost === undefined) return null;
+  const recreate = (): void => creating.run(() => create(lost));
   return (
     <>
       <Notice tone="warning">
@@ -92,55 +89,41 @@ export function LostSession({
           The session “{lost}” was deleted elsewhere. This tab is now in “{current?.id}”, and has kept what
           you typed.
         </p>
-        <OnceButton isBusy={creating.busy} onClick={() => creating.run(() => create(lost))}>
-          Create it again, with your drafts
-        </OnceButton>
+        <OnceButton label="Create it again, with your drafts" isBusy={creating.busy} onClick={recreate} />
       </Notice>
       <Failure error={creating.error} />
     </>
   );
 }
 
-export function SessionPicker({ sessions }: { sessions: Sessions }): JSX.Element | null {
+export function SessionPicker({
+  ids,
+  current,
+  reload,
+  choose,
+  create,
+  remove,
+}: Sessions): JSX.Element | null {
   const [dialog, setDialog] = useState<'new' | 'delete'>();
-  const { ids, current: session } = sessions;
   const close = (): void => setDialog(undefined);
-  if (!session) return null;
-  const current = session.id;
+  if (!current) return null;
+  const options = ids.map((id) => [id] as const);
 
   return (
     <div class="session-picker">
-      <label for="session">Session</label>
-      <select
-        id="session"
-        value={current}
-        onFocus={sessions.reload}
-        onChange={(event) => sessions.choose(event.currentTarget.value)}
-      >
-        {ids.map((id) => (
-          <option key={id} value={id}>
-            {id}
-          </option>
-        ))}
-      </select>
-      <button type="button" class="quiet square" aria-label="New session" onClick={() => setDialog('new')}>
-        <Icon name="plus" />
-      </button>
-      <button
-        type="button"
-        class="quiet square"
-        aria-label="Delete session"
-        onClick={() => setDialog('delete')}
-      >
-        <Icon name="trash" />
-      </button>
+      <label for="session" class="minor">
+        Session
+      </label>
+      <Select id="session" options={options} value={current.id} onFocus={reload} onChange={choose} />
+      <IconButton icon="plus" label="New session" onClick={() => setDialog('new')} />
+      <IconButton icon="trash" label="Delete session" onClick={() => setDialog('delete')} />
 
       {dialog === 'new' && (
         <ConfirmDialog
           title="New session"
           verb="Create"
           tone="primary"
-          onConfirm={(form) => sessions.create(String(form.get('name')).trim())}
+          onConfirm={(form) => create(String(form.get('name')).trim())}
           onClose={close}
         >
           <div class="field">
@@ -152,9 +135,9 @@ export function SessionPicker({ sessions }: { sessions: Sessions }): JSX.Element
       )}
       {dialog === 'delete' && (
         <ConfirmDialog
-          title={`Delete the session “${current}”?`}
+          title={`Delete the session “${current.id}”?`}
           verb="Delete session"
-          onConfirm={() => sessions.remove(current)}
+          onConfirm={() => remove(current.id)}
           onClose={close}
         >
           <p>

@@ -1,10 +1,9 @@
 import type { JSX } from 'preact';
+import type { UsageReport, UsageTotals } from '../../../../../sdk/usage-report.js';
 import type { Budget } from '../../../../core/config/slot.js';
-import type { Spending, SpendingTotals } from '../../routes/page-data.js';
 import { request, sessionPath } from '../api/request.js';
 import { formatCost, formatCount, formatNumber, formatTime } from '../ui/format.js';
-import { type Column, EmptyState, Figures, Table } from '../ui/layout.js';
-import { Notice } from '../ui/notice.js';
+import { type Column, EmptyState, Notice, Table, Terms } from '../ui/layout.js';
 
 export interface BudgetStanding extends Required<Pick<Budget, 'limit' | 'per' | 'period'>> {
   slots?: readonly string[];
@@ -65,21 +64,20 @@ const UNITS = [
 
 const STANDINGS = ['done', 'failed', 'unknown', 'pending'] as const;
 
-function costOf({ usage: { cost } }: SpendingTotals): string {
+function costOf({ usage: { cost } }: UsageTotals): string {
   return cost === undefined ? '–' : formatCost(cost);
 }
 
-function usageOf({ usage }: SpendingTotals): string {
+function usageOf({ usage }: UsageTotals): string {
   return UNITS.flatMap(([field, noun]) => (usage[field] ? formatCount(usage[field], noun) : [])).join(', ');
 }
 
-function outcomesOf(totals: SpendingTotals): string {
-  return STANDINGS.flatMap((name) => (totals[name] ? `${formatNumber(totals[name])} ${name}` : [])).join(
-    ', ',
-  );
+function outcomesOf(totals: UsageTotals): string {
+  const reached = STANDINGS.filter((name) => totals[name] > 0);
+  return reached.map((name) => `${formatNumber(totals[name])} ${name}`).join(', ');
 }
 
-const SPENDING_COLUMNS: Column<Spending['groups'][number]>[] = [
+const SPENDING_COLUMNS: Column<UsageReport['groups'][number]>[] = [
   { title: 'Slot', cell: ({ slot }) => slot },
   {
     title: 'Session',
@@ -96,11 +94,7 @@ const SPENDING_COLUMNS: Column<Spending['groups'][number]>[] = [
   },
 ];
 
-export function SpendingReport({
-  spending: { total, groups, unknown },
-}: {
-  spending: Spending;
-}): JSX.Element {
+export function SpendingReport({ total, groups, unknown }: UsageReport): JSX.Element {
   if (total.attempts === 0) {
     return (
       <EmptyState icon="check" title="Nothing has been spent">
@@ -110,7 +104,8 @@ export function SpendingReport({
   }
   return (
     <>
-      <Figures
+      <Terms
+        look="figures"
         values={{
           Cost: costOf(total),
           'Possibly more': formatCost(total.possibleCost),

@@ -1,5 +1,5 @@
-import type { ComponentChildren, JSX } from 'preact';
-import { useId, useState } from 'preact/hooks';
+import type { JSX } from 'preact';
+import { useId, useRef, useState } from 'preact/hooks';
 
 const PATHS = {
   spark: 'M11 4l1.9 5.6L18.5 11.5l-5.6 1.9L11 19l-1.9-5.6L3.5 11.5l5.6-1.9zM19 3v4M17 5h4',
@@ -35,38 +35,32 @@ export function Icon({ name }: { name: IconName }): JSX.Element {
   );
 }
 
-interface IconButtonProps {
-  icon: IconName;
-  label: string;
-  onClick(): void;
+interface ButtonProps extends Omit<JSX.ButtonHTMLAttributes<HTMLButtonElement>, 'onClick'> {
+  icon?: IconName;
+  label?: string;
+  /** It looks disabled, but keeps the keyboard's focus. */
+  isBusy?: boolean;
+  onClick?(event: MouseEvent): void;
 }
 
-export function IconButton({ icon, label, onClick }: IconButtonProps): JSX.Element {
+export function Button({ icon, label, isBusy, ...rest }: ButtonProps): JSX.Element {
   return (
-    <button type="button" class="quiet square" title={label} aria-label={label} onClick={onClick}>
-      <Icon name={icon} />
+    <button type="button" aria-disabled={isBusy} {...rest}>
+      {icon && <Icon name={icon} />}
+      {label}
     </button>
   );
+}
+
+export function IconButton({ label, ...rest }: ButtonProps): JSX.Element {
+  return <Button class="quiet square" title={label} aria-label={label} {...rest} />;
 }
 
 /** About as long as the gap within a double click may be. */
 const REST_MS = 500;
 
-interface OnceButtonProps {
-  type?: 'button' | 'submit';
-  class?: string;
-  isBusy?: boolean;
-  onClick?(): void;
-  children: ComponentChildren;
-}
-
 /** For what spends or deletes. A double click, a double tap or a held key presses it once. */
-export function OnceButton({
-  type = 'button',
-  isBusy = false,
-  onClick,
-  ...rest
-}: OnceButtonProps): JSX.Element {
+export function OnceButton({ isBusy = false, onClick, ...rest }: ButtonProps): JSX.Element {
   const [isResting, setResting] = useState(false);
 
   function press(event: MouseEvent): void {
@@ -76,17 +70,61 @@ export function OnceButton({
     }
     setResting(true);
     setTimeout(() => setResting(false), REST_MS);
-    onClick?.();
+    onClick?.(event);
   }
 
   return (
-    <button
+    <Button
       {...rest}
-      type={type}
-      aria-disabled={isBusy || isResting}
+      isBusy={isBusy || isResting}
       onClick={press}
       onKeyDown={(event) => event.repeat && event.key === 'Enter' && event.preventDefault()}
     />
+  );
+}
+
+interface FileButtonProps extends ButtonProps {
+  accept?: string;
+  multiple?: boolean;
+  onFiles(...files: File[]): void;
+}
+
+export function FileButton({ accept, multiple, onFiles, ...rest }: FileButtonProps): JSX.Element {
+  const chooser = useRef<HTMLInputElement>(null);
+
+  function pick({ currentTarget }: JSX.TargetedEvent<HTMLInputElement>): void {
+    if (currentTarget.files?.length) onFiles(...currentTarget.files);
+    // So that the same file can be picked again.
+    currentTarget.value = '';
+  }
+
+  return (
+    <>
+      <input ref={chooser} type="file" accept={accept} multiple={multiple} hidden onChange={pick} />
+      <Button icon="upload" {...rest} onClick={() => chooser.current?.click()} />
+    </>
+  );
+}
+
+interface SelectProps<Value> extends Omit<JSX.SelectHTMLAttributes<HTMLSelectElement>, 'onChange'> {
+  /** An option that has no label shows its value. */
+  options: readonly (readonly [value: Value, label?: string])[];
+  onChange(value: Value): void;
+}
+
+export function Select<Value extends string>({
+  options,
+  onChange,
+  ...rest
+}: SelectProps<Value>): JSX.Element {
+  return (
+    <select {...rest} onChange={(event) => onChange(event.currentTarget.value as Value)}>
+      {options.map(([value, label = value]) => (
+        <option key={value} value={value}>
+          {label}
+        </option>
+      ))}
+    </select>
   );
 }
 

@@ -1,8 +1,8 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { useOperation } from '../api/hooks.js';
-import { Icon, IconButton, OnceButton } from './controls.js';
-import { Failure } from './notice.js';
+import { Button, IconButton, OnceButton } from './controls.js';
+import { useOperation } from './hooks.js';
+import { Failure } from './layout.js';
 
 interface DialogProps {
   title: string;
@@ -25,11 +25,11 @@ export function Dialog({ title, size, onClose, children }: DialogProps): JSX.Ele
   return (
     // One that is removed closes too, and nobody needs to hear of that.
     <dialog ref={element} class={size} aria-labelledby={titleId} onClose={() => element.current && onClose()}>
-      <header>
-        <h2 id={titleId}>{title}</h2>
-        <button type="button" class="quiet square" aria-label="Close" onClick={onClose}>
-          <Icon name="close" />
-        </button>
+      <header class="row apart">
+        <h2 id={titleId} class="clamp">
+          {title}
+        </h2>
+        <IconButton icon="close" label="Close" onClick={onClose} />
       </header>
       {children}
     </dialog>
@@ -63,19 +63,16 @@ export function ConfirmDialog(props: ConfirmDialogProps): JSX.Element {
         {children}
         <Failure error={task.error} />
         <div class="row end">
-          <button type="button" onClick={onClose}>
-            Cancel
-          </button>
-          <OnceButton type="submit" class={tone} isBusy={task.busy}>
-            {verb}
-          </OnceButton>
+          <Button label="Cancel" onClick={onClose} />
+          <OnceButton type="submit" class={tone} label={verb} isBusy={task.busy} />
         </div>
       </form>
     </Dialog>
   );
 }
 
-function CodeDialog({ code, onClose }: { code: string; onClose(): void }): JSX.Element {
+export function CopyCode({ code }: { code: string }): JSX.Element {
+  const [isOpen, setOpen] = useState(false);
   const block = useRef<HTMLPreElement>(null);
   const [outcome, setOutcome] = useState('');
 
@@ -90,27 +87,25 @@ function CodeDialog({ code, onClose }: { code: string; onClose(): void }): JSX.E
     }
   }
 
-  return (
-    <Dialog title="The call as code" size="wide" onClose={onClose}>
-      <pre ref={block}>{code}</pre>
-      <div class="row end">
-        <span class="muted" role="status">
-          {outcome}
-        </span>
-        <button type="button" class="primary" autofocus onClick={copy}>
-          Copy
-        </button>
-      </div>
-    </Dialog>
-  );
-}
+  function open(): void {
+    setOutcome('');
+    setOpen(true);
+  }
 
-export function CopyCode({ code }: { code: string }): JSX.Element {
-  const [isOpen, setOpen] = useState(false);
   return (
     <>
-      <IconButton icon="code" label="Copy as code" onClick={() => setOpen(true)} />
-      {isOpen && <CodeDialog code={code} onClose={() => setOpen(false)} />}
+      <IconButton icon="code" label="Copy as code" onClick={open} />
+      {isOpen && (
+        <Dialog title="The call as code" size="wide" onClose={() => setOpen(false)}>
+          <pre ref={block}>{code}</pre>
+          <div class="row end">
+            <span class="muted" role="status">
+              {outcome}
+            </span>
+            <Button class="primary" label="Copy" autofocus onClick={copy} />
+          </div>
+        </Dialog>
+      )}
     </>
   );
 }

@@ -1,23 +1,27 @@
 import type { JSX } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { useDebounced } from '../api/hooks.js';
+import { Button } from './controls.js';
 import { formatNumber } from './format.js';
-import { focusSoon } from './viewport.js';
+import { focusSoon, useDebounced, useWindowEvent } from './hooks.js';
 
 export const PAGE_SIZE = 48;
 
 /** The longest search that the server takes. */
 const MAX_SEARCH_LENGTH = 256;
 
-type Paged<Filters> = Filters & { offset: number };
+export type Paged<Filters> = Filters & { offset: number };
 
 /** A list's filters, its page and its open item. They live in the address, so a reload keeps them. */
 export interface Address<Filters> {
   query: Paged<Filters>;
   /** Empty where no item is open. */
   opened: string;
-  /** A new filter starts at page 1. */
-  browse(change: Partial<Paged<Filters>>): void;
+  /** Goes to the top of another page. */
+  turnTo(offset: number): void;
+  /** Ties a control to one filter. A new value starts at page 1. */
+  filter<Name extends keyof Filters>(
+    name: Name,
+  ): { value: Filters[Name]; onChange(value: Filters[Name]): void };
   /** The first one adds a step to the history, so that Back closes it. */
   open(item: string, offset?: number): void;
   close(): void;
@@ -56,20 +60,23 @@ export function useAddress<Filters>(
     setPlace(next);
   }
 
-  useEffect(() => {
-    function follow(): void {
-      if (location.hash.split('?')[0] !== `#${view}`) return;
-      const next = read();
-      // Going through the items may have turned pages, and closing the last one stays on its page.
-      go(latest.current.opened && !next.opened ? { ...latest.current, opened: '' } : next);
-    }
-    addEventListener('hashchange', follow);
-    return () => removeEventListener('hashchange', follow);
-  }, []);
+  useWindowEvent('hashchange', () => {
+    if (location.hash.split('?')[0] !== `#${view}`) return;
+    const next = read();
+    // Going through the items may have turned pages, and closing the last one stays on its page.
+    go(latest.current.opened && !next.opened ? { ...latest.current, opened: '' } : next);
+  });
+
+  const browse = (change: object): void =>
+    go({ query: { ...place.query, offset: 0, ...change }, opened: '' });
 
   return {
     ...place,
-    browse: (change) => go({ query: { ...place.query, offset: 0, ...change }, opened: '' }),
+    turnTo(offset) {
+      browse({ offset });
+      scrollTo(0, 0);
+    },
+    filter: (name) => ({ value: place.query[name], onChange: (value) => browse({ [name]: value }) }),
     open: (opened, offset = place.query.offset) =>
       go({ query: { ...place.query, offset }, opened }, latest.current.opened ? 'replaceState' : 'pushState'),
     close: () => (history.state?.isOpened ? history.back() : go({ ...latest.current, opened: '' })),
@@ -92,15 +99,11 @@ export function Pager({ listing, onMove }: PagerProps): JSX.Element {
 
   return (
     <nav class="row pager" aria-label="Pages">
-      <button type="button" aria-disabled={offset === 0} onClick={() => move(offset - PAGE_SIZE)}>
-        Previous
-      </button>
+      <Button label="Previous" isBusy={offset === 0} onClick={() => move(offset - PAGE_SIZE)} />
       <span class="muted" role="status">
         {formatNumber(offset + 1)}–{formatNumber(end)} of {formatNumber(total)}
       </span>
-      <button type="button" aria-disabled={end >= total} onClick={() => move(end)}>
-        Next
-      </button>
+      <Button label="Next" isBusy={end >= total} onClick={() => move(end)} />
     </nav>
   );
 }
@@ -114,11 +117,7 @@ export function NextPage({ listing, onMove }: PagerProps): JSX.Element | null {
     onMove(end);
     focusSoon(() => document.querySelector<HTMLElement>('main .list-bar .pager > :last-child'));
   }
-  return (
-    <button type="button" class="next-page" onClick={turn}>
-      Next page
-    </button>
-  );
+  return <Button class="next-page" label="Next page" onClick={turn} />;
 }
 
 export function SearchBox({ value, onChange }: { value: string; onChange(text: string): void }): JSX.Element {

@@ -1,4 +1,4 @@
-// What the routes of the Assets view tell the page. The page imports this, so nothing here may depend on Node.
+// What the routes of the Assets view tell the page. It is bundled into the page, so it imports only types.
 import type { MediaKind } from '../../../../../sdk/requests.js';
 
 /** `skipped` is an asset that references a failed one. */

@@ -71,6 +71,7 @@ export async function planOf(context: RouteContext, manifest: Manifest, purchase
       : { ...(await planBuild(manifest, host, selectionOf(purchase))), stale: [] };
   const { assets, cost } = found;
   const steps = assets.filter(({ status }) => status === 'to-make');
+  const unpriced = steps.filter((step) => step.cost === undefined);
   const blocked = assets.filter(({ status }) => status === 'failed' || status === 'skipped');
   return {
     fingerprint: fingerprintOf(assets, manifest, host.run.config),
@@ -78,10 +79,7 @@ export async function planOf(context: RouteContext, manifest: Manifest, purchase
     kept: assets.length - steps.length - blocked.length,
     blocked: blocked.map(({ name, error, reason }) => ({ name, why: error ?? reason })),
     requests: sumOf(steps, 'requests'),
-    unpriced: sumOf(
-      steps.filter((step) => step.cost === undefined),
-      'requests',
-    ),
+    unpriced: sumOf(unpriced, 'requests'),
     resent: sumOf(steps, 'resent'),
     cost,
     outputs:

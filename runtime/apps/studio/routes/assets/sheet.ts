@@ -1,18 +1,24 @@
+import { z } from 'zod';
+import { KIND_NAMES } from '../../../../core/kinds/index.js';
 import { foldForSearch, searchWordsOf, shortened } from '../../../../core/store/index.js';
 import type { PackFolder } from '../../../../features/assets/build/pack-folder.js';
 import { type AssetReport, skippedReport } from '../../../../features/assets/build/report.js';
 import type { Asset } from '../../../../features/assets/manifest/asset.js';
-import type { OutcomeOf } from './failures.js';
 import type { AssetState, Sheet, SheetItem, StateGroup } from './page-data.js';
+import type { OutcomeOf } from './queue.js';
 import { entryIn, MANIFEST_PATH, type Survey } from './survey.js';
 
-export interface SheetQuery {
-  q: string;
-  kind: string;
-  state: StateGroup | '';
-  offset: number;
-  limit: number;
-}
+export const sheetQuery = z.object({
+  q: z.string().max(256).default(''),
+  kind: z.enum(['', ...KIND_NAMES]).default(''),
+  state: z.enum(['', 'ready', 'to-make', 'failed']).default(''),
+  offset: z.coerce.number().int().min(0).default(0),
+  limit: z.coerce.number().int().min(1).max(200).default(48),
+  /** Finds what no stamp shows: a change to a referenced file or to a file of the pack. */
+  rescan: z.stringbool().default(false),
+});
+
+type SheetQuery = z.infer<typeof sheetQuery>;
 
 export interface Row {
   asset: Asset;
@@ -104,13 +110,8 @@ export function pageOf(
   packOf: () => PackFolder,
   query: SheetQuery,
 ): Sheet {
-  const counts = {
-    all: rows.length,
-    ready: 0,
-    'to-make': 0,
-    failed: 0,
-    refreshable: rows.filter(canRefresh).length,
-  };
+  const refreshable = rows.filter(canRefresh).length;
+  const counts = { all: rows.length, ready: 0, 'to-make': 0, failed: 0, refreshable };
   for (const group of rows.flatMap(groupsOf)) counts[group]++;
   const matches = rows.filter(matcher(query));
   const { limit } = query;

@@ -1,4 +1,5 @@
-import { useEffect, useRef, useState } from 'preact/hooks';
+import type { RefObject } from 'preact';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 
 export interface Loaded<T> {
   /** The last answer, which stays while the next one loads. */
@@ -40,12 +41,19 @@ export function useLoad<T>(load: () => Promise<T>, inputs: readonly unknown[], p
 /** For what another tab or program can change. */
 export const POLL_MS = 1500;
 
-/** Calls `onReturn` each time that the person comes back to this window. */
-export function useReturn(onReturn: () => void): void {
-  useEffect(() => {
-    addEventListener('focus', onReturn);
-    return () => removeEventListener('focus', onReturn);
-  }, [onReturn]);
+/** Calls the listener of the latest render. It subscribes once, since subscribing again during an event would miss it. */
+export function useWindowEvent<Type extends keyof WindowEventMap>(
+  type: Type,
+  listener: (event: WindowEventMap[Type]) => void,
+): void {
+  const latest = useRef(listener);
+  latest.current = listener;
+
+  useLayoutEffect(() => {
+    const forward = (event: WindowEventMap[Type]): void => latest.current(event);
+    addEventListener(type, forward);
+    return () => removeEventListener(type, forward);
+  }, [type]);
 }
 
 export interface Operation {
@@ -86,4 +94,39 @@ export function useDebounced<T>(value: T): T {
     return () => clearTimeout(timer);
   }, [value]);
   return settled;
+}
+
+/** Turns true, for good, once the element comes near the screen. */
+export function useInView<T extends Element>(): [RefObject<T>, boolean] {
+  const element = useRef<T>(null);
+  const [isInView, setInView] = useState(false);
+
+  useEffect(() => {
+    if (isInView || !element.current) return;
+    const observer = new IntersectionObserver(
+      (entries) => entries.some(({ isIntersecting }) => isIntersecting) && setInView(true),
+      { rootMargin: '400px' },
+    );
+    observer.observe(element.current);
+    return () => observer.disconnect();
+  }, [isInView]);
+
+  return [element, isInView];
+}
+
+/** On a narrow screen a result is below its form, out of sight. The function scrolls to it once it is drawn. */
+export function useReveal(): [RefObject<HTMLElement>, () => void] {
+  const region = useRef<HTMLElement>(null);
+  const [count, setCount] = useState(0);
+
+  useLayoutEffect(() => {
+    if (count > 0) region.current?.querySelector('article')?.scrollIntoView({ block: 'nearest' });
+  }, [count]);
+
+  return [region, () => setCount((last) => last + 1)];
+}
+
+/** For when the focused element is about to go. It waits until the page is drawn again, and any dialog has closed. */
+export function focusSoon(find: () => HTMLElement | null | undefined): void {
+  setTimeout(() => find()?.focus({ preventScroll: true }));
 }
