@@ -1,5 +1,5 @@
+import type { WireConfig, WireContext } from 'mediawire/sdk';
 import { expect } from 'vitest';
-import type { WireConfig, WireContext } from '../../sdk/index.js';
 import { serveProviderMocks } from '../support/provider-mocks/index.js';
 import { wireConfig, wireContext } from '../support/wire-call.js';
 

@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
+import { sampleMp3, sampleWav } from 'mediawire/testing';
 import { z } from 'zod';
-import { sampleMp3, sampleWav } from '../../../runtime/testing/sample-media.js';
 import { base64, fileReply, keyIn, samplePcm } from './mock-app.js';
 
 function sound(format = 'mp3_44100_128'): [bytes: Uint8Array, type: string] {

@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
+import { sampleMp3, samplePng, sampleWav } from 'mediawire/testing';
 import { z } from 'zod';
-import { sampleMp3, samplePng, sampleWav } from '../../../runtime/testing/sample-media.js';
 import { base64, keyIn, linkedFile, samplePcm } from './mock-app.js';
 
 const part = z.object({ speechMetadata: z.object({ speaker: z.string().optional() }).optional() });

@@ -1,5 +1,5 @@
 import { Hono } from 'hono';
-import { sampleMp3, sampleWav } from '../../../runtime/testing/sample-media.js';
+import { sampleMp3, sampleWav } from 'mediawire/testing';
 import { keyIn } from './mock-app.js';
 
 export const minimax = () =>

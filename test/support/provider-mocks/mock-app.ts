@@ -1,5 +1,5 @@
 import type { Context, MiddlewareHandler } from 'hono';
-import { samplePng, sampleVideo, sampleWav } from '../../../runtime/testing/sample-media.js';
+import { samplePng, sampleVideo, sampleWav } from 'mediawire/testing';
 
 export const base64 = (bytes: Uint8Array) => Buffer.from(bytes).toString('base64');
 

@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
+import { samplePng } from 'mediawire/testing';
 import { z } from 'zod';
-import { samplePng } from '../../../runtime/testing/sample-media.js';
 import { base64, keyIn } from './mock-app.js';
 
 const request = z.object({

@@ -1,6 +1,6 @@
+import type { MediaErrorCode } from 'mediawire/sdk';
 import nock from 'nock';
 import { expect, it, onTestFinished } from 'vitest';
-import type { MediaErrorCode } from '../../../sdk/index.js';
 import { SCHEMAS } from './mock-app.js';
 
 export type ScriptedReply = [status: number, body: nock.Body, headers?: Record<string, string>];
