@@ -16,7 +16,7 @@ import type { DurationFormat } from '../model.js';
 import { findModel } from '../models.js';
 import { isRatio, nearestRatio, pixelsForRatio, pixelsOf, ratioWarning } from '../shared/pictures.js';
 import { languageCode } from '../shared/speech.js';
-import type { PublishedInput, PublishedInputs } from './schema.js';
+import type { PublishedInput, PublishedInputs, Unread } from './schema.js';
 
 /** A host, as far as its models' inputs go. */
 export interface InputSource {
@@ -110,11 +110,14 @@ export type WireCall<Params = WireParams> = [config: WireConfig, params: Params,
 
 /** One field of a request, and where it goes. */
 interface Placement extends PublishedInput {
+  model: string;
   field: string;
   value: unknown;
   /** `false` where the model has no such input. */
   name: string | false;
-  namedBy: 'slot' | 'table' | 'schema' | 'guess';
+  isNamedBySlot?: boolean;
+  /** Set where the name is a guess, because the schema could not be read. */
+  unread?: Unread;
 }
 
 /** With a reason, the slot is at fault and not the request, so a fallback may be tried. */
@@ -147,7 +150,7 @@ function spelledDuration({ name, value, type }: Placement, format?: DurationForm
 }
 
 /** A size as an input of that name takes it. Gives nothing where it cannot. */
-function spelledSize({ name, value, choices, namedBy }: Placement): Metadata | undefined {
+function spelledSize({ name, value, choices, isNamedBySlot }: Placement): Metadata | undefined {
   const size = String(value);
   const pixels = pixelsOf(size) ?? (isRatio(size) ? pixelsForRatio(size) : undefined);
   if (name === 'width') return pixels && { ...pixels };
@@ -155,10 +158,10 @@ function spelledSize({ name, value, choices, namedBy }: Placement): Metadata | u
   if (name === 'image_size') return { image_size: NAMED_SIZES.get(size) ?? size };
   if (name !== 'aspect_ratio' || isRatio(size)) return { [String(name)]: size };
   if (pixels) return { aspect_ratio: nearestRatio(pixels) };
-  return namedBy === 'slot' ? { aspect_ratio: size } : undefined;
+  return isNamedBySlot ? { aspect_ratio: size } : undefined;
 }
 
-function spelledReferences({ name, value, type }: Placement, model: string): unknown {
+function spelledReferences({ model, name, value, type }: Placement): unknown {
   const links = value as string[];
   if (type ? type === 'array' : /s$|^image_input$/.test(String(name))) return links;
   if (links.length === 1) return links[0];
@@ -167,13 +170,13 @@ function spelledReferences({ name, value, type }: Placement, model: string): unk
 }
 
 /** The inputs that carry one field, by their names. Gives nothing where the model cannot take the value. */
-function inputsFor(placement: Placement, model: string, format?: DurationFormat): Metadata | undefined {
-  const { field, name, value, choices } = placement;
+function inputsFor(placement: Placement, format?: DurationFormat): Metadata | undefined {
+  const { model, field, name, value, choices } = placement;
   if (!name) return undefined;
   let inputs: Metadata | undefined = { [name]: value };
   if (field === 'size') inputs = spelledSize(placement);
   if (field === 'durationSeconds') inputs = { [name]: spelledDuration(placement, format) };
-  if (field === 'references') inputs = { [name]: spelledReferences(placement, model) };
+  if (field === 'references') inputs = { [name]: spelledReferences(placement) };
   if (field === 'language' && name === 'language_code' && !choices)
     inputs = { [name]: languageCode(String(value)) };
   if (!inputs || !choices) return inputs;
@@ -186,14 +189,13 @@ function inputsFor(placement: Placement, model: string, format?: DurationFormat)
 }
 
 /** The warnings for a field that is not sent. Throws where the job would be wasted without it. */
-function leftOut({ field, value, namedBy }: Placement, model: string, schema?: PublishedInputs): string[] {
+function leftOut({ model, field, value, isNamedBySlot, unread }: Placement): string[] {
   const isAsItIs = value === false || (field === 'speed' && value === 1);
   if (isAsItIs) return [];
   const isPicture = PICTURES.includes(field);
-  if (!isPicture && (namedBy === 'slot' || !ESSENTIAL.includes(field))) {
+  if (!isPicture && (isNamedBySlot || !ESSENTIAL.includes(field))) {
     return ignoredInputs({ model, [field]: value }, [field]);
   }
-  const unread = namedBy === 'guess' && schema && 'problem' in schema ? schema : undefined;
   const problem = unread
     ? `The inputs of ${model} could not be read (${unread.problem}), and it might ignore "${field}"`
     : `${model} does not take "${field}"`;
@@ -203,47 +205,42 @@ function leftOut({ field, value, namedBy }: Placement, model: string, schema?: P
   throw refused(problem, `${first}, or ${naming}.${without}`, unread?.reason);
 }
 
+function guessWarnings(placements: Placement[]): string[] {
+  // A model that lacks its prompt fails, so a wrong guess at that is never silent.
+  const guessed = placements.filter(
+    ({ field, name, unread }) => unread && name && !/^(prompt|text)$/.test(field),
+  );
+  const [first] = guessed;
+  if (!first) return [];
+  const cause = `The inputs of ${first.model} could not be read (${first.unread?.problem}).`;
+  const sent = guessed.map(({ field, name }) => `"${field}" as ${name}`).join(', ');
+  return [`${cause} It was sent ${sent}, and may have ignored that.`];
+}
+
 /** A dotted name is a path into nested tables. */
 function nested(name: string, value: unknown): Metadata {
   return name.split('.').reduceRight((inner, key) => ({ [key]: inner }), value) as Metadata;
 }
 
-function inputOf(
-  placements: Placement[],
-  model: string,
-  format?: DurationFormat,
-  schema?: PublishedInputs,
-): Omit<ModelInput, 'rest'> {
+function inputOf(placements: Placement[], format?: DurationFormat): Omit<ModelInput, 'rest'> {
   let input: Metadata = {};
   const warnings: string[] = [];
   for (const placement of placements) {
-    const inputs = inputsFor(placement, model, format);
-    if (!inputs) warnings.push(...leftOut(placement, model, schema));
+    const inputs = inputsFor(placement, format);
+    if (!inputs) warnings.push(...leftOut(placement));
     for (const [name, value] of Object.entries(inputs ?? {})) input = overlay(input, nested(name, value));
     const { field, value } = placement;
     if (field === 'size' && inputs?.aspect_ratio && inputs.aspect_ratio !== value) {
       warnings.push(ratioWarning(String(value), String(inputs.aspect_ratio)));
     }
   }
-  return { input, warnings };
+  return { input, warnings: [...warnings, ...guessWarnings(placements)] };
 }
 
 /** Some models read `width` and `height` only where another input says "custom". */
 function customSize(schema: ReadonlyMap<string, PublishedInput>): Metadata {
   const names = ['aspect_ratio', 'size'].filter((name) => schema.get(name)?.choices?.includes('custom'));
   return Object.fromEntries(names.map((name) => [name, 'custom']));
-}
-
-function guessWarnings(placements: Placement[], model: string, problem: string): string[] {
-  // A model that lacks its prompt fails, so a wrong guess at that is never silent.
-  const guessed = placements.filter(
-    ({ field, name, namedBy }) => namedBy === 'guess' && name && !/^(prompt|text)$/.test(field),
-  );
-  if (guessed.length === 0) return [];
-  const sent = guessed.map(({ field, name }) => `"${field}" as ${name}`).join(', ');
-  return [
-    `The inputs of ${model} could not be read (${problem}). It was sent ${sent}, and may have ignored that.`,
-  ];
 }
 
 const inputName = z.union(
@@ -267,30 +264,28 @@ export async function modelInput(
   const facts = findModel(host.id, model);
   let schema = undefined as PublishedInputs | undefined;
 
-  async function place(field: string, value: unknown): Promise<Placement> {
+  async function place(field: string, value: unknown): Promise<Omit<Placement, 'model' | 'field' | 'value'>> {
     const [ofSlot, ofTable] = [settings.inputNames?.[field], facts?.inputs?.[field]];
-    if (ofSlot !== undefined) return { field, value, name: ofSlot, namedBy: 'slot' };
+    if (ofSlot !== undefined) return { name: ofSlot, isNamedBySlot: true };
     const names = namesFor(field, value);
-    if (ofTable !== undefined || names.length === 0)
-      return { field, value, name: ofTable ?? false, namedBy: 'table' };
+    if (ofTable !== undefined || names.length === 0) return { name: ofTable ?? false };
     const published = schema ?? (await host.readSchema(config, model, context));
     schema = published;
     if ('problem' in published) {
-      const name = host.usualNames(String(value))[field] ?? USUAL_NAMES[field] ?? false;
-      return { field, value, name, namedBy: 'guess' };
+      return {
+        name: host.usualNames(String(value))[field] ?? USUAL_NAMES[field] ?? false,
+        unread: published,
+      };
     }
     const name = names.find((candidate) => published.has(candidate)) ?? false;
-    return { field, value, name, namedBy: 'schema', ...(name && published.get(name)) };
+    return { name, ...(name && published.get(name)) };
   }
 
   const placements: Placement[] = [];
   for (const [field, value] of Object.entries(fields))
-    if (value !== undefined) placements.push(await place(field, value));
-  const format = settings.durationFormat ?? facts?.durationFormat;
-  const { input, warnings } = inputOf(placements, model, format, schema);
-  if (!schema) return { input, warnings, rest };
-  if ('problem' in schema) warnings.push(...guessWarnings(placements, model, schema.problem));
-  else if (input.width) Object.assign(input, customSize(schema));
+    if (value !== undefined) placements.push({ model, field, value, ...(await place(field, value)) });
+  const { input, warnings } = inputOf(placements, settings.durationFormat ?? facts?.durationFormat);
+  if (input.width && schema && !('problem' in schema)) Object.assign(input, customSize(schema));
   return { input, warnings, rest };
 }
 

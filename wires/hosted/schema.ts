@@ -9,7 +9,7 @@ export interface PublishedInput {
 }
 
 /** Why a schema could not be read. `reason` is set where the account or the host is at fault. */
-interface Unread {
+export interface Unread {
   problem: string;
   reason?: FailureReason;
 }
