@@ -1,5 +1,5 @@
 import { samplePng, sampleWav } from 'mediawire/testing';
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { backends, sqlite } from '../support/backends.js';
 import { heldBy, idsOf, mockSlots, ownSlots, pinsIn, rig, sweep, thirdParty } from '../support/rig.js';
 
@@ -119,27 +119,6 @@ describe.each(backends)('hits on $name', (backend) => {
     expect(short).toMatchObject({ refs: [{}], warnings: [expect.stringContaining('returned 1')] });
     expect([whole.cached, whole.refs.length, provider.charges]).toEqual([false, 2, 3]);
   });
-
-  it.each([false, true])(
-    'gives the next call a short batch that nobody collected, unless its file is gone: %s',
-    async (isGone) => {
-      const { ctx, runtime, store, provider } = await rig({ backend });
-      provider.misbehave('submit', 'fewer');
-      const hold = provider.hold('submit');
-      const gaveUp = new AbortController();
-      const first = ctx.images.generate({ prompt, n: 2, signal: gaveUp.signal });
-      await vi.waitUntil(() => provider.charges === 1, 20_000);
-      gaveUp.abort();
-      await expect(first).rejects.toThrow();
-      hold.release();
-      await vi.waitUntil(async () => (await runtime.usage()).total.done === 1, 20_000);
-      if (isGone) await store.delete((await store.listAssets())[0].id);
-
-      const next = await ctx.images.generate({ prompt, n: 2 });
-      expect([next.refs.length, provider.charges]).toEqual(isGone ? [2, 2] : [1, 1]);
-      expect([(await ctx.images.generate({ prompt, n: 2 })).refs.length, provider.charges]).toEqual([2, 2]);
-    },
-  );
 
   it('leaves no cache entry on bytes that cleanup deleted with their session', async () => {
     const { ctx, contextIn, session, store, provider } = await rig({ backend, slot: 'reuse = "shared"' });

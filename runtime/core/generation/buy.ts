@@ -5,7 +5,7 @@ import type { Attempt, AttemptState } from '../ledger/ledger.js';
 import { assignmentFor } from './attempt/assignment.js';
 import { type AttemptEnd, CUT_OFF, isCutOff, runAttempt } from './attempt/run-attempt.js';
 import { type Delivery, type GenerationCall, keyOf, resultOf } from './call.js';
-import { discardBroken, type Found, hasAllFiles } from './look-up.js';
+import type { Found } from './look-up.js';
 import { refuseUnlessAllowedToSend, sendInTurn } from './send.js';
 import { newLease, retryDuringOutage } from './services.js';
 import type { Flight, Waiter } from './single-flight.js';
@@ -56,14 +56,6 @@ async function resume(
   return runAttempt(assignmentFor(call, flight, turn), taken, lease).finally(turn.end);
 }
 
-/** The election can give a short batch, whose files no look-up has checked. */
-async function discardIfBroken(call: GenerationCall, attempt: Attempt | null): Promise<boolean> {
-  const batch = resultOf(attempt);
-  if (!batch || (await hasAllFiles(call, batch))) return false;
-  await discardBroken({ call, broken: batch });
-  return true;
-}
-
 /**
  * Brings one request to a result: follows whoever is buying it, resumes it, or buys it. `seen` is its live
  * attempt when it was looked up. Once this call has followed an attempt, that attempt's failure is its failure too.
@@ -105,10 +97,6 @@ async function electOrFollow(call: GenerationCall, seen: Attempt | null, flight:
     for (const stop of [flight.unwanted(), closing]) stop.throwIfAborted();
     const vacant: Attempt | null = attempt?.live ? attempt : null;
     const end = await (vacant ? resume(call, vacant, flight) : sendInTurn(call, flight));
-    if (end?.ended === 'taken' && (await discardIfBroken(call, end.attempt))) {
-      attempt = null;
-      continue;
-    }
     if (!end || end.ended === 'taken') {
       attempt = end ? end.attempt : await reread((vacant as Attempt).id);
       // If the holder died in its submit before this call arrived, this call sends again instead of failing.

@@ -30,6 +30,8 @@ export interface Policy extends Cap {
   resendsCutOff?: boolean;
   /** When a person asked. A request that has failed at a possible cost since then is not sent again unasked. */
   askedAt?: number;
+  /** The call may be a client's own repeat, so a short batch since `askedAt` answers it, even one that was collected. */
+  mayBeRepeat?: boolean;
 }
 
 /** Who makes calls, and on what terms. */

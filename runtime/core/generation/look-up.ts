@@ -68,6 +68,14 @@ async function findByMetadata({
   return assets && { assets: assets.slice(0, count), warnings: request.warnings };
 }
 
+/** A short batch is no hit. But it is paid for, so the next call gets one that nobody collected. */
+async function findShortBatch(call: GenerationCall): Promise<Attempt | null> {
+  if (fileCount(call.request) < 2) return null;
+  const waitedMs = call.policy.mayBeRepeat ? Date.now() - call.askedAt : 0;
+  const short = await call.services.backend.ledger.latestShortBatch(keyOf(call));
+  return short && (short.pinned || short.ageMs + 1 < waitedMs) ? short : null;
+}
+
 /** The result of a look-up. At most one of `delivery`, `running` and `broken` is set. */
 export interface Found {
   call: GenerationCall;
@@ -82,22 +90,18 @@ async function every<T>(items: readonly T[], test: (item: T) => Promise<boolean>
   return (await Promise.all(items.map(test))).every(Boolean);
 }
 
-export function hasAllFiles({ services }: GenerationCall, { assets }: StoredResult): Promise<boolean> {
-  return every(assets, ({ id }) => services.backend.store.exists(id));
-}
-
 /** It writes nothing, so that an estimate can use it. */
 export async function lookUp(call: GenerationCall): Promise<Found> {
   const { caller } = call;
   if (!caller) return { call };
-  const { ledger, fileMetadata } = call.services.backend;
-  const attempt = await ledger.find(keyOf(call));
+  const { ledger, store, fileMetadata } = call.services.backend;
+  const attempt = (await ledger.find(keyOf(call))) ?? (await findShortBatch(call));
   const stored = attempt ? resultOf(attempt) : await findByMetadata(call);
   if (!stored) return { call, running: attempt ?? undefined };
 
   const owner = { sessionId: caller.session.id, pluginId: caller.pluginId };
   const held = await every(stored.assets, ({ id }) => fileMetadata.holds(owner, id));
-  if (!held && !(await hasAllFiles(call, stored))) return { call, broken: stored };
+  if (!held && !(await every(stored.assets, ({ id }) => store.exists(id)))) return { call, broken: stored };
   return { call, delivery: { ...stored, held, source: attempt?.pinned && !held ? 'resumed' : 'store' } };
 }
 
@@ -132,7 +136,7 @@ export async function discardBroken({ call, broken }: Found): Promise<void> {
 
 async function lookFirst(call: GenerationCall, session: SessionRecord): Promise<Found | undefined> {
   const held = await call.services.firstLook?.(keyOf(call), session);
-  if (held === 'new') return { call };
+  if (held === 'new') return (await findShortBatch(call)) ? undefined : { call };
   if (!held?.result) return undefined;
   const { result, warnings, ...row } = held;
   const attempt = { ...row, pinned: false };

@@ -193,7 +193,7 @@ export interface Candidacy extends Constraints {
   lease: Lease;
   /** The request's promptHash under each of the chain's other slots. */
   rivalHashes: readonly string[];
-  /** When the request was asked for, by this process's clock. A failure or a short batch since then is this call's too. */
+  /** When the request was asked for, by this process's clock. A failure since then is this call's failure too. */
   askedAt: number;
   /** For a part: the reservation of its own call, which it draws on. */
   reservationId?: string;
@@ -253,6 +253,8 @@ export interface Ledger {
   /** The live attempt for a key. */
   find(key: AttemptKey): Promise<Attempt | null>;
   get(id: string): Promise<Attempt | null>;
+  /** The latest attempt for a key that is done and no hit, but still has its result. */
+  latestShortBatch(key: AttemptKey): Promise<Attempt | null>;
   /** Those of the hashes that have a live attempt. */
   liveHashes(key: Omit<AttemptKey, 'promptHash'>, hashes: readonly string[]): Promise<Set<string>>;
   /** Whether a live attempt was made as a part of the request with this key. */

@@ -120,7 +120,7 @@ export function exchangeOpener({ access, rateLimit, features }: RouteContext): O
     const key = fingerprint(session, request);
     // The official clients count their repeats.
     const askedAt = repeats.askedAt(key, Number(c.req.header('x-stainless-retry-count')) > 0);
-    const run = sessions.run(session, { signal, askedAt });
+    const run = sessions.run(session, { signal, askedAt, mayBeRepeat: true });
     try {
       const result = await call(run);
       if (result.refs.length < (request.n ?? 0)) repeats.noteTold(key);

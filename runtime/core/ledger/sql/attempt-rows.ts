@@ -97,6 +97,12 @@ export function findLive(dialect: Dialect, key: AttemptKey): Steps<Attempt | nul
   return selectAttempt(dialect, `${HAS_KEY} AND live = 1`, ...keyValues(key));
 }
 
+export function latestShortBatch(dialect: Dialect, key: AttemptKey): Steps<Attempt | null> {
+  const isShort = "live = 0 AND state = 'done' AND result IS NOT NULL";
+  // With `seq + 0`, both databases search by the key and not along the whole table.
+  return selectAttempt(dialect, `${HAS_KEY} AND ${isShort} ORDER BY seq + 0 DESC LIMIT 1`, ...keyValues(key));
+}
+
 export function* hasLiveParts(key: AttemptKey, condition = 'TRUE'): Steps<boolean> {
   const sql = `SELECT 1 FROM media_attempts
     WHERE scope = ? AND plugin_id = ? AND whole_hash = ? AND live = 1 AND ${condition} LIMIT 1`;

@@ -26,8 +26,8 @@ function* hasRival(draft: AttemptDraft, rivalHashes: readonly string[]): Steps<b
   return false;
 }
 
-/** The latest attempt at this request, under any slot of the chain, that cost money or gave a result, and is no hit. */
-export function latestEnded(
+/** The latest attempt at this request, under any slot of the chain, if it cost money and left no result. */
+export function* latestLoss(
   dialect: Dialect,
   draft: AttemptKey,
   rivalHashes: readonly string[],
@@ -43,22 +43,12 @@ export function latestEnded(
     }) => `SELECT seq FROM media_attempts WHERE scope = ? AND plugin_id = ? AND ${column} ${list.sql}
       AND live = 0 AND (billed <> 'no' OR state = 'done')`,
   );
-  return attemptRow(
+  const latest = yield* attemptRow(
     `SELECT ${attemptColumns(dialect)} FROM media_attempts
       WHERE seq = (SELECT MAX(seq + 0) FROM (${ended.join(' UNION ALL ')}) AS ended)`,
     ...searches.flatMap(({ list }) => [draft.scope, draft.pluginId, ...list.values]),
   );
-}
-
-/**
- * Whether a call takes an ended attempt's outcome for its own, as a follower would: a failure or a short batch that was
- * sent while the call waited, or a short batch that nobody has collected.
- */
-function sharesOutcome(draft: AttemptDraft, ended: Attempt, waitedMs: number): boolean {
-  const isSinceAsked = ended.ageMs + 1 < waitedMs;
-  if (ended.state !== 'done') return ended.error !== null && isSinceAsked;
-  const isSameBatch = ended.promptHash === draft.promptHash || !(ended.wholeHash || draft.wholeHash);
-  return ended.result !== null && isSameBatch && (isSinceAsked || ended.pinned);
+  return latest?.error ? latest : null;
 }
 
 /** Whether a provider that honours idempotency keys would answer this attempt with the lost one's result. */
@@ -112,16 +102,14 @@ export function* elect(dialect: Dialect, candidacy: Candidacy): Steps<Election> 
 
   // Durations are compared, since the database has its own clock. Both are taken here, after any wait for a lock.
   const waitedMs = Date.now() - candidacy.askedAt;
-  const ended = yield* latestEnded(dialect, draft, rivalHashes);
-  if (ended && sharesOutcome(draft, ended, waitedMs)) {
+  const lost = yield* latestLoss(dialect, draft, rivalHashes);
+  if (lost && lost.state !== 'done' && lost.ageMs + 1 < waitedMs) {
+    // It was sent while this call waited, so this call shares its failure as a follower would.
     yield* rows('DELETE FROM media_attempts WHERE id = ?', attempt.id);
-    return { outcome: 'taken', attempt: ended };
+    return { outcome: 'taken', attempt: lost };
   }
   yield* addToTotals(attempt, estimate);
   if (reservationId) yield* adjustReservation(reservationId, -estimate);
   yield* countRequest(dialect, draft.account, accountLimit);
-  return {
-    outcome: 'won',
-    attempt: ended?.error ? yield* noteLoss(dialect, attempt, lease, ended) : attempt,
-  };
+  return { outcome: 'won', attempt: lost ? yield* noteLoss(dialect, attempt, lease, lost) : attempt };
 }

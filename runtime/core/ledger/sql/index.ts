@@ -9,10 +9,11 @@ import {
   hasLiveParts,
   insertAttempt,
   isVacant,
+  latestShortBatch,
   liveHashes,
   selectAttempt,
 } from './attempt-rows.js';
-import { elect, latestEnded } from './election.js';
+import { elect, latestLoss } from './election.js';
 import {
   markCollected,
   resend,
@@ -83,6 +84,7 @@ export function createSqlLedger(database: Database): Ledger {
   return {
     find: (key) => database.run(findLive(dialect, key)),
     get: (id) => database.run(selectAttempt(dialect, 'id = ?', id)),
+    latestShortBatch: (key) => database.run(latestShortBatch(dialect, key)),
     liveHashes: (key, hashes) => database.run(liveHashes(key, hashes)),
     hasParts: (key) => database.run(hasLiveParts(key)),
     hasPaidParts: (key) => database.run(hasLiveParts(key, `(state <> 'submitting' OR ${isVacant(dialect)})`)),
@@ -93,10 +95,7 @@ export function createSqlLedger(database: Database): Ledger {
     reserve: (reservation) => database.transaction(reserve(dialect, reservation)),
     isReserved: (whole) => database.run(isReserved(dialect, whole)),
     withdraw: (id, lease, reservationId) => database.transaction(withdraw(dialect, id, lease, reservationId)),
-    async latestLoss(key) {
-      const ended = await database.run(latestEnded(dialect, key, []));
-      return ended?.error ? ended : null;
-    },
+    latestLoss: (key) => database.run(latestLoss(dialect, key, [])),
     settle: (id, cost) => database.transaction(settle(dialect, id, cost), DURABLE),
     async totalOf(runId) {
       const sql = `SELECT ${sumOfMoney('cost')} AS cost, ${sumOfMoney('possible_cost')} AS "possibleCost"
