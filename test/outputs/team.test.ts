@@ -1,4 +1,4 @@
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createTestHost, samplePng } from 'mediawire/testing';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -143,6 +143,37 @@ test.each(['assets', 'public'])(
     await expectFrozen();
   },
 );
+
+test.each(['ours', 'theirs'])(
+  'an atlas is whole after both sides rerolled a frame, and %s is picked',
+  async (side) => {
+    const { mock } = await gitProject(PROJECT);
+    await build();
+    commit();
+    const files = filesIn('public');
+    for (const branch of ['theirs', 'ours']) {
+      git('switch', '--create', branch, 'main');
+      await run('reroll', 'cast/tom/sad');
+      commit();
+    }
+    expect(gitSucceeds('merge', 'theirs')).toBe(false);
+    const { err } = await mediawire(['build', '--plan']);
+    const [, take] = new RegExp(`${side}(?:, run)?: mediawire pick "cast/tom/sad" (\\d)`).exec(err);
+    expect([(await run('pick', 'cast/tom/sad', take)).status, mock.charges]).toEqual([0, 8]);
+    expect([filesIn('public'), git('diff', side, '--', 'public')]).toEqual([files, '']);
+  },
+);
+
+test('--frozen fails, and a build mends it, where a merge has dropped one of the files of an atlas', async () => {
+  await assetProject(PROJECT);
+  await build();
+  const before = contents();
+  edit('public/outputs.json', /,\n\{"path":"sheet.png".*\}/, '');
+  rmSync('public/sheet.png');
+  expect((await mediawire(['build', '--frozen'])).status).not.toBe(0);
+  await build();
+  expect(contents()).toEqual(before);
+});
 
 test('subtitles keep the written words through a respelling, a recast and a recording', async () => {
   const line = '[assets.line]\nkind = "speech"\nvoice = "mara"\ntext = "Hello, Siobhan."\n';

@@ -15,7 +15,9 @@ import {
 } from '../pack/output-index.js';
 
 type Origin = Pick<OutputFile, 'from' | 'engine'>;
-export type MadeFile = Omit<OutputFile, 'size' | 'sha256' | keyof Origin> & { bytes: Uint8Array };
+export type MadeFile = Omit<OutputFile, 'size' | 'sha256' | 'groupSize' | keyof Origin> & {
+  bytes: Uint8Array;
+};
 
 /** Gets the path and the bytes of a file of ours that someone edited, before it is replaced. */
 type SetAside = (path: string, bytes: Buffer) => void;
@@ -134,14 +136,16 @@ export function openOutputFolder(folder: string, manifestPath: string): OutputFo
 
     intactFiles(hash, thorough = false) {
       const files = [...(pathsByHash.get(hash) ?? [])].flatMap((path) => listed.get(path) ?? []);
-      if (files.every((file) => file.from === hash && isIntact(file, thorough))) return files;
+      const isWhole = files.every(({ from, groupSize = 1 }) => from === hash && groupSize <= files.length);
+      if (isWhole && files.every((file) => isIntact(file, thorough))) return files;
       for (const file of files.filter(({ from }) => from === hash)) list({ ...file, from: SPOILED });
       return [];
     },
 
     write(made, origin, setAside) {
+      const groupSize = made.length > 1 ? made.length : undefined;
       // Only once all are written do they count as made.
-      const files = made.map((file) => ({ ...put(file, setAside), ...origin }));
+      const files = made.map((file) => ({ ...put(file, setAside), ...origin, groupSize }));
       pathsByHash.delete(origin.from);
       for (const file of files) list(file);
       return files;

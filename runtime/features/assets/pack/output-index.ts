@@ -21,6 +21,8 @@ const fileSchema = z.object({
   sha256: mediaIdSchema,
   /** A hash of the originals and the recipe. Files that are made together share it. */
   from: z.string(),
+  /** How many share it, if more than one. A merge can leave only some of them in the index. */
+  groupSize: z.int().optional(),
   engine: z.string().optional(),
 });
 
@@ -109,7 +111,7 @@ export function readOutputPack(
     const files = answer.files.flatMap(({ path, original }) => {
       const found = listed.get(path);
       if (!found) return [];
-      const { from, engine, frames, trimmedMs, ...file } = found;
+      const { from, groupSize, engine, frames, trimmedMs, ...file } = found;
       originals.set(file.sha256, original);
       return file;
     });
