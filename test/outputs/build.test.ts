@@ -117,7 +117,9 @@ test('an index that is lost, or in a merge conflict, is written again', async ()
   expect(readFileSync('public/outputs.json', 'utf8')).toBe(index);
 
   const [line] = /^\{"path".*\n/m.exec(index);
-  const theirs = line.replace(/"sha256":"\w/, '"sha256":"0').replace(/"from":"\w+/, '"from":"theirs');
+  const theirs = line
+    .replace(/"sha256":"\w+/, `"sha256":"${'0'.repeat(64)}`)
+    .replace(/"from":"\w+/, '"from":"theirs');
   edit('public/outputs.json', line, `<<<<<<< HEAD\n${line}=======\n${theirs}>>>>>>> theirs\n`);
   expect((await build()).having('kept')).toEqual(FOUR);
   expect(readFileSync('public/outputs.json', 'utf8')).toBe(index);
