@@ -3,7 +3,7 @@ import type { MediaRef, Metadata } from '../../../sdk/media-store.js';
 import type { MediaFacts } from '../formats/inspection.js';
 import { putPinned } from '../media/media-context.js';
 import { readBytes } from '../media/read-media.js';
-import { storeInternals } from '../store/backend.js';
+import { hasOwnMethods } from '../store/backend.js';
 import type { WriteAhead } from '../store/bytes.js';
 import { retryDuringOutage, type Services } from './services.js';
 
@@ -36,7 +36,7 @@ export function storeSink(services: Services): FileSink {
     maxBytes: backend.capacity.maxFileBytes,
     writeAhead() {
       // A host's own put may change the bytes.
-      if (storeInternals(backend.hostStore)?.methods?.put !== backend.hostStore.put) return undefined;
+      if (!hasOwnMethods(backend.hostStore, 'put')) return undefined;
       try {
         return backend.bytes?.writeAhead?.();
       } catch {

@@ -86,6 +86,12 @@ export function storeInternals(store: BuiltInStore): StoreInternals | undefined 
   return store[INTERNALS];
 }
 
+/** Whether this is a built-in store in which the host has replaced none of these methods. */
+export function hasOwnMethods(store: MediaStore, ...names: (keyof MediaStore)[]): boolean {
+  const own = storeInternals(store)?.methods;
+  return own !== undefined && names.every((name) => own[name] === store[name]);
+}
+
 async function releaseEverywhere(store: MediaStore, tables: Tables, sessionId: string): Promise<void> {
   await store.releaseSession(sessionId);
   // An id with a colon belongs to a pin or another internal holder, which has no rows in these tables.

@@ -1,6 +1,6 @@
 import type { MediaRef } from '../../../sdk/media-store.js';
 import { markCollected } from '../ledger/sql/holder-writes.js';
-import { type Backend, storeInternals } from './backend.js';
+import { type Backend, hasOwnMethods } from './backend.js';
 import type { Catalog } from './catalog.js';
 import { addLabels, type FileLabel } from './labels.js';
 import { addNotes, indexNotes } from './metadata.js';
@@ -31,10 +31,7 @@ function* unpin(attemptId: string): Steps<void> {
 
 /** The catalog of a built-in store, unless the host has replaced a method that a claim should go through. */
 function ownCatalog({ catalog, hostStore }: Backend): Catalog | undefined {
-  const own = storeInternals(hostStore)?.methods;
-  return own?.claimAssets === hostStore.claimAssets && own.releaseSession === hostStore.releaseSession
-    ? catalog
-    : undefined;
+  return hasOwnMethods(hostStore, 'claimAssets', 'releaseSession') ? catalog : undefined;
 }
 
 /**

@@ -1,5 +1,5 @@
 /*
- * Only writes and syncs go to Node's thread pool. The other calls take microseconds, far less than the trip there.
+ * Only writes and syncs go to Node's thread pool. The other calls are usually quicker than the trip there.
  */
 
 import { createHash, randomUUID } from 'node:crypto';
@@ -7,6 +7,7 @@ import { closeSync, fstatSync, fsync, linkSync, mkdirSync, openSync, rmSync, wri
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { allFinished } from '../concurrency/all-finished.js';
+import { type WritableFile, writeFully } from '../formats/scratch-file.js';
 import { contentPath, type Measure } from './bytes.js';
 
 const writeAt = promisify(write);
@@ -18,11 +19,6 @@ export async function syncDirectory(path: string): Promise<void> {
   if (process.platform === 'win32') return;
   const directory = openSync(path, 'r');
   await syncToDisk(directory).finally(() => closeSync(directory));
-}
-
-async function writeFully(descriptor: number, bytes: Uint8Array, position: number): Promise<void> {
-  for (let done = 0; done < bytes.length; )
-    done += (await writeAt(descriptor, bytes, done, bytes.length - done, position + done)).bytesWritten;
 }
 
 function tryToLink(from: string, to: string): boolean {
@@ -59,7 +55,8 @@ export class TemporaryFile {
 
   /** Hashes the bytes while the system writes them. They must not change until they are `written`. */
   add(bytes: Uint8Array): void {
-    this.#writes = allFinished([this.#writes, writeFully(this.#descriptor, bytes, this.size)]);
+    const file: WritableFile = { write: (...piece) => writeAt(this.#descriptor, ...piece) };
+    this.#writes = allFinished([this.#writes, writeFully(file, bytes, this.size)]);
     // Whoever asks for `written` hears of a failure.
     this.#writes.catch(() => {});
     this.#hash.update(bytes);
