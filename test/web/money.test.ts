@@ -88,6 +88,40 @@ describe.runIf(needs('chromium'))("the studio against a provider's bill", () => 
     });
   });
 
+  it('answers a press for a take that is on its card, though the page has not heard that its job ended', async () => {
+    const { page, mock, generate, press, question, take, changeSlot, freeze } = await openProject();
+    await page.route('**/api/sessions/*/jobs/*', () => {});
+    await generate();
+    await eventually(async () => {
+      await page.evaluate(() => dispatchEvent(new Event('focus')));
+      return page.getByText('Cost 0.10').count();
+    }).toBe(1);
+    await hasText(page.getByLabel('Estimate'), 'Already paid for');
+    await freeze();
+    await changeSlot({ model: 'dear' });
+    await press('Generate');
+    await hasText(question, /now has the model dear.*About 2.50/s);
+    expect([mock.charges, await take(1).count()]).toEqual([1, 1]);
+  });
+
+  it("starts no second job for a take on its way, but makes a new model's take beside it", async () => {
+    const { page, mock, session, generate, press, button, take, changeSlot } = await openProject();
+    const hold = mock.hold('submit');
+    await generate();
+    await hold.reached;
+    await hasText(take(1), 'Sent to the provider');
+    await press('Generate');
+    await button('Generate').click({ trial: true });
+    expect(await session.jobs()).toHaveLength(1);
+    await changeSlot({ model: 'dear' });
+    await press('Generate for 2.50');
+    await press('Make it for 2.50');
+    await page.getByText('Cost 2.50').waitFor();
+    hold.release();
+    await page.getByText('Cost 0.10').waitFor();
+    expect(mock.charges).toBe(2);
+  });
+
   it('holds a take to the price that was shown, where a dearer fallback would answer', async () => {
     const { page, mock, runtime, generate, take } = await openProject();
     const dear = `[covel.dear]\ntag = "image"\nprovider = "mock"\nmodel = "dear"\nbaseUrl = "${mock.url}"\npricing = { perImage = 5 }\n`;

@@ -75,12 +75,20 @@ export function useTakes({ status, isShown }: SessionViewProps): Takes {
   const path = `/_studio${sessionPath(useSessionId())}`;
   const [round, setRound] = useState(0);
   const stored = useLoad(() => request<TakeHistory>('GET', `${path}/takes`), [isShown, round]);
-  const { jobs, error, start, cancel, dismiss } = useJobs(stored.value?.jobs);
+  const { jobs: followed, error, start, cancel, dismiss } = useJobs(stored.value?.jobs);
+  const made = stored.value?.takes ?? [];
+  // The history can bring a take before its job is heard to have ended.
+  const isOvertaken = (job: TakeJob): boolean =>
+    isUnfinished(job) &&
+    made.some(({ series, askedAt }) => series === job.input.series && askedAt === job.input.askedAt);
+  const jobs = followed.filter((job) => !isOvertaken(job));
   const reload = (): void => setRound((last) => last + 1);
   useWindowEvent('focus', reload);
 
   async function generate(asked: TakeRequest, shown: Shown | undefined): Promise<void> {
-    const isSame = ({ input: { kind, slot, input, take } }: TakeJob): boolean =>
+    // After a change of slot, the same form is another request.
+    const isSame = ({ input: { kind, slot, input, take, series } }: TakeJob): boolean =>
+      series === (shown?.series ?? series) &&
       JSON.stringify({ kind, slot, input, take }) === JSON.stringify(asked);
     if (jobs.filter(isUnfinished).some(isSame)) return;
     // The reload also brings what another tab has added to the card.
@@ -91,7 +99,7 @@ export function useTakes({ status, isShown }: SessionViewProps): Takes {
   const spending = jobs.map((job) => (isUnfinished(job) ? job.progress?.phase : job.id));
   return {
     ...{ jobs, cancel, dismiss, generate, reload },
-    series: isKnown ? groupIntoSeries(stored.value?.takes ?? [], jobs) : undefined,
+    series: isKnown ? groupIntoSeries(made, jobs) : undefined,
     version: [status.version, round, isShown, ...spending].join(),
     error: stored.error ?? error,
     offerFor: (asked) => request('POST', `${path}/offer`, asked),
