@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { base64Of } from './base64.js';
 import type { FileOutlets, Overflow, PieceListener } from './overflow.js';
 import { isPlainObject } from './provider-api.js';
 import { safeParse } from './safe-parse.js';
@@ -23,8 +24,8 @@ const PIECE_BYTES = 256 * 1024;
 
 type DecodedFile = Uint8Array | Overflow;
 
-export function base64Of(file: DecodedFile): string {
-  return Buffer.from(file instanceof Uint8Array ? file : file.readAll()).toString('base64');
+function encodeAgain(file: DecodedFile): string {
+  return base64Of(file instanceof Uint8Array ? file : file.readAll());
 }
 
 /** JSON in which long base64 strings are replaced by markers. */
@@ -134,7 +135,7 @@ export async function splitJson(
   let pending: string | undefined;
 
   async function keepAsText(): Promise<void> {
-    outline.push(Buffer.from(base64Of(await decoder.take()) + (pending ?? ''), 'latin1'));
+    outline.push(Buffer.from(encodeAgain(await decoder.take()) + (pending ?? ''), 'latin1'));
     pending = undefined;
   }
 
@@ -198,7 +199,7 @@ export const base64Bytes = z
 function join({ outline, files }: SplitJson, standIns: Map<unknown, Decoded>): unknown {
   const text = outline.replace(/file-[\da-f-]{36}/g, (marker) => {
     const file = standIns.has(marker) ? undefined : files.get(marker);
-    return file ? base64Of(file) : marker;
+    return file ? encodeAgain(file) : marker;
   });
   return standIns.size > 0 ? JSON.parse(text, (_, value) => standIns.get(value) ?? value) : JSON.parse(text);
 }

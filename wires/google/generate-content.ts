@@ -1,3 +1,4 @@
+import { base64Of } from '../../sdk/base64.js';
 import {
   base64Bytes,
   type ImageParams,
@@ -13,7 +14,7 @@ import {
   z,
 } from '../../sdk/index.js';
 import { jobFailure } from '../shared/failures.js';
-import { base64, isRatio, nearestRatio, pixelsOf, ratioWarning } from '../shared/pictures.js';
+import { isRatio, nearestRatio, pixelsOf, ratioWarning } from '../shared/pictures.js';
 import { unlessVoiceRefused } from '../shared/speech.js';
 import { geminiApi, geminiModel, geminiUsage, readGeminiFailure, reasonOfCode } from './api.js';
 
@@ -92,7 +93,7 @@ export const geminiImages: ImageWire = {
   async generate(config, params, context) {
     const { imageConfig, warnings = [] } = shapeOf(params);
     const references = (params.references ?? []).map((file) => ({
-      inlineData: { mimeType: file.mimeType, data: base64(file) },
+      inlineData: { mimeType: file.mimeType, data: base64Of(file.data) },
     }));
     const body = requestBody(params, {
       contents: [{ role: 'user', parts: [{ text: params.prompt }, ...references] }],

@@ -1,3 +1,4 @@
+import { base64Of } from '../../sdk/base64.js';
 import {
   type AudioWireResult,
   base64Bytes,
@@ -15,7 +16,6 @@ import {
   z,
 } from '../../sdk/index.js';
 import { jobFailure, underRuleOf } from '../shared/failures.js';
-import { base64 } from '../shared/pictures.js';
 import {
   geminiApi,
   geminiAuth,
@@ -144,7 +144,7 @@ const storedFile = z.object({
 
 function videoRequest(params: VideoParams): Metadata {
   const { prompt, image, durationSeconds, seed } = params;
-  const firstFrame = image && { type: 'image', mime_type: image.mimeType, data: base64(image) };
+  const firstFrame = image && { type: 'image', mime_type: image.mimeType, data: base64Of(image.data) };
   // Unless it is told the task, the model may take the picture as a mere reference.
   const generationConfig = { seed, video_config: image && { task: 'image_to_video' } };
   return requestBody(params, {

@@ -1,3 +1,4 @@
+import { base64Of } from '../../sdk/base64.js';
 import type { MediaBytes, WireImage } from '../../sdk/index.js';
 
 interface Pixels {
@@ -37,12 +38,8 @@ export function ratioWarning(size: string, ratio: string): string {
   return `"size" ${size} was sent as the aspect ratio ${ratio}: the model chooses the pixels.`;
 }
 
-export function base64({ data }: MediaBytes): string {
-  return Buffer.from(data).toString('base64');
-}
-
 export function dataUrl(file: MediaBytes): string {
-  return `data:${file.mimeType};base64,${base64(file)}`;
+  return `data:${file.mimeType};base64,${base64Of(file.data)}`;
 }
 
 /** Room for an XML declaration, a document type and an editor's comment. */

@@ -6,6 +6,7 @@ import {
   type ReadResourceResult,
   ResourceNotFoundError,
 } from '@modelcontextprotocol/server';
+import { base64Of } from '../../../sdk/base64.js';
 import { hasCode, type MediaError, messageOf } from '../../../sdk/errors.js';
 import type { MediaRef } from '../../../sdk/index.js';
 import { setRecent } from '../../core/concurrency/recent.js';
@@ -45,10 +46,6 @@ export interface AgentFiles {
 }
 
 type Body = Record<string, unknown>;
-
-function base64Of(bytes: Uint8Array): string {
-  return Buffer.from(bytes).toString('base64');
-}
 
 function toolResult(
   protocol: string,

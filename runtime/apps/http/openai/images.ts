@@ -1,5 +1,6 @@
 import type { Context, Hono } from 'hono';
 import { z } from 'zod';
+import { base64Of } from '../../../../sdk/base64.js';
 import { isMediaError } from '../../../../sdk/errors.js';
 import type { MediaRef } from '../../../../sdk/index.js';
 import { extensionOf } from '../../../core/formats/mime.js';
@@ -135,11 +136,6 @@ function usageOf(result: Generated): object {
 }
 
 export function imageRoutes(app: Hono, { features, mediaUrl }: RouteContext, open: OpenExchange): void {
-  async function base64Of(ref: MediaRef): Promise<string> {
-    const { buffer, byteOffset, length } = await features.files.bytes(ref);
-    return Buffer.from(buffer, byteOffset, length).toString('base64');
-  }
-
   function linkTo(c: Context, { session }: Exchange<Fields>, { id }: MediaRef): string {
     const url = new URL(mediaUrl(c, id, { scope: session.id, incarnation: session.incarnation }), c.req.url);
     if (c.req.header('x-forwarded-proto')?.startsWith('https')) url.protocol = 'https';
@@ -158,7 +154,7 @@ export function imageRoutes(app: Hono, { features, mediaUrl }: RouteContext, ope
       let from = 0;
       for (const ref of refs) {
         const gap = outline.indexOf('""', from) + 1;
-        const base64 = await base64Of(ref);
+        const base64 = base64Of(await features.files.bytes(ref));
         yield Buffer.from(outline.slice(from, gap));
         yield Buffer.from(base64, 'latin1');
         from = gap;
@@ -187,7 +183,11 @@ export function imageRoutes(app: Hono, { features, mediaUrl }: RouteContext, ope
         for (const ref of refs)
           await send({
             event,
-            data: JSON.stringify({ ...head, ...factsOf(ref), b64_json: await base64Of(ref) }),
+            data: JSON.stringify({
+              ...head,
+              ...factsOf(ref),
+              b64_json: base64Of(await features.files.bytes(ref)),
+            }),
           });
       });
     }

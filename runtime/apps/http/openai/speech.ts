@@ -2,6 +2,7 @@ import { PassThrough } from 'node:stream';
 import { setTimeout } from 'node:timers/promises';
 import type { Context, Hono } from 'hono';
 import { z } from 'zod';
+import { base64Of } from '../../../../sdk/base64.js';
 import { isMediaError } from '../../../../sdk/errors.js';
 import type { AudioRecipe, MediaRef } from '../../../../sdk/index.js';
 import { canonicalMime } from '../../../core/formats/mime.js';
@@ -126,8 +127,7 @@ export function speechRoute(app: Hono, context: RouteContext, open: OpenExchange
     return eventStream(c, { ...presence, headers }, async ({ send }) => {
       const tell = (event: object): Promise<void> => send({ data: JSON.stringify(event) });
       try {
-        for await (const bytes of audio)
-          await tell({ type: 'speech.audio.delta', audio: Buffer.from(bytes).toString('base64') });
+        for await (const bytes of audio) await tell({ type: 'speech.audio.delta', audio: base64Of(bytes) });
         await tell({ type: 'speech.audio.done', usage: tokensOf(await generating) });
       } catch (error) {
         await tell(inOpenaiShape(error, context.describeFailure(error)).body);
