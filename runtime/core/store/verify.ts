@@ -3,11 +3,12 @@ import type { MediaStore } from '../../../sdk/index.js';
 import { allFinished } from '../concurrency/all-finished.js';
 import { type StoreInternals, storeInternals } from './backend.js';
 import type { Measure, Temporary } from './bytes.js';
+import type { StoredFile } from './catalog.js';
 import type { Damage } from './checked-reads.js';
 import { storeError } from './store-error.js';
 import { thirdPartyReads } from './third-party.js';
 
-/** How many ids one query asks about. */
+/** How many files one query asks about. */
 const BATCH_IDS = 200;
 /** A small file costs mostly waiting, for a disk or a bucket. */
 const FILES_AT_ONCE = 8;
@@ -55,13 +56,17 @@ async function rehashFiles({ catalog, bytes, inspect }: StoreInternals, report: 
     return (await catalog.remove(file.id, { revision })) ? damage : undefined;
   }
 
-  for await (const files of catalog.storedFiles(FILES_AT_ONCE)) {
+  async function rehash(files: readonly StoredFile[]): Promise<void> {
     const damages = await allFinished(files.map(inspect));
     for (const [index, file] of files.entries()) {
       const damage = damages[index] && (await confirmDamage(file));
       if (damage) report[damage].push(file.id);
       report.checked += 1;
     }
+  }
+
+  for await (const page of catalog.storedFiles(BATCH_IDS)) {
+    while (page.length > 0) await rehash(page.splice(0, FILES_AT_ONCE));
   }
 }
 
