@@ -378,6 +378,13 @@ describe('a budget fails closed', () => {
     expect(provider.requests).toEqual([]);
   });
 
+  it('on a variable that is not set, and counts the budgets from 1', async () => {
+    const { ctx, provider, rewrite } = await pricedRig();
+    await rewrite(`${budget(5, `pluginId = "\${NOWHERE}"`)}${pricedSlots(provider.url)}`);
+    const { message } = await failure(ctx.images.generate({ prompt }));
+    expect([message, provider.charges]).toEqual([expect.stringContaining('budgets.1.pluginId" needs'), 0]);
+  });
+
   it.each([
     '[[mediawire.budgets]]\nlimit = "5"',
     '[[mediawire.budgets]]\nlimit = -1',

@@ -61,7 +61,8 @@ export function expandVariables(table: Metadata, env: Env, report: Report): Meta
     }
     if (typeof value === 'string') return expandText(value, path.join('.'));
     if (value instanceof Date) return value.toISOString();
-    if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, `${index}`]));
+    // Messages count from 1, as a reader of the file does.
+    if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, `${index + 1}`]));
     if (isPlainObject(value)) {
       return Object.fromEntries(
         Object.entries(value).map(([key, item]) => [key, expand(item, [...path, key])]),
