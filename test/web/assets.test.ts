@@ -148,6 +148,17 @@ describe.runIf(needs('chromium'))('the Assets view', () => {
     expect(mock.chargesFor('a gull')).toBe(1);
   });
 
+  it('warns beside the plan of a speaker that has no voice, once for all their lines', async () => {
+    const line = (name: string) => `[assets.${name}]\nkind = "speech"\ntext = "${name}"\nvoice = "finn"\n`;
+    const { press, dialog } = await openAssets(
+      { 'assets.toml': line('hello') + line('bye') },
+      { slots: (toml) => toml.replace('[covel.speech]', '[covel.speech]\nvoices = { Mara = "nova" }') },
+    );
+    await press('Plan a build…');
+    await hasText(dialog('Build the assets'), '2 assets to make');
+    expect(await dialog('Build the assets').getByText('The speaker "finn" is not mapped').count()).toBe(1);
+  });
+
   it('warns beside the plan of a build or another take where a budget would refuse part of it', async () => {
     const { page, mock, press, button, dialog, status } = await openAssets(
       { 'assets.toml': `${PAIR}[assets.hello]\nkind = "speech"\ntext = "Hello."` },

@@ -85,6 +85,9 @@ export async function planOf(context: RouteContext, manifest: Manifest, purchase
     outputs:
       purchase.type === 'build' ? await countOutputs(context, manifest, selectionOf(purchase), assets) : 0,
     outdated: found.stale.length,
-    warnings: await limitWarnings(manifest, host, found),
+    warnings: [
+      ...new Set(steps.flatMap(({ warnings = [] }) => warnings)),
+      ...(await limitWarnings(manifest, host, found)),
+    ],
   };
 }
