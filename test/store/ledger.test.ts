@@ -77,6 +77,23 @@ describe.each(backends)('the ledger on $name', (backend) => {
     expect(await stand()).toMatchObject({ outcome: 'won', attempt: { earlierLoss: { id } } });
   });
 
+  it.runIf(backend.name === 'postgres')(
+    'counts the wait for a lock as time in which a call waited',
+    async () => {
+      const { database, stand, add } = await open();
+      const askedAt = Date.now() - 1000;
+      const { id } = await add({}, { state: 'unknown', ...ended });
+      let election: Promise<unknown>;
+      function* holdTable() {
+        yield* rows('LOCK TABLE media_attempts');
+        election = stand({}, { askedAt });
+        yield* rows('SELECT pg_sleep(1.5)');
+      }
+      await database.transaction(holdTable());
+      expect(await election).toMatchObject({ outcome: 'taken', attempt: { id } });
+    },
+  );
+
   it('keeps every field that the holder writes, and nothing that another does', async () => {
     const { ledger, add, spent } = await open();
     const progress: Partial<AttemptProgress> = {
