@@ -217,6 +217,7 @@ describe.runIf(needs('chromium'))('the Assets view', () => {
     const hold = mock.hold('submit');
     await build('Build for 0.10', 'Building 0/1');
     await press('Stop');
+    await hasText(status, /Stopping|Stopped/);
     hold.release();
     await hasText(status, 'Stopped: 0 made');
     await page.reload();

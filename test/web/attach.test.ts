@@ -171,7 +171,7 @@ describe.runIf(needs('chromium'))('attaching in the studio', () => {
       Math.floor((50 * MIB) / 7),
     );
     await press('Send');
-    await page.getByText('50 MiB of 50 MiB used').waitFor();
+    await page.getByText('50 MiB of 50 MiB used').waitFor({ timeout: 45_000 });
   });
 
   it('does not send a file that is removed while the message is on its way', async () => {

@@ -168,6 +168,7 @@ describe.runIf(needs('chromium'))('paying for takes in the studio', () => {
     await press('Cancel', take(2));
     await hasText(take(2), 'cancelled');
     await press('Dismiss');
+    await take(2).waitFor({ state: 'detached' });
     hold.release();
     await hasText(take(1), 'generated');
     await page.reload();
