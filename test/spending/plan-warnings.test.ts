@@ -92,4 +92,6 @@ test('a plan warns of speakers that the slot gives no voice, while their lines a
   expect(await warned()).toEqual(['finn: The speaker "finn"']);
   await run('build');
   expect(await warned()).toBeNull();
+  expect(await warningsOf('reroll', 'finn')).toContain('finn: The speaker "finn" is not mapped');
+  expect(await warningsOf('reroll', 'alloy')).toBe('');
 });

@@ -49,6 +49,7 @@ export function reroll(call: Call): Promise<number> {
     const host = { runtime, run };
     if (!options.plan) return showChoice(call, await rerollAsset(manifest, name, host, options.force));
     const plan = await planReroll(manifest, name, host, options.force);
+    showNotices(terminal, plan);
     if (options.json) terminal.json(plan);
     else {
       terminal.print(describePlan(plan));

@@ -47,13 +47,14 @@ function speakersOf({ defaults }: Slot, request: Metadata): string[] {
 }
 
 /** A provider refuses a voice that it does not have, and a plan sends nothing, so only the slot's table can tell. */
-export function voiceWarnings({ request, hasSpeaker }: Asset, slot: Slot | undefined): string[] {
-  if (slot?.kind !== 'speech' || (slot.voices.size === 0 && !hasSpeaker)) return [];
+export function voiceWarnings({ request, hasSpeaker }: Asset, slot: Slot | undefined): string[] | undefined {
+  if (slot?.kind !== 'speech' || (slot.voices.size === 0 && !hasSpeaker)) return undefined;
   const providers = ['', slot.defaults.voice, ...slot.voices.values()];
   const remedy = `Unless it is one of the provider's, add it to "voices" in [covel.${slot.name}]`;
-  return speakersOf(slot, request)
+  const warnings = speakersOf(slot, request)
     .filter((name) => !slot.voices.has(name.toLowerCase()) && !providers.includes(name))
     .map((name) => `The speaker "${name}" is not mapped to a voice, so that name is sent. ${remedy}.`);
+  return warnings.length > 0 ? warnings : undefined;
 }
 
 /** What a slot changes in a line before it is sent. */

@@ -91,8 +91,7 @@ export async function pricePlan(build: Build, willPay = false): Promise<BuildRep
     const known = offline ? await estimate().catch(() => undefined) : undefined;
     if (known?.cached) return { requests: 0, cost: 0, take: await findStored(build, target, source.number) };
     if (offline && known?.cost !== 0) throw offlineError(known);
-    const unmapped = voiceWarnings(asset, slots[0]);
-    const warnings = unmapped.length > 0 ? unmapped : undefined;
+    const warnings = voiceWarnings(asset, slots[0]);
     if (!isFirst(`request ${source.number} ${key}`)) return { requests: 0, cost: 0, warnings };
     await checkProjectFiles(asset);
     try {

@@ -8,7 +8,7 @@ import { startOutputs } from '../outputs/build-outputs.js';
 import { type OutputProject, openOutputs, planOutputs } from '../outputs/check-outputs.js';
 import type { PackEntry, Take } from '../pack/pack-format.js';
 import { assess, hashesIn, pathsOf, type Target, whyUnfit } from './assess.js';
-import { slotChange } from './made-by.js';
+import { slotChange, voiceWarnings } from './made-by.js';
 import {
   type BuildHost,
   createMaker,
@@ -148,7 +148,8 @@ export async function planReroll(
   const { target, folder } = choice;
   const take = await nextNumber(choice);
   const { requests, cost, resent } = await estimateTake(choice, target, take);
-  const report = { name: target.asset.name, take, reason: `take ${take}`, requests, cost, resent };
+  const warnings = voiceWarnings(target.asset, target.slots[0]);
+  const report = { name: target.asset.name, take, reason: `take ${take}`, requests, cost, resent, warnings };
 
   // What a person made is kept, and so is whatever references only that.
   const stale = dependentsOf(manifest, report.name, (other) => {
