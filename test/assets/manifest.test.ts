@@ -79,6 +79,7 @@ test.each([
   ],
   ['[assets.a]\nkind = "image"\nprompt = “a”', /line 3.*typographic quotes/],
   ['[[rows]]\nfrom = "s.csv"\nname = "same"', /line 3: Give each row a name/],
+  [`${picture('a', 'a', 'metadata = { due = 2027-02-30 }')}[assets.b]`, /assets\.toml: b: "kind" is missing/],
   [ROWS, /s\.csv does not exist/],
 ])('refuses %j', (toml, message) => {
   expect(() => read({ 'assets.toml': toml })).toThrow(message);

@@ -90,7 +90,7 @@ function indexLines(text: string): Map<string, number> {
 }
 
 /** Finds the line of a value, or of the nearest table around it, in valid TOML. */
-export function createLineFinder(text: string): (path: TomlPath) => number {
+export function createLineFinder(text: string): (path: TomlPath) => number | undefined {
   let lines: Map<string, number> | undefined;
   return (path) => {
     lines ??= indexLines(text);
@@ -98,6 +98,6 @@ export function createLineFinder(text: string): (path: TomlPath) => number {
       const line = lines.get(JSON.stringify(path.slice(0, length)));
       if (line) return line;
     }
-    return 1;
+    return undefined;
   };
 }

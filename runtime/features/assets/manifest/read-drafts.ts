@@ -36,7 +36,11 @@ function openDocument(path: string, problems: Problems): Document {
     throw new MediaError('CONFIG_ERROR', `${path} is nested more than ${MAX_DEPTH} levels deep. Flatten it.`);
   }
   const lineOf = createLineFinder(text);
-  return { fields, problems, placeOf: (keys) => `${path}, line ${lineOf(keys)}` };
+  function placeOf(keys: TomlPath): string {
+    const line = lineOf(keys);
+    return line ? `${path}, line ${line}` : path;
+  }
+  return { fields, problems, placeOf };
 }
 
 /** A value that should be a table and is not is reported, and left out. */
