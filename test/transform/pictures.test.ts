@@ -92,6 +92,24 @@ test.each([
   expect(result.all().filter(([red, green, , alpha]) => alpha > 32 && green > red + 16)).toEqual([]);
 });
 
+test.each([
+  ['green', '#719d6f', [113, 157, 111]],
+  ['blue', '#4060a0', [64, 96, 160]],
+  ['magenta', '#a070a8', [160, 112, 168]],
+])(
+  'removeColor %s keeps the edge of a subject in %s, a dull shade of it',
+  async (removeColor, shade, rgb) => {
+    const ground = rect(removeColor === 'green' ? 'lime' : removeColor);
+    const subject = `<circle cx="32" cy="32" r="21.3" fill="${shade}"/>`;
+    const result = (await transformed(await png(ground + subject), { removeColor })).all();
+    const wanted = (await pixelsOf(await png(subject))).all();
+    const inner = result.filter((_, index) => wanted[index][3] === 255);
+    expect(Math.max(...inner.map((pixel) => distance(pixel, [...rgb, 255])))).toBeLessThan(4);
+    const fringe = result.filter((pixel, index) => wanted[index][3] > 128 && distance(pixel, rgb) > 16);
+    expect(fringe).toEqual([]);
+  },
+);
+
 test('removeColor clears a vivid colour inside the subject, keeps the white of an eye, and says when it finds none', async () => {
   const ring = (color: string) => png(rect(color) + rect('red', 16, 16, 32) + rect(color, 28, 28, 8));
   expect((await transformed(await ring('lime'), { removeColor: '#0f0' })).at(32, 32)[3]).toBe(0);

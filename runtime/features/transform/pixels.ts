@@ -145,17 +145,29 @@ function edgeMask(pixels: Pixels, background: Uint8Array, depth: number): Uint8A
 /** How much of a vivid key's hue a colour has: its strong channels' lead over its weak ones. */
 function tint(color: Color, key: Color): number {
   const middle = (Math.max(...key) + Math.min(...key)) / 2;
-  const strong = color.filter((_, channel) => (key[channel] ?? 0) > middle);
-  const weak = color.filter((_, channel) => (key[channel] ?? 0) <= middle);
-  return Math.min(...strong) - Math.max(...weak);
+  let [strong, weak] = [255, 0];
+  for (const channel of [0, 1, 2] as const) {
+    if (key[channel] > middle) strong = Math.min(strong, color[channel]);
+    else weak = Math.max(weak, color[channel]);
+  }
+  return strong - weak;
+}
+
+/** A hair has no pure colour nearby, but a vivid key's tint gives its share away. */
+function shareByTint(pixels: Pixels, index: number, key: Color, isInner: (index: number) => boolean): number {
+  const tintAt = (at: number): number => tint(colorAt(pixels, at), key);
+  const [mixed, full] = [tintAt(index), tint(key, key)];
+  if (mixed <= 0) return 1;
+  // The tint that the subject has further in, as a leaf on green has, is its own.
+  const inner = neighbours(pixels, index, EDGE_DEPTH + 1).filter(isInner);
+  const own = inner.length > 0 ? Math.max(0, Math.min(...inner.map(tintAt))) : 0;
+  return mixed <= own ? 1 : 1 - (mixed - own) / (Math.max(full, mixed) - own);
 }
 
 /** The subject's share of an edge pixel, taken as a mix of the key and a purer colour nearby. */
-function coverage(pixels: Pixels, index: number, key: Color): number {
-  const color = colorAt(pixels, index);
-  const mixed = minus(color, key);
-  // A hair has no pure colour nearby, but a vivid key's tint gives its share away.
-  let share = isVivid(key) ? Math.min(1, 1 - tint(color, key) / tint(key, key)) : 1;
+function coverage(pixels: Pixels, index: number, key: Color, isInner: (index: number) => boolean): number {
+  const mixed = minus(colorAt(pixels, index), key);
+  let share = isVivid(key) ? shareByTint(pixels, index, key, isInner) : 1;
   for (const near of neighbours(pixels, index, EDGE_DEPTH)) {
     const pure = minus(colorAt(pixels, near), key);
     const along = dot(mixed, pure) / dot(pure, pure);
@@ -177,13 +189,14 @@ export function removeColor(pixels: Pixels, hex: string, hardEdges: boolean): Pi
   // Pale skin inside a thin dark outline would pass for a mix of that outline and white.
   const depth = isVivid(key) ? EDGE_DEPTH : 1;
   const edge = hardEdges ? undefined : edgeMask(pixels, background, depth);
+  const isInner = (index: number): boolean => !background[index] && !edge?.[index];
   const data = Buffer.from(pixels.data);
   const clamped = new Uint8ClampedArray(data.buffer, data.byteOffset, data.length);
   for (let index = 0; index < background.length; index++) {
     const at = index * 4;
     if (background[index]) clamped.fill(0, at, at + 4);
     else if (edge?.[index]) {
-      const share = coverage(pixels, index, key);
+      const share = coverage(pixels, index, key, isInner);
       const unmixed = key.map((part, channel) => part + ((data[at + channel] ?? 0) - part) / share);
       clamped.set([...unmixed, (data[at + 3] ?? 0) * share], at);
     }
