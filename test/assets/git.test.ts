@@ -2,7 +2,7 @@ import { cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync, writ
 import { join } from 'node:path';
 import { createTestHost, samplePng } from 'mediawire/testing';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { writeFiles } from '../cli/project.js';
+import { mediawire, writeFiles } from '../cli/project.js';
 import { dropDatabase, edit, hashOf, picture, run } from './asset-project.js';
 import { commit, git, gitProject, gitSucceeds } from './git-project.js';
 
@@ -90,6 +90,57 @@ test('two branches that each add an asset merge with no conflict in the pack', a
   commit();
   expect(gitSucceeds('merge', 'side')).toBe(true);
   expect([(await run('build', '--frozen')).status, mock.charges]).toEqual([0, 3]);
+});
+
+/** Both branches make their edit and build. Leaves us in the merge. */
+async function conflictOf(change: (branch: string) => unknown, style = 'merge') {
+  for (const branch of ['side', 'main']) {
+    git('checkout', '-B', branch, 'origin/main');
+    await change(branch);
+    expect((await run('build')).status).toBe(0);
+    commit();
+  }
+  expect(gitSucceeds('-c', `merge.conflictStyle=${style}`, 'merge', 'side')).toBe(false);
+}
+
+test.each([
+  ['items.csv', 'sword', 'merge', 2],
+  ['items.csv', 'sword', 'diff3', 2],
+  ['assets.toml', 'A hero', 'merge', 4],
+  ['assets.toml', 'kind = "image"', 'merge', 2],
+  ['llm.toml', 'A note', 'merge', 2],
+])(
+  'a merge conflict in %s at "%s" (%s) is named, and its marks are not bought',
+  async (path, at, style, line) => {
+    const rows = '[[rows]]\nfrom = "items.csv"\nname = "icons/{id}"\nkind = "image"\nprompt = "A {id}"\n';
+    const toml = `[assets.hero]\nkind = "image"\nprompt = """\nA hero\n"""\n${rows}`;
+    const { mock, push } = await gitProject({ 'assets.toml': toml, 'items.csv': 'id,price\nsword\n' });
+    edit('llm.toml', /^/, 'note = """\nA note\n"""\n');
+    push();
+    await conflictOf((branch) => edit(path, at, `${at} #${branch}`), style);
+    const before = mock.charges;
+    for (const flags of [['--plan'], [], ['--frozen']]) {
+      const { status, err } = await mediawire(['build', ...flags]);
+      expect(err).toContain(`${path} holds an unresolved merge conflict at line ${line}`);
+      expect([status === 0, mock.charges]).toEqual([false, before]);
+    }
+  },
+);
+
+test('a pick warns of the conflicts that are left, and the plan says which side of them fits', async () => {
+  const { mock } = await shared(picture('hero') + picture('sad', 'sad', 'references = ["hero"]'));
+  await conflictOf(async () => {
+    dropDatabase();
+    await run('reroll', 'hero');
+  });
+  const before = mock.charges;
+  const [, theirs] = /theirs: mediawire pick "hero" (\w+)/.exec((await run('build', '--plan')).err) ?? [];
+  expect((await run('pick', 'hero', theirs)).err).toMatch(/Another asset is in a merge conflict/);
+
+  const { err } = await run('build', '--plan');
+  const [, fitting] = /Only theirs fits.*theirs: mediawire pick "sad" (\w+)/.exec(err) ?? [];
+  expect(await run('pick', 'sad', fitting)).toMatchObject({ status: 0, err: '' });
+  expect([(await run('build', '--frozen')).status, mock.charges]).toEqual([0, before]);
 });
 
 test('what a stash or another branch holds is not bought again by a clone with no store', async () => {

@@ -28,10 +28,19 @@ export function parseDocument(source: string, label: string): Metadata {
   return parseToml(source, label);
 }
 
+/** Git's marks are valid text in a sheet or a multi-line string, and would be paid for as prompts. */
+export function refuseMergeConflict(text: string, label: string): void {
+  const at = text.search(/^"?(<{7,}|>{7,}) /m);
+  if (at < 0) return;
+  const problem = `${label} holds an unresolved merge conflict at line ${text.slice(0, at).split('\n').length}`;
+  throw new MediaError('CONFIG_ERROR', `${problem}. Keep the lines that you want, and delete Git's marks.`);
+}
+
 /** Explains a syntax error by its likely cause. The caller limits the size. */
 export function parseToml(source: string, label: string): Metadata {
   // CRLF inside a multi-line string would change the promptHash from one checkout to the next.
   const text = source.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
+  refuseMergeConflict(text, label);
   try {
     return parse(text);
   } catch (error) {

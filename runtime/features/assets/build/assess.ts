@@ -112,14 +112,21 @@ export function warningsFor(target: Target, take: Take): string[] {
   return fallback ? [`It was made by the fallback "${fallback.name}". ${remedy}.`] : [];
 }
 
-function conflictError({ asset, key }: Target, record: HeldRecord, rival: Take): MediaError {
+function conflictError(target: Target, record: HeldRecord, rival: Take): MediaError {
+  const { asset, key } = target;
   const numbered = takesFor(key, takesIn(record));
   const [ours, theirs] = [record.chosen, rival].map((take) => {
     const id = numbered.includes(take) ? take.take : hashesOf(take).join().slice(0, SHORT_HASH_LENGTH);
     return `mediawire pick "${asset.name}" ${id}`;
   });
   const remedy = `For the side that Git calls ours, run: ${ours}; for theirs: ${theirs}`;
-  return new MediaError('CONFLICT', `Two branches chose different takes. Picking one is free. ${remedy}`);
+  const [oursFits, theirsFits] = [record.chosen, rival].map((take) => !whyUnfit(target, take));
+  const advice =
+    oursFits === theirsFits ? '' : ` Only ${oursFits ? 'ours' : 'theirs'} fits the request as it is now.`;
+  return new MediaError(
+    'CONFLICT',
+    `Two branches chose different takes.${advice} Picking one is free. ${remedy}`,
+  );
 }
 
 /** The paths that hold the asset's files now, and those that a new result could land on. */

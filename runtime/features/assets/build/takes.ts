@@ -213,6 +213,14 @@ async function takeNamed(choice: Choice, id: number | string): Promise<Take> {
   throw new MediaError('NOT_CACHED', `"${name}" has no take ${id}: ${known}.`);
 }
 
+/** A plan skips what references an asset in conflict, so it may not have shown these yet. */
+function conflictsLeft({ records }: PackFolder): string | undefined {
+  const left = [...records.values()].filter(({ rival }) => rival).length;
+  if (left === 0) return undefined;
+  const problem = `${left === 1 ? 'Another asset is' : `${left} more assets are`} in a merge conflict`;
+  return `${problem}. Before you commit, run "mediawire build --plan" again.`;
+}
+
 /** Chooses a take by its number, or by the start of its hash. It never pays, and it settles a merge conflict. */
 export function pickTake(
   manifest: Manifest,
@@ -232,7 +240,11 @@ export function pickTake(
     const moved = record?.rival && folder.pathsOf({ ...record, chosen: record.rival });
     const entry = await installTake(choice, target, take, { spare, moved });
     const staleness = whyUnfit(target, take);
-    return { entry, warnings: staleness ? [`The next build replaces it: ${staleness}.`] : undefined };
+    const warnings = [
+      staleness && `The next build replaces it: ${staleness}.`,
+      conflictsLeft(folder),
+    ].flatMap((warning) => warning ?? []);
+    return { entry, warnings: warnings.length > 0 ? warnings : undefined };
   });
 }
 

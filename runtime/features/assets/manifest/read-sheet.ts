@@ -4,6 +4,7 @@ import { dirname, isAbsolute, join } from 'node:path';
 import type { Options } from 'csv-parse/sync';
 import { isMediaError, MediaError, messageOf } from '../../../../sdk/errors.js';
 import { fold, nearest } from '../../../core/config/near-miss.js';
+import { refuseMergeConflict } from '../../../core/config/read-document.js';
 import type { Markup } from './markup.js';
 
 const MAX_TEXT_BYTES = 32 * 1024 * 1024;
@@ -229,6 +230,7 @@ export function readSheet(
   report: (row: number, problem: string) => void,
 ): Sheet {
   const text = readText(path, SHEET_REMEDIES);
+  refuseMergeConflict(text, path);
   const header = findHeader(text, path, request);
   const problem = headerProblem(header, request);
   if (problem) throw sheetError(path, header.number || 1, problem);
