@@ -117,6 +117,7 @@ describe('a sheet', () => {
     ['with a loose header', clean.replace('id,line', ' ID , Line ,,')],
     ['with a title', `"Act one, draft",\n\nAsk "Tom" first\n${clean}`],
     ['with empty rows and notes', 'id,line,note\n\n001,"Café, then?",\n,,\n,,Scene 2\n002,"Two\nlines"\n \n'],
+    ['with ruled lines', 'id|line\n---|:---\n001|Café, then?\n======|======\n002|"Two\nlines"'],
     ['with spaces around cells', 'id, line\n 001 , " Café, then?\u00a0" \n002, "Two\nlines"'],
     ['with its header repeated', clean.replace('002', 'id,line\n002')],
   ])('%s gives the same requests', (_, sheet) => {

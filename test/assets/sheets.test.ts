@@ -155,6 +155,12 @@ describe('a row that cannot be made yet', () => {
     });
   });
 
+  test('is told from a divider, which is no asset, and from a line that is only dashes, which is one', () => {
+    const sheet = 'id,line\na,---\n||||||| 1a2b3c4\n=======\nb,!\n';
+    const { texts, reasons } = read(speech('{id}', 'Say {id}{line}'), sheet);
+    expect([texts, reasons]).toEqual([{ a: 'Say a---', b: 'Say b!' }, {}]);
+  });
+
   test('takes a default text where there is one', () => {
     expect(read(`${LINES}[defaults.speech]\ntext = "Hm."`, 'id,line\n1,').texts).toEqual({ 1: 'Hm.' });
   });

@@ -15,6 +15,8 @@ const MAX_HEADER_ROW = 50;
 const DELIMITERS = [',', ';', '\t', '|'];
 /** How engines title their first column. Godot's may have no title. */
 const KEY_TITLE = /^(|id|keys?|identifier|name|language)$/i;
+/** A cell of a ruled line, or a mark that Git puts between the sides of a conflict. */
+const DIVIDER = /^(:?[-=_]{3,}:?|\|{7} .*)$/;
 
 const SHEET_REMEDIES = {
   missing: 'Check "from": it is a path from the manifest\'s folder',
@@ -244,7 +246,8 @@ export function readSheet(
   const used = [...request.columns, ...(request.optional ?? [])].flatMap((column) => indexOf(column) ?? []);
   const rows = readRows(text, path, header, (row) => {
     const repeatsHeader = titles.every((title, index) => fold(row[index] ?? '') === title);
-    return used.some((index) => row[index]) && !repeatsHeader;
+    const isDivider = row.every((cell) => cell === '' || DIVIDER.test(cell));
+    return used.some((index) => row[index]) && !repeatsHeader && !isDivider;
   });
   for (const [number, row] of rows) {
     if (!row.slice(titles.length).some(Boolean)) continue;
