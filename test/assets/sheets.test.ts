@@ -132,6 +132,16 @@ describe("a person's file", () => {
   ])('is refused with %j', (fields, message) => {
     expect(() => read(`[assets.a]\n${fields}`, '', files)).toThrow(message);
   });
+
+  test.each(['[assets.a]\nfile = "a.svg"', picture('a', 'a', 'references = "./a.svg"')])(
+    "is refused where it is an SVG that holds Git's conflict marks: %j",
+    (toml) => {
+      const svg = '<svg>\n<<<<<<< HEAD\n<rect/>\n=======\n<path/>\n>>>>>>> side\n</svg>';
+      expect(() => read(toml, '', { 'a.svg': svg })).toThrow(
+        /a.svg holds an unresolved merge conflict at line 2/,
+      );
+    },
+  );
 });
 
 describe('a row that cannot be made yet', () => {

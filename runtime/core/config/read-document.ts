@@ -28,7 +28,7 @@ export function parseDocument(source: string, label: string): Metadata {
   return parseToml(source, label);
 }
 
-/** Git's marks are valid text in a sheet or a multi-line string, and would be paid for as prompts. */
+/** Git's marks pass as text in a sheet, a multi-line string or an SVG, and would be paid for or shipped. */
 export function refuseMergeConflict(text: string, label: string): void {
   const at = text.search(/^"?(<{7,}|>{7,}) /m);
   if (at < 0) return;

@@ -1,12 +1,13 @@
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, extname, join } from 'node:path';
-import { messageOf } from '../../../../sdk/errors.js';
+import { isMediaError, messageOf } from '../../../../sdk/errors.js';
 import { safeParse } from '../../../../sdk/safe-parse.js';
+import { refuseMergeConflict } from '../../../core/config/read-document.js';
 import { mimeBySignature, mimeOfExtension } from '../../../core/formats/mime.js';
 import { KINDS } from '../../../core/kinds/index.js';
 import { sha256 } from '../../../core/store/bytes.js';
 import { fileStem, foldPath, nameProblem } from '../pack/asset-name.js';
-import { asCommitted } from '../pack/pack-format.js';
+import { asCommitted, isSvg } from '../pack/pack-format.js';
 import type { Asset, Draft, FileAsset, FileSource, Manifest, SkippedAsset } from './asset.js';
 import { checkAsset, describeIssue, fileAssetSchema, kindOf, type Surroundings } from './check-asset.js';
 import { createProblems, type Problems } from './problems.js';
@@ -25,9 +26,10 @@ function readFile(path: string): FileAsset['file'] | string {
     if (!found?.isFile()) return `There is no file ${path}`;
     if (found.size > MAX_INPUT_FILE_BYTES) return `${path} is over 256 MiB`;
     const bytes = asCommitted(readFileSync(path), path);
+    if (isSvg(path)) refuseMergeConflict(bytes.toString(), path);
     return { path, sha256: sha256(bytes), mime: mimeBySignature(bytes) ?? mimeOfExtension(extname(path)) };
   } catch (error) {
-    return `${path} cannot be read (${messageOf(error)})`;
+    return isMediaError(error) ? error.message : `${path} cannot be read (${messageOf(error)})`;
   }
 }
 
