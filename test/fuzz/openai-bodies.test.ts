@@ -52,6 +52,8 @@ async function poster(route: string) {
   const slot = (kind: string) => `[covel.${kind}]\nprovider = "mock"\nmodel = "m"\nbaseUrl = "${mock.url}"\n`;
   const { call } = await openApp({
     config: { toml: ['image', 'speech', 'transcription'].map(slot).join('') },
+    // A long run posts faster than the default allows, and a 429 would never reach the parser.
+    http: { rateLimits: { actions: 1_000_000, uploads: 1_000_000 } },
   });
   return async (sent: object) => {
     const { status, body } = await call(`POST /v1/${route}`, sent);
